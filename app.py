@@ -1,0 +1,14 @@
+"""The app to run with `shiny run app.py`, or to deploy. Copy it and make it yours.
+
+The model, the store and who sees what come from the environment: see docs/settings.md.
+To add an agent, put it in the list. Only a model can use it, not the keyword router:
+
+    from subagents import Subagent
+
+    editor = Subagent("editor", "Tightens prose.", prompt="Cut every needless word.")
+"""
+
+from subagents.app import create_app
+from subagents.specialists import calculator, clock
+
+app = create_app(title="Shiny subagents", subagents=[clock, calculator])

@@ -1,0 +1,5 @@
+"""The chat app."""
+
+from ._app import create_app
+
+__all__ = ["create_app"]

@@ -1,0 +1,59 @@
+"""The page."""
+
+from collections.abc import Sequence
+from html import escape
+from importlib.resources import files
+
+from htmltools import HTMLDependency, Tag, TagList, tags
+from shinychat import chat_drawer, chat_sidebar, page_chat
+
+from ..ui import subagent_chat_button, subagent_chat_ui
+
+CHAT_ID = "chat"
+PANEL_ID = "subagents"
+
+_assets = HTMLDependency(
+    "shiny-subagents-app",
+    "0.1.0",
+    source={"subdir": str(files(__package__) / "www")},
+    script={"src": "app.js"},
+    head=tags.link(rel="icon", href="data:,"),
+)
+
+
+def page(title: str, model: str | None) -> TagList:
+    drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=460, open=False)
+    chat = page_chat(
+        title,
+        id=CHAT_ID,
+        lang="en",
+        sidebar=chat_sidebar(history=True),
+        toolbar=subagent_chat_button(PANEL_ID),
+        drawer=drawer,
+        allow_attachments=model is not None,
+        footer=_footer(model),
+    )
+    return TagList(chat, _assets)
+
+
+def greeting(examples: Sequence[str]) -> str:
+    return "\n".join(
+        [
+            "### What can I hand off for you?",
+            "I pass each part of a request to a subagent. "
+            "What each one did is saved with the conversation.\n",
+            *(f'- <span class="suggestion submit">{escape(text)}</span>' for text in examples),
+        ]
+    )
+
+
+def _footer(model: str | None) -> Tag:
+    if model:
+        return tags.span(f"Model: {model}")
+    return tags.span(
+        "No language model is in use: a keyword router answers. To choose one, start with ",
+        tags.code("--model provider/model", class_="text-nowrap"),
+        " or set ",
+        tags.code("CHATLAS_CHAT_PROVIDER_MODEL"),
+        ".",
+    )

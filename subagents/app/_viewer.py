@@ -1,0 +1,43 @@
+"""Who is looking, and the app's policy on what they see."""
+
+from dataclasses import dataclass
+
+from shiny import Session
+
+from ..history._owner import owner_of
+from ..records import DelegationDisclosure, DelegationRecord, mask_secrets
+from ..records._disclosure import Scope
+from ._settings import Settings
+
+
+@dataclass(frozen=True)
+class Viewer:
+    owner: str
+    sees: str  # a value of the disclosure setting
+
+
+def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
+    groups = session.groups if settings.trust_proxy else None
+    inspects = isinstance(groups, list) and any(g in groups for g in settings.inspect_groups)
+    sees = "full" if inspects else settings.disclosure
+    signed_in = settings.trust_proxy and bool(session.user)
+    if settings.owner and not signed_in:
+        return Viewer(f"user:{settings.owner}", sees)
+    return Viewer(owner_of(session, chat_id, trust_user=settings.trust_proxy), sees)
+
+
+def _owns(viewer: Viewer, scope: Scope) -> bool:
+    return bool(viewer.owner == scope["owner"])
+
+
+def _redact(record: DelegationRecord, viewer: Viewer) -> DelegationRecord:
+    if viewer.sees != "full" and record.transcript:
+        record = record._omit_transcript("redacted")
+    return mask_secrets(record)
+
+
+# What is stored is whole, whatever this viewer may see of it.
+SAVING = DelegationDisclosure(authorize=_owns, redact=mask_secrets)
+VIEWING = DelegationDisclosure(
+    authorize=lambda viewer, scope: viewer.sees != "none" and _owns(viewer, scope), redact=_redact
+)

@@ -1,0 +1,38 @@
+"""Keeps what the disclosure policy guards out of the main chat's tool cards.
+
+shinychat stores and replays those cards for whoever opens the conversation. So a
+delegation's card holds only its id, and the panel fills it in through the policy.
+"""
+
+from collections.abc import Callable
+
+from chatlas import ContentToolRequest, ContentToolResult
+from htmltools import Tag
+from shinychat import message_content
+from shinychat.types import ChatMessage
+
+from ..runtime._marks import delegation_id_of, is_marked
+
+Draw = Callable[[object], ChatMessage]
+
+
+def register_cards() -> None:
+    usual_request: Draw = message_content.dispatch(ContentToolRequest)
+    usual_result: Draw = message_content.dispatch(ContentToolResult)
+
+    @message_content.register
+    def _(request: ContentToolRequest) -> ChatMessage:
+        if not is_marked(request):
+            return usual_request(request)
+        if delegation_id := delegation_id_of(request):
+            card = Tag("subagent-card", "Delegated to a subagent", data_delegation=delegation_id)
+            return ChatMessage(card)
+        return ChatMessage("")
+
+    @message_content.register
+    def _(result: ContentToolResult) -> ChatMessage:
+        message = usual_result(result)
+        if is_marked(result.request):
+            # Emptied, not replaced: shinychat would wrap any other message in a card.
+            message.segments = []
+        return message

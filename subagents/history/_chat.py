@@ -1,0 +1,85 @@
+"""The one call that a Shiny server function needs."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+from shiny.session import require_active_session
+from shinychat.types import ConversationStore, HistoryOptions
+
+from ..records import DelegationDisclosure
+from ..records._disclosure import check_function
+from ..runtime._lead import LeadAgent
+from ._guards import GuardedChat, Guards
+from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
+from ._owner import on_connect, owner_of
+from ._shinychat import StoreName, named_store
+
+# Sessions have to share a store object to know of each other's writes.
+_shared_store = functools.cache(named_store)
+
+
+def subagent_chat(
+    id: str = "chat",
+    *,
+    lead: LeadAgent,
+    requester: Callable[[], Any],
+    store: ConversationStore | StoreName = "auto",
+    owner: str | Callable[[], str] | None = None,
+    greeting: Any = None,
+    model_titles: bool = False,
+    restore_mode: Literal["url", "browser", "none"] = "url",
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    save_disclosure: DelegationDisclosure | None = None,
+) -> SubagentHistory:
+    """Make a shinychat Chat for `lead`, with its subagents saved as they work.
+
+    Stop, a closed tab, a switch in mid-reply and a second tab all lose nothing. The result
+    is that of `subagent_chat_history`, and its `.chat` is the Chat.
+
+    Args:
+        id: The chat's id in the page.
+        lead, requester, max_bytes, save_disclosure: As for `subagent_chat_history`.
+        store: Any shinychat store, or the name of one of shinychat's own.
+        owner: Whose history this is. By default the signed-in user on Posit Connect, and
+            anywhere else the browser.
+        greeting: As for shinychat's Chat.
+        model_titles: Have the model title a conversation, in a request that no record counts.
+        restore_mode: As for shinychat. Only "url" reopens a first reply that was cut off.
+
+    Example:
+        >>> saved = subagent_chat("chat", lead=lead, requester=lambda: user, store=store)
+    """
+    check_arguments(lead, requester, max_bytes, save_disclosure)
+    if not isinstance(owner, str | None):
+        check_function("owner", owner, arguments=0)
+    if restore_mode not in ("url", "browser", "none"):
+        raise ValueError(f'restore_mode must be "url", "browser" or "none", not {restore_mode!r}.')
+    if not isinstance(store, ConversationStore):
+        if store not in get_args(StoreName):
+            raise TypeError('store must be a ConversationStore, "auto", "memory" or "file".')
+        store = _shared_store(store)
+    session = require_active_session(None)
+
+    def scope(_: object) -> str:
+        if owner is None:
+            return owner_of(session, id, trust_user=on_connect())
+        found = owner() if callable(owner) else owner
+        if not isinstance(found, str) or not found:
+            raise ValueError(f"owner must be a name, not {found!r}.")
+        return found
+
+    guards = Guards(session, lead, store)
+    options = HistoryOptions(
+        restore_mode=restore_mode,
+        store=guards.store,
+        scope=scope,
+        title="auto" if model_titles else None,
+        max_store_mb=None,  # shinychat's default deletes old conversations without a word.
+    )
+    chat = GuardedChat(id, client=lead, history=options, greeting=greeting)
+    history = subagent_chat_history(
+        chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
+    )
+    guards.install(id, chat, history)
+    return history

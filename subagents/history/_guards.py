@@ -1,0 +1,169 @@
+"""Keeps one tab's work safe: saved as it proceeds, and never filed in another conversation."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterable, AsyncIterator, Callable
+from typing import Any
+
+from htmltools import tags
+from shiny import Session, reactive, ui
+from shinychat import Chat
+from shinychat.types import ConversationRecord, ConversationStore
+
+from ..runtime._errors import describe
+from ..runtime._lead import LeadAgent
+from ._history import SubagentHistory
+from ._shinychat import change_open_id, open_record, save_reply
+from ._snapshot import first_record, with_unsaved_turns
+from ._tab_store import TabStore, as_copy
+
+# An effect that waits holds the lock of every session, so the wait has a bound.
+STREAM_END_SECONDS = 5
+
+log = logging.getLogger("subagents")
+
+
+class GuardedChat(Chat):
+    """A shinychat Chat that shows a failed reply as one line, and knows when a stream ends."""
+
+    on_stream: Callable[[], None] | None = None
+    _streaming: "asyncio.Future[asyncio.Task[Any]] | None" = None
+
+    async def append_message_stream(self, message: Any, **options: Any) -> Any:
+        if isinstance(message, AsyncIterable):
+            self._streaming = asyncio.get_running_loop().create_future()
+            message = self._watched(message, self._streaming)
+        if self.on_stream:
+            self.on_stream()
+        return await super().append_message_stream(message, **options)
+
+    async def stream_ended(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(STREAM_END_SECONDS):
+                if self._streaming:
+                    await asyncio.wait([await asyncio.shield(self._streaming)])
+
+    async def _watched(
+        self, stream: AsyncIterable[Any], started: "asyncio.Future[Any]"
+    ) -> AsyncIterator[Any]:
+        started.set_result(asyncio.current_task())
+        try:
+            async for chunk in stream:
+                yield chunk
+        except Exception as error:
+            cause = " ".join(describe(error).split())
+            log.warning("A reply failed. %s", cause)
+            if self.on_error != "sanitize":
+                yield tags.p(cause, class_="text-danger", role="alert")
+
+
+class Guards:
+    def __init__(self, session: Session, lead: LeadAgent, store: ConversationStore) -> None:
+        self._session = session
+        self._lead = lead
+        self.store = TabStore(store, self)
+        self._write: asyncio.Future[None] | None = None
+        self._due = False
+
+    def install(self, id: str, chat: GuardedChat, history: SubagentHistory) -> None:
+        self._chat = chat
+        self._history = history
+        if history._pump is None:
+            return  # Shiny Express runs the server code once with no browser.
+        self._lead._ledger.results = self.store
+        self._lead._ledger.listeners.append(self._on_event)
+        history._pump.steps.append(self._checkpoint_if_due)
+        chat.on_stream = self._checkpoint
+        self._session.on_ended(self._on_ended)
+        for name in ("history_select", "history_new", "history_delete"):
+            self._guard(f"{id}_{name}", only_if_open=name == "history_delete")
+        for name in ("message_edit", "message_navigate"):
+            self._guard(f"{id}_{name}", only_if_open=False)
+
+    def open_id(self) -> str | None:
+        with reactive.isolate():
+            return self._history.conversation_id()
+
+    async def copied(self, old_id: str, copy: ConversationRecord) -> None:
+        if self.open_id() == old_id:
+            self._history._move(old_id, copy.id)
+            if record := open_record(self._chat):
+                record.title = copy.title
+                record.values = as_copy(record, copy.id, copy.title).values
+            await change_open_id(self._chat, copy.id)
+        self._tell(f"This conversation changed in another tab, so yours goes on in “{copy.title}”.")
+
+    def deleted(self) -> None:
+        self._tell("This conversation was deleted, so nothing more is saved. Start a new chat.")
+
+    def _guard(self, input_id: str, *, only_if_open: bool) -> None:
+        clicked = self._session.input[input_id]
+
+        # The sidebar is disabled only once a stream has started, and shinychat's own effects,
+        # which run after this one, do not check.
+        @reactive.effect(priority=100)
+        @reactive.event(clicked)
+        async def end_reply() -> None:
+            payload = clicked()
+            if only_if_open:
+                target = payload.get("id") if isinstance(payload, dict) else None
+                for delegation in self._lead._ledger.of(str(target)):
+                    delegation.stop("cancelled")
+                if target != self.open_id():
+                    return
+            self._lead._ledger.stop_reply("cancelled")
+            await self._chat.stream_ended()
+            record = open_record(self._chat)
+            if len(self._lead.get_turns()) > (len(record.path_turns()) if record else 0):
+                try:
+                    await save_reply(self._chat)
+                except Exception as error:
+                    self._failed(error)
+
+    def _on_event(self, job: object) -> None:
+        self._due = self._due or job is not None
+
+    def _checkpoint_if_due(self) -> None:
+        # While one write is under way, later events wait and share the next.
+        if self._due and (self._write is None or self._write.done()):
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        """Queue a write of the conversation as it would stand if the process ended now."""
+        self._due = False
+        conversation_id, reply = self.open_id(), self._lead._ledger.reply
+        turns = [*self._lead.get_turns(), *(reply.turns_so_far() if reply else ())]
+        if conversation_id is None or not turns:
+            return
+        try:
+            record = open_record(self._chat) or first_record(conversation_id, turns[0])
+            self._history.on_save(record.values)
+            self._write = self.store.write(with_unsaved_turns(record, turns))
+        except Exception as error:
+            self._failed(error)
+        else:
+            self._write.add_done_callback(self._on_written)
+
+    def _on_written(self, write: "asyncio.Future[None]") -> None:
+        if not write.cancelled() and (error := write.exception()):
+            self._failed(error)
+        if self._due:
+            self._history._changed()
+
+    async def _on_ended(self) -> None:
+        self._lead._ledger.stop_all("interrupted")
+        self._checkpoint()
+        if self._write:
+            await asyncio.wait([self._write])
+        await self._chat.stream_ended()
+
+    def _failed(self, error: BaseException) -> None:
+        log.error("Saving conversation %s raised %s.", self.open_id(), type(error).__name__)
+        cause = "" if self._chat.on_error == "sanitize" else f" {describe(error)}"
+        self._tell(f"Could not save the conversation. The next save will try again.{cause}")
+
+    def _tell(self, message: str) -> None:
+        ui.notification_show(
+            message, id="subagents-save", type="warning", duration=None, session=self._session
+        )

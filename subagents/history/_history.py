@@ -1,0 +1,360 @@
+"""The records of the open conversation, saved and restored through shinychat's callbacks."""
+
+import logging
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from shiny import reactive
+from shiny.session import get_current_session
+from shinychat import Chat
+
+from ..records import DelegationDisclosure, DelegationRecord, DisclosureError, Reference
+from ..records._archive import CONVERSATION_KEY, Archive, NoRoom
+from ..records._disclosure import (
+    RedactionFault,
+    Scope,
+    allows,
+    check_function,
+    check_max_bytes,
+    redacted,
+)
+from ..runtime._large import sha256_of
+from ..runtime._lead import LeadAgent
+from ..runtime._threads import in_thread
+from ._pump import Pump, anywhere
+from ._reading import Reading, as_interrupted, large_results, read, with_full_text
+from ._shinychat import has_history
+
+VALUES_KEY = "subagents"
+DEFAULT_MAX_BYTES = 16 * 1024**2
+REFUSED = "You may not see this conversation's subagents."
+
+log = logging.getLogger("subagents")
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the open conversation's saved text holds. The counts are None if access is refused."""
+
+    conversation_id: str | None
+    saved: int | None = 0
+    running: int | None = 0
+    without_transcript: int | None = 0
+    left_out: int | None = 0
+    problem: str | None = None
+
+
+class _Access(NamedTuple):
+    requester: Any
+    scope: Scope  # of the saved records
+    saved: bool
+    live: bool
+
+
+def subagent_chat_history(
+    chat: Chat | None = None,
+    *,
+    lead: LeadAgent,
+    requester: Callable[[], Any],
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    conversation_id: Callable[[], str | None] | None = None,
+    save_disclosure: DelegationDisclosure | None = None,
+) -> "SubagentHistory":
+    """Save a lead's subagents with each shinychat conversation, and read them back.
+
+    Args:
+        chat: The shinychat Chat whose client is `lead`. Leave it out if your app runs the
+            replies itself, and call `on_save` and `on_restore` from shinychat's callbacks.
+        lead: The lead agent. Its `delegation_disclosure` decides every read.
+        requester: Returns the current user, in the form that the policy expects.
+        max_bytes: The most UTF-8 bytes of records in one conversation. At least 1024.
+        conversation_id: Without `chat`: returns the open conversation's id, or None. By
+            default it is read from `lead.conversation_id`.
+        save_disclosure: The policy for saves. By default, the lead's.
+
+    Example:
+        >>> saved = subagent_chat_history(Chat("chat", client=lead), lead=lead, requester=me)
+    """
+    check_arguments(lead, requester, max_bytes, save_disclosure)
+    if conversation_id is not None:
+        check_function("conversation_id", conversation_id, arguments=0)
+    if chat is not None:
+        _check_chat(chat, lead, conversation_id)
+        conversation_id = chat.history.conversation_id
+    history = SubagentHistory(chat, lead, requester, max_bytes, conversation_id, save_disclosure)
+    if chat is not None:
+        chat.history.on_save(history.on_save)  # type: ignore[arg-type]
+        chat.history.on_restore(history.on_restore)
+    return history
+
+
+class SubagentHistory:
+    """What `subagent_chat_history` and `subagent_chat` return. Its reads are reactive."""
+
+    def __init__(
+        self,
+        chat: Chat | None,
+        lead: LeadAgent,
+        requester: Callable[[], Any],
+        max_bytes: int,
+        conversation_id: Callable[[], str | None] | None,
+        save_disclosure: DelegationDisclosure | None,
+    ) -> None:
+        self.chat = chat
+        self._lead = lead
+        self._requester = requester
+        self._max_bytes = max_bytes
+        self._read_id = conversation_id or (lambda: lead.conversation_id)
+        self._save_disclosure = save_disclosure
+        self._held_id: str | None = None  # whose archive is held
+        self._archive = Archive()
+        self._save_problem: str | None = None
+        self._read_problem: str | None = None
+        self._pump: Pump | None = None
+        if (session := get_current_session()) and not session.is_stub_session():
+            self._pump = Pump(session, self._watched)
+            lead._ledger.listeners.append(lambda _: self._changed())
+
+    def conversation_id(self) -> str | None:
+        """The open conversation's id, or None."""
+        if self._pump:
+            self._pump.depend()
+        found = anywhere(self._read_id)
+        if not isinstance(found, str | None):
+            raise TypeError(f"conversation_id must return a string or None, not {found!r}.")
+        return found or None
+
+    def restored(
+        self, transcript: bool = True, delegation_id: str | None = None
+    ) -> list[DelegationRecord] | None:
+        """The open conversation's saved records, of all depths and branches, in start order.
+
+        Returns None if nothing is saved, and raises `DisclosureError` if access is refused.
+        """
+        if not isinstance(transcript, bool) or not isinstance(delegation_id, str | None):
+            raise TypeError("transcript must be True or False, and delegation_id a string or None.")
+        if (conversation_id := self.conversation_id()) is None:
+            return None
+        access = self._access(conversation_id, live=False)
+        if not access.saved:
+            raise DisclosureError(REFUSED)
+        records = self._saved(conversation_id, access.scope)
+        if not records and not self._archive.left_out(access.scope):
+            return None
+        reading = self._read(records, access, transcript, delegation_id)
+        self._read_problem = reading.problem
+        return reading.records
+
+    def status(self) -> Status:
+        """Counts of what is saved with the open conversation, and any problem with it."""
+        if (conversation_id := self.conversation_id()) is None:
+            return Status(None, problem=self._save_problem if self._held_id is None else None)
+        access = self._access(conversation_id, live=False)
+        if not access.saved:
+            return Status(conversation_id, None, None, None, None, REFUSED)
+        records = self._saved(conversation_id, access.scope)
+        settled = [record for record in records if record.outcome.settled]
+        problems = (*self._archive.problems(access.scope), self._save_problem, self._read_problem)
+        return Status(
+            conversation_id,
+            saved=len(settled),
+            running=len(records) - len(settled),
+            without_transcript=sum(not record.transcript for record in settled),
+            left_out=self._archive.left_out(access.scope),
+            problem=" ".join(filter(None, problems)) or None,
+        )
+
+    async def open_result(self, delegation_id: str, reference: Reference) -> str | None:
+        """The whole of a large result, or None if it is no longer stored.
+
+        Raises `DisclosureError` unless the requester's own view of the record refers to it.
+        """
+        record = self._holder(delegation_id, reference)
+        conversation_id, results = self.conversation_id(), self._lead._ledger.results
+        if results is None or conversation_id is None:
+            return None
+        text = await results.get_result(conversation_id, reference.sha256)
+        requester = anywhere(self._requester)
+
+        def checked() -> str | None:
+            if text is None or sha256_of(text) != reference.sha256:
+                return None
+            # What the redactor takes from a preview, it has to take from the rest too.
+            full = with_full_text(record, reference, text)
+            try:
+                full = redacted(self._lead.delegation_disclosure, full, requester)
+                return dict(large_results(full))[reference]
+            except (RedactionFault, KeyError):
+                raise DisclosureError(REFUSED) from None
+
+        return await in_thread(checked)
+
+    def on_save(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Write the open conversation's records into `values`, and return it. Never raises."""
+        before = (self._archive.value, self._save_problem)
+        conversation_id = self._held_id  # If the id cannot be read, what is held is kept.
+        try:
+            with reactive.isolate():
+                if (conversation_id := self.conversation_id()) is not None:
+                    self._save_problem = self._save(conversation_id)
+        except NoRoom as reason:
+            self._save_problem = f"New subagents were not saved: {reason}."
+        except Exception as error:
+            self._save_problem = f"New subagents were not saved: {type(error).__name__} was raised."
+            log.error("Saving conversation %s raised %s.", conversation_id, type(error).__name__)
+        if conversation_id == self._held_id and self._archive.value is not None:
+            values[VALUES_KEY] = self._archive.value
+        if before != (self._archive.value, self._save_problem):
+            self._changed()
+        return values
+
+    def on_restore(self, values: dict[str, Any]) -> None:
+        """Take the records of the conversation that has just been opened. Never raises."""
+        conversation_id = None
+        try:
+            with reactive.isolate():
+                conversation_id = self._lead.conversation_id = self.conversation_id()
+        except Exception as error:
+            log.error("Reading the conversation's id raised %s.", type(error).__name__)
+        value = values.get(VALUES_KEY) if isinstance(values, dict) else None
+        self._hold(conversation_id, Archive(value, after=self._archive))
+        self._changed()
+
+    def _view(self, *, transcript: bool, delegation_id: str | None = None) -> Reading:
+        """Saved and live records on the active branch, for the panel."""
+        if (conversation_id := self.conversation_id()) is None:
+            return Reading([])
+        access = self._access(conversation_id, live=True)
+        saved = self._saved(conversation_id, access.scope) if access.saved else []
+        records = {record.delegation_id: record for record in saved}
+        for live in self._lead._ledger.of(conversation_id) if access.live else ():
+            if delegation_id in (None, live.id):
+                records[live.id] = live.record(stub=not transcript)
+        branch = self._lead._branch()
+        shown = [record for record in records.values() if record.anchor in branch]
+        shown.sort(key=lambda record: record.started_at)
+        return self._read(shown, access, transcript, delegation_id)
+
+    def _move(self, old_id: str, new_id: str) -> None:
+        """The open conversation goes on as a copy, under a new id."""
+        self._open(old_id).move(old_id, new_id)
+        self._held_id = self._lead.conversation_id = new_id
+        self._lead._ledger.move(old_id, new_id)
+        self._changed()
+
+    def _save(self, conversation_id: str) -> str | None:
+        """Add what is new to the archive, and return the problem if there was one."""
+        archive = self._open(conversation_id)
+        policy = self._save_disclosure or self._lead.delegation_disclosure
+        access = self._access(conversation_id, live=True, policy=policy)
+        if not (access.saved and access.live):
+            return "The last save added no subagents: the disclosure policy refused it."
+        finished = archive.finished()
+        records, problem = [], None
+        for live in self._lead._ledger.of(conversation_id):
+            if live.id not in finished:
+                try:
+                    records.append(redacted(policy, live.record(stub=True), access.requester))
+                except RedactionFault as fault:
+                    problem = f"Some subagents were not saved: {fault}."
+        archive.add(
+            access.scope, records, max_bytes=self._max_bytes, max_record_bytes=policy.max_bytes
+        )
+        return problem
+
+    def _access(
+        self, conversation_id: str, *, live: bool, policy: DelegationDisclosure | None = None
+    ) -> _Access:
+        policy = policy or self._lead.delegation_disclosure
+
+        def ask() -> _Access:
+            requester, scope = self._requester(), self._lead.delegation_scope
+            saved = scope | {CONVERSATION_KEY: conversation_id}
+            return _Access(
+                requester,
+                saved,
+                allows(policy, requester, deepcopy(saved)),
+                live and allows(policy, requester, deepcopy(scope)),
+            )
+
+        try:
+            return anywhere(ask)
+        except Exception as error:
+            log.warning("Naming the requester raised %s: access refused.", type(error).__name__)
+            return _Access(None, {}, False, False)
+
+    def _watched(self) -> object:
+        with reactive.isolate():
+            conversation_id = self.conversation_id()
+            return conversation_id and self._access(conversation_id, live=True)
+
+    def _saved(self, conversation_id: str, scope: Scope) -> list[DelegationRecord]:
+        ours = {delegation.id for delegation in self._lead._ledger.of(conversation_id)}
+        return [
+            record
+            if record.outcome.settled or record.delegation_id in ours
+            else as_interrupted(record)
+            for record in (item.record for item in self._open(conversation_id).items(scope))
+        ]
+
+    def _read(
+        self,
+        records: Iterable[DelegationRecord],
+        access: _Access,
+        transcript: bool,
+        delegation_id: str | None,
+    ) -> Reading:
+        asked = [record for record in records if delegation_id in (None, record.delegation_id)]
+        policy = self._lead.delegation_disclosure
+        return anywhere(lambda: read(asked, policy, access.requester, transcript=transcript))
+
+    def _holder(self, delegation_id: str, reference: Reference) -> DelegationRecord:
+        records = self._view(transcript=True, delegation_id=delegation_id).records
+        for record in records or self.restored(delegation_id=delegation_id) or ():
+            if reference in dict(large_results(record)):
+                return record
+        raise DisclosureError(REFUSED)
+
+    def _open(self, conversation_id: str) -> Archive:
+        """The archive of `conversation_id`. New chat and Delete call no `on_restore`."""
+        if self._archive.mentions(conversation_id) and self._held_id is None:
+            self._held_id = conversation_id  # The app restored first, and set the id after.
+        elif conversation_id != self._held_id:
+            self._hold(conversation_id, Archive())
+        return self._archive
+
+    def _hold(self, conversation_id: str | None, archive: Archive) -> None:
+        if conversation_id != self._held_id:
+            self._lead._ledger.release(self._archive.finished())
+        self._held_id = conversation_id
+        self._archive = archive
+        self._save_problem = self._read_problem = None
+
+    def _changed(self) -> None:
+        if self._pump:
+            self._pump.wake()
+
+
+def check_arguments(
+    lead: object, requester: object, max_bytes: object, save_disclosure: object
+) -> None:
+    if not isinstance(lead, LeadAgent):
+        raise TypeError(f"lead must be a LeadAgent, not {type(lead).__name__}.")
+    check_function("requester", requester, arguments=0)
+    check_max_bytes(max_bytes)
+    if not isinstance(save_disclosure, DelegationDisclosure | None):
+        raise TypeError("save_disclosure must be a DelegationDisclosure.")
+
+
+def _check_chat(chat: object, lead: LeadAgent, conversation_id: object) -> None:
+    if not isinstance(chat, Chat):
+        raise TypeError(f"chat must be a shinychat Chat, not {type(chat).__name__}.")
+    if conversation_id is not None:
+        raise ValueError("conversation_id is only for use without chat, which knows its own.")
+    if chat.client is None or chat.client.value is not lead:
+        raise ValueError("chat must have lead as its client: Chat(id, client=lead).")
+    session = get_current_session()
+    if session and not session.is_stub_session() and not has_history(chat):
+        raise ValueError("chat must have history enabled.")

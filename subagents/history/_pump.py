@@ -1,0 +1,78 @@
+"""Carries the runtime's events into Shiny, since the runtime never takes the reactive lock."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from shiny import Session, reactive
+
+COALESCE_SECONDS = 0.05
+RECHECK_SECONDS = 1.0
+
+T = TypeVar("T")
+
+log = logging.getLogger("subagents")
+
+
+def anywhere(function: Callable[[], T]) -> T:
+    """Call the app's function, which may read reactive values, from any context."""
+    try:
+        reactive.get_current_context().on_invalidate(lambda: None)  # type: ignore[attr-defined]
+    except RuntimeError:
+        with reactive.isolate():
+            return function()
+    return function()
+
+
+class Pump:
+    """One task for each browser connection."""
+
+    def __init__(self, session: Session, watched: Callable[[], object]) -> None:
+        """A change in what `watched` returns is an event too. It need not be reactive."""
+        self.steps: list[Callable[[], None]] = []  # run under the lock, after each event
+        self._watched = watched
+        self._version = reactive.Value(0)
+        self._woken = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._open = True
+        self._task = self._loop.create_task(self._run())
+        session.on_ended(self._close)
+
+    def wake(self) -> None:
+        if self._open:
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+    def depend(self) -> None:
+        """Have the calling effect, if there is one, run again after the next event."""
+        if self._open:
+            anywhere(self._version)
+
+    def _close(self) -> None:
+        # Not cancelled: its flush may be running the effects of other sessions.
+        self._open = False
+        self._woken.set()
+
+    async def _run(self) -> None:
+        seen: object = None
+        while self._open:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), RECHECK_SECONDS)
+            try:
+                if self._open and ((now := self._watched()) != seen or self._woken.is_set()):
+                    seen = now
+                    await self._apply()
+            except Exception as error:
+                log.error("Updating the page raised %s.", type(error).__name__)
+            await asyncio.sleep(COALESCE_SECONDS)
+
+    async def _apply(self) -> None:
+        async with reactive.lock():
+            self._woken.clear()
+            if self._open:
+                with reactive.isolate():
+                    self._version.set(self._version() + 1)
+                    for step in self.steps:
+                        step()
+                await reactive.flush()

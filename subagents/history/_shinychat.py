@@ -1,0 +1,47 @@
+"""The private shinychat names in use. tests/test_private_names.py fails when they change."""
+
+from typing import Any, Literal
+
+from chatlas import Turn
+from shinychat import Chat
+from shinychat._chat_bookmark import serialize_chatlas_turn
+from shinychat._history_store import resolve_store
+from shinychat._history_title import fallback_title
+from shinychat.types import ConversationRecord, ConversationStore
+
+StoreName = Literal["auto", "memory", "file"]
+
+
+def named_store(name: StoreName) -> ConversationStore:
+    return resolve_store(name)
+
+
+def stored_turn(turn: Turn) -> dict[str, Any]:
+    return serialize_chatlas_turn(turn)
+
+
+def first_title(turns: list[Any]) -> str:
+    return fallback_title(turns)
+
+
+def has_history(chat: Chat) -> bool:
+    return chat.history._controller is not None
+
+
+def open_record(chat: Chat) -> ConversationRecord | None:
+    """The record that shinychat holds and changes in place. None until its first save."""
+    controller = chat.history._controller
+    return controller.record if controller else None
+
+
+async def save_reply(chat: Chat) -> None:
+    """Do now the save that follows a reply. `history.save()` does nothing after a first one."""
+    if controller := chat.history._controller:
+        await controller.on_response()
+
+
+async def change_open_id(chat: Chat, conversation_id: str) -> None:
+    if controller := chat.history._controller:
+        if controller.record:
+            controller.record.id = conversation_id
+        await controller._set_active_id(conversation_id)

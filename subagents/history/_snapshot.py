@@ -1,0 +1,56 @@
+"""Copies of shinychat's conversation record: as it is, and with a reply still under way."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from copy import deepcopy
+from datetime import UTC, datetime
+from itertools import groupby
+
+from chatlas import Turn
+from shinychat.types import ConversationRecord
+
+from ..runtime._marks import is_question
+from ._shinychat import first_title, stored_turn
+
+
+def snapshot(record: ConversationRecord) -> ConversationRecord:
+    """A copy that shinychat's later changes do not reach. It never changes a stored turn."""
+    nodes = {
+        key: node.model_copy(
+            update={"children": list(node.children), "ui": node.ui and list(node.ui)}
+        )
+        for key, node in record.nodes.items()
+    }
+    return record.model_copy(update={"nodes": nodes, "values": deepcopy(record.values)})
+
+
+def first_record(conversation_id: str, question: Turn) -> ConversationRecord:
+    now = datetime.now(UTC).replace(microsecond=0)
+    title = first_title([stored_turn(question)])
+    return ConversationRecord(id=conversation_id, title=title, created_at=now, updated_at=now)
+
+
+def with_unsaved_turns(record: ConversationRecord, turns: Sequence[Turn]) -> ConversationRecord:
+    """A copy that also holds the turns that shinychat has yet to add to it."""
+    record = snapshot(record)
+    for asked, run in groupby(turns[len(record.path_turns()) :], key=is_question):
+        stored = [stored_turn(turn) for turn in run]
+        # A node is one question, or one whole reply.
+        for group in [[turn] for turn in stored] if asked else [stored]:
+            # The file store never rewrites a node, so one that may yet change is named by
+            # its content. shinychat reads only the number.
+            _rename_leaf(record, record.append_linear(group), _digest(group))
+    return record
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
+
+
+def _rename_leaf(record: ConversationRecord, leaf: str, suffix: str) -> None:
+    name = f"{leaf}_{suffix}"
+    node = record.nodes[name] = record.nodes.pop(leaf)
+    if node.parent:
+        record.nodes[node.parent].children[-1] = name
+    record.set_current_leaf(name)

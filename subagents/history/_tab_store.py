@@ -1,0 +1,189 @@
+"""One tab's view of a store. It writes only over what it has read, so no tab erases another."""
+
+import asyncio
+import builtins
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from shinychat.types import (
+    ConversationMeta,
+    ConversationPartition,
+    ConversationRecord,
+    ConversationStore,
+)
+
+from ..records._archive import Archive
+from ._history import VALUES_KEY
+from ._revisions import LargeResults, revisions_of
+from ._snapshot import snapshot
+
+T = TypeVar("T")
+
+MAX_WRITE_ATTEMPTS = 5
+
+
+class Tab(Protocol):
+    def open_id(self) -> str | None: ...
+
+    async def copied(self, old_id: str, copy: ConversationRecord) -> None:
+        """Another tab changed the conversation, so this tab's work went into a copy."""
+
+    def deleted(self) -> None:
+        """Something was not saved, because its conversation is gone."""
+
+
+class _Seen(NamedTuple):
+    """A conversation as this tab last read or wrote it."""
+
+    record: ConversationRecord
+    revision: str
+
+
+class TabStore(ConversationStore):
+    def __init__(self, store: ConversationStore, tab: Tab) -> None:
+        self._store = store
+        self._revisions = revisions_of(store)
+        self._tab = tab
+        self._seen: dict[str, _Seen] = {}
+        self._copies: dict[str, ConversationRecord] = {}  # by the original's id
+        self._deleted: set[str] = set()
+        self._turn = asyncio.Lock()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._partition: ConversationPartition | None = None
+
+    async def list(self, partition: ConversationPartition) -> builtins.list[ConversationMeta]:
+        # shinychat lists when a session starts, and after each operation.
+        self._partition = partition
+
+        async def work() -> builtins.list[ConversationMeta]:
+            open_id = self._tab.open_id()
+            self._seen = {key: seen for key, seen in self._seen.items() if key == open_id}
+            return await self._store.list(partition)
+
+        return await self._in_order(work)
+
+    async def get(
+        self, partition: ConversationPartition, conv_id: str
+    ) -> ConversationRecord | None:
+        async def work() -> ConversationRecord | None:
+            found = await self._revisions.get_with_revision(partition, conv_id)
+            if found is None:
+                return None
+            self._copies.pop(conv_id, None)
+            self._seen[conv_id] = _Seen(snapshot(found[0]), found[1])
+            return found[0]
+
+        return await self._in_order(work)
+
+    async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
+        self._partition = partition
+        await self.write(snapshot(record))
+
+    async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
+        async def work() -> None:
+            await self._revisions.delete(partition, conv_id)
+            self._deleted.add(conv_id)
+
+        await self._in_order(work)
+
+    def write(self, record: ConversationRecord) -> "asyncio.Future[None]":
+        """Queue a record that nothing else will change."""
+        return self._in_order(lambda: self._write(record))
+
+    async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
+        async def work() -> bool:
+            if not isinstance(self._store, LargeResults) or self._partition is None:
+                return False
+            copy = self._copies.get(conversation_id)
+            target = copy.id if copy else conversation_id
+            return await self._store.put_result(self._partition, target, sha256, text)
+
+        return await self._in_order(work)
+
+    async def get_result(self, conversation_id: str, sha256: str) -> str | None:
+        if not isinstance(self._store, LargeResults) or self._partition is None:
+            return None
+        return await self._store.get_result(self._partition, conversation_id, sha256)
+
+    def _in_order(self, work: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
+        """Run operations in the order asked, each to its end even if its caller is cancelled."""
+
+        async def run() -> T:
+            async with self._turn:
+                return await work()
+
+        task = asyncio.create_task(run())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return asyncio.shield(task)
+
+    async def _write(self, record: ConversationRecord) -> None:
+        if self._partition is None:
+            raise RuntimeError("The conversation history has not started.")
+        if copy := self._copies.get(record.id):
+            record = as_copy(record, copy.id, copy.title)  # It was queued before the copy.
+        if record.id in self._deleted:
+            return self._tab.deleted()
+        seen = self._seen.get(record.id)
+        if seen and _work(record) == _work(seen.record) and _rest(record) == _rest(seen.record):
+            return None
+
+        revision = seen.revision if seen else None
+        to_store = record
+        for _ in range(MAX_WRITE_ATTEMPTS):
+            if written := await self._revisions.put_if_revision(
+                self._partition, to_store, revision
+            ):
+                if _work(to_store) == _work(record):
+                    self._seen[record.id] = _Seen(record, written)
+                return None
+            found = await self._revisions.get_with_revision(self._partition, record.id)
+            if found is None:
+                self._deleted.add(record.id)
+                return self._tab.deleted()
+            stored, revision = found
+            renamed = seen is not None and record.title != seen.record.title
+            if seen and _work(stored) == _work(seen.record):
+                # The other tab only renamed it, or looked at another branch.
+                to_store = _titled(record, like=record if renamed else stored)
+            elif seen is None or _work(record) != _work(seen.record):
+                return await self._fork(self._partition, record)
+            elif renamed:
+                to_store = _titled(stored, like=record)
+            else:
+                return None
+        raise RuntimeError("Another tab keeps changing this conversation.")
+
+    async def _fork(self, partition: ConversationPartition, record: ConversationRecord) -> None:
+        copy = as_copy(record, f"c_{secrets.token_hex(12)}", f"{record.title} (copy)")
+        revision = await self._revisions.put_if_revision(partition, copy, None)
+        assert revision is not None
+        self._seen[copy.id] = _Seen(copy, revision)
+        self._copies[record.id] = copy
+        await self._tab.copied(record.id, copy)
+        if isinstance(self._store, LargeResults):
+            await self._store.copy_results(partition, record.id, copy.id)
+
+
+def _work(record: ConversationRecord) -> object:
+    """What must never be lost: the exchanges and the subagents."""
+    nodes = {key: (node.parent, node.turns, node.ui) for key, node in record.nodes.items()}
+    return nodes, record.values.get(VALUES_KEY)
+
+
+def _rest(record: ConversationRecord) -> object:
+    return record.title, record.title_source, record.current_leaf, record.values
+
+
+def _titled(record: ConversationRecord, like: ConversationRecord) -> ConversationRecord:
+    return record.model_copy(update={"title": like.title, "title_source": like.title_source})
+
+
+def as_copy(record: ConversationRecord, copy_id: str, title: str) -> ConversationRecord:
+    values = dict(record.values)
+    if VALUES_KEY in values:
+        archive = Archive(values[VALUES_KEY])
+        archive.move(record.id, copy_id)
+        values[VALUES_KEY] = archive.value
+    return record.model_copy(update={"id": copy_id, "title": title, "values": values})

@@ -1,0 +1,34 @@
+"""What a delegation leaves behind, and who may see it."""
+
+from ._disclosure import DelegationDisclosure, DisclosureError
+from ._models import (
+    Card,
+    DelegationRecord,
+    File,
+    Gap,
+    Message,
+    Outcome,
+    Reference,
+    Retention,
+    Thinking,
+    ToolCall,
+    Usage,
+)
+from ._secrets import mask_secrets
+
+__all__ = [
+    "Card",
+    "DelegationDisclosure",
+    "DelegationRecord",
+    "DisclosureError",
+    "File",
+    "Gap",
+    "Message",
+    "Outcome",
+    "Reference",
+    "Retention",
+    "Thinking",
+    "ToolCall",
+    "Usage",
+    "mask_secrets",
+]

@@ -1,0 +1,155 @@
+"""One conversation's saved records: what they hold, and how a save adds to them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ._disclosure import Scope
+from ._fit import Encoded, fit
+from ._format import Document, Line, NewerFormat, Section, decode, encode, line_overhead
+from ._models import DelegationRecord
+from ._text import utf8_size
+
+CONVERSATION_KEY = "chat_conversation_id"
+
+
+class NoRoom(Exception):
+    """Nothing can be added without destroying what is there."""
+
+
+class Archive:
+    """The saved value of a conversation. It stays as it came until something is added."""
+
+    def __init__(self, value: object = None, *, after: "Archive | None" = None) -> None:
+        """`after` is the archive that this one replaces, on the same visit."""
+        self.value = value
+        self._document = Document()
+        self._newer: NewerFormat | None = None
+        # Left out on this visit, with the status each had then. The text has room only
+        # for their number, and none may be counted twice.
+        self._left_out: dict[str, str] = {}
+        if after and after.value == value:
+            self._left_out = after._left_out
+        if value is not None:
+            try:
+                self._document = decode(value if isinstance(value, str) else _as_text(value))
+            except NewerFormat as newer:
+                self._newer = newer
+
+    def items(self, scope: Scope) -> list[Encoded]:
+        section = self._section(scope)
+        return [line.item for line in self._document.lines if line.section == section]
+
+    def left_out(self, scope: Scope) -> int:
+        return sum(s.left_out for s in self._document.sections if s.scope == scope)
+
+    def mentions(self, conversation_id: str) -> bool:
+        sections = self._document.sections
+        return any(s.scope.get(CONVERSATION_KEY) == conversation_id for s in sections)
+
+    def finished(self) -> set[str]:
+        """The delegations that no later save has anything to add to."""
+        saved = (line.item.record for line in self._document.lines)
+        return {record.delegation_id for record in saved if record.outcome.settled} | {
+            key for key, status in self._left_out.items() if status == "settled"
+        }
+
+    def problems(self, scope: Scope) -> list[str]:
+        """What is carried but cannot be shown under `scope`."""
+        problems = []
+        if self._newer:
+            problems.append(
+                f"The records were saved by a newer release (format {self._newer}). "
+                "They are kept as they are; upgrade to read them or add to them."
+            )
+        if count := len(self._document.unreadable):
+            problems.append(f"{count} damaged part(s) could not be read, and are kept unchanged.")
+        if len(self.items(scope)) < len(self._document.lines):
+            problems.append("Records of another scope or conversation are kept, but not shown.")
+        return problems
+
+    def add(
+        self,
+        scope: Scope,
+        records: list[DelegationRecord],
+        *,
+        max_bytes: int,
+        max_record_bytes: int | None = None,
+    ) -> None:
+        """Add records, or replace their stubs, and trim this scope's records to the cap."""
+        items = {item.record.delegation_id: item for item in self.items(scope)}
+        new = {
+            record.delegation_id: _bounded(record, max_record_bytes)
+            for record in records
+            if self._left_out.get(record.delegation_id) != _stage(record)
+        }
+        if all(key in items and item and item.json == items[key].json for key, item in new.items()):
+            return
+        if self._newer:
+            raise NoRoom("this release cannot add to a newer format")
+
+        # A stub that was left out gets a new chance now that it has settled.
+        counted = self.left_out(scope) - len(new.keys() & self._left_out.keys())
+        known = {key: item.record for key, item in items.items()}
+        known |= {r.delegation_id: r for r in records if r.delegation_id in new}
+        candidates = [item for item in (items | new).values() if item]
+        candidates.sort(key=lambda item: item.record.started_at)
+        kept = self._store(scope, candidates, max_bytes, total=counted + len(known))
+        for key, record in known.items():
+            if key in kept:
+                self._left_out.pop(key, None)
+            else:
+                self._left_out[key] = _stage(record)
+
+    def move(self, old_id: str, new_id: str) -> None:
+        """Stamp one conversation's records with the id of its copy."""
+        if self.mentions(old_id):
+            sections = tuple(
+                s.model_copy(update={"scope": s.scope | {CONVERSATION_KEY: new_id}})
+                if s.scope.get(CONVERSATION_KEY) == old_id
+                else s
+                for s in self._document.sections
+            )
+            self._write(replace(self._document, sections=sections))
+
+    def _store(self, scope: Scope, items: list[Encoded], max_bytes: int, total: int) -> set[str]:
+        """Keep what fits of `items`, count the rest of `total` as left out, and name the kept."""
+        index = self._section(scope)
+        others = tuple(line for line in self._document.lines if line.section != index)
+
+        def document(kept: list[Encoded]) -> Document:
+            sections = list(self._document.sections)
+            sections[index : index + 1] = [Section(scope=scope, left_out=total - len(kept))]
+            lines = others + tuple(Line(index, item) for item in kept)
+            return replace(self._document, sections=tuple(sections), lines=lines)
+
+        room = max_bytes - utf8_size(encode(document([])))
+        if room < 0:
+            raise NoRoom("what must be kept already fills max_bytes")
+        kept = [item for item in fit(items, room, line_overhead(index)) if item]
+        self._write(document(kept))
+        return {item.record.delegation_id for item in kept}
+
+    def _write(self, document: Document) -> None:
+        self.value, self._document = encode(document), document
+
+    def _section(self, scope: Mapping[str, object]) -> int:
+        """The index that `scope` has, or would get."""
+        sections = self._document.sections
+        return next((i for i, s in enumerate(sections) if s.scope == scope), len(sections))
+
+
+def _as_text(value: object) -> str:
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError, RecursionError):
+        return f"<{type(value).__name__}>"
+
+
+def _stage(record: DelegationRecord) -> str:
+    return "settled" if record.outcome.settled else "running"
+
+
+def _bounded(record: DelegationRecord, max_bytes: int | None) -> Encoded | None:
+    item = Encoded(record)
+    return item if max_bytes is None else fit([item], max_bytes)[0]

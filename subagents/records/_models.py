@@ -1,0 +1,140 @@
+"""The record of one delegation. These models are the stored format: see docs/format.md."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
+
+Unsettled = Literal["queued", "running", "waiting"]
+Settled = Literal["completed", "failed", "cancelled", "timed_out", "limit_reached", "interrupted"]
+Reason = Literal["size", "redacted", "unfinished"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Reference(_Frozen):
+    """Points to a large result in storage."""
+
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    characters: NonNegativeInt
+
+
+class File(_Frozen):
+    """An attachment, or a file from a tool. Only an inline image keeps its `data` (base64)."""
+
+    name: str
+    media_type: str
+    data: str | None = None
+
+
+class Card(_Frozen):
+    """How a tool asked to be shown. None of it is trusted: clean it before it reaches a page."""
+
+    title: str | None = None
+    label: str | None = None
+    value_preview: str | None = None
+    icon: str | None = None
+    html: str | None = None
+    markdown: str | None = None
+    text: str | None = None
+    footer: str | None = None
+    open: bool = False
+
+
+class Message(_Frozen):
+    """Text that the agent was given (`user`) or wrote (`assistant`)."""
+
+    kind: Literal["message"] = "message"
+    role: Literal["user", "assistant"]
+    text: str
+    files: tuple[File, ...] = ()
+
+
+class Thinking(_Frozen):
+    """The model's reasoning, where the provider sends it."""
+
+    kind: Literal["thinking"] = "thinking"
+    text: str
+
+
+class ToolCall(_Frozen):
+    """One call of a tool. With neither `result` nor `error`, it did not finish."""
+
+    kind: Literal["tool_call"] = "tool_call"
+    name: str
+    arguments: str = Field(description="JSON text, unless it was shortened or masked.")
+    result: str | None = None
+    error: str | None = None
+    files: tuple[File, ...] = ()
+    card: Card | None = None
+    reference: Reference | None = Field(default=None, description="If set, `result` is a preview.")
+    delegation_id: str | None = Field(
+        default=None, description="The delegation that the call started."
+    )
+
+
+class Gap(_Frozen):
+    """Stands where entries were cut to fit a size cap."""
+
+    kind: Literal["gap"] = "gap"
+    entries: NonNegativeInt
+
+
+Entry = Annotated[Message | Thinking | ToolCall | Gap, Field(discriminator="kind")]
+
+
+class Outcome(_Frozen):
+    """How a delegation ended. Unless it `completed`, `answer` is its partial work."""
+
+    status: Unsettled | Settled
+    answer: str | None = None
+    error: str | None = None
+    reference: Reference | None = Field(default=None, description="If set, `answer` is a preview.")
+
+    @property
+    def settled(self) -> bool:
+        return self.status not in ("queued", "running", "waiting")
+
+
+class Usage(_Frozen):
+    """What the agent itself used, without its subagents. An unknown `cost` (USD) is None."""
+
+    requests: NonNegativeInt = 0
+    tool_calls: NonNegativeInt = 0
+    input_tokens: NonNegativeInt = 0
+    cached_tokens: NonNegativeInt = 0
+    output_tokens: NonNegativeInt = 0
+    cost: float | None = None
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.cached_tokens + self.output_tokens
+
+
+class Retention(_Frozen):
+    """How much of the transcript this record holds, and why not all of it."""
+
+    transcript: Literal["included", "shortened", "omitted", "not_requested"] = "included"
+    reason: Reason | None = None
+
+
+class DelegationRecord(_Frozen):
+    """What one agent did with one task."""
+
+    delegation_id: str
+    parent_id: str | None = None
+    anchor: str | None = Field(default=None, description="Ties it to the reply that started it.")
+    agent: str
+    task: str
+    model: str | None = None
+    started_at: AwareDatetime
+    ended_at: AwareDatetime | None = None
+    outcome: Outcome
+    usage: Usage = Usage()
+    retention: Retention = Retention()
+    transcript: tuple[Entry, ...] = ()
+
+    def _omit_transcript(self, reason: Reason) -> Self:
+        retention = Retention(transcript="omitted", reason=reason)
+        return self.model_copy(update={"transcript": (), "retention": retention})

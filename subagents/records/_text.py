@@ -1,0 +1,43 @@
+"""Small operations on the text inside records."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from pydantic import BaseModel
+
+T = TypeVar("T")
+
+# Names, marks and encoded images: changing these would break a record, not tidy it.
+_NOT_PROSE = frozenset(
+    {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
+    | {"kind", "role", "status", "retention"}
+)
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which no JSON encoder, database or provider accepts."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut `text` to `limit` characters, and say so."""
+    mark = " [… shortened]"
+    return text if len(text) <= limit + len(mark) else text[:limit] + mark
+
+
+def map_text(value: T, change: Callable[[str], str]) -> T:
+    """A copy of a record, or of a part of one, with `change` applied to all its prose."""
+    if isinstance(value, str):
+        return cast(T, change(value))
+    if isinstance(value, tuple):
+        return cast(T, tuple(map_text(item, change) for item in value))
+    if isinstance(value, BaseModel):
+        fields = {name: map_text(item, change) for name, item in value if name not in _NOT_PROSE}
+        return value.model_copy(update=fields)
+    return value

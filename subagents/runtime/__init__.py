@@ -1,0 +1,1 @@
+"""Starts, runs and records delegations. Internal: import its names from `subagents`."""

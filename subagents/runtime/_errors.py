@@ -1,0 +1,24 @@
+"""Turns exceptions into text that is safe to store, show and log."""
+
+from ..records import mask_secrets
+from ..records._text import clip, well_formed
+
+MAX_ERROR_CHARS = 2_000
+
+
+class Refusal(Exception):
+    """An error whose message is already written for its reader."""
+
+
+class LimitReached(Refusal):
+    """An agent was stopped by a limit."""
+
+
+def describe(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    if not isinstance(error, Refusal):
+        message = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    return clip(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)

@@ -1,0 +1,79 @@
+"""A node in the tree of work: a reply of the lead, or a delegation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from chatlas import ContentToolRequest, ContentToolResult
+
+from ..records import Usage
+from ..records._models import Settled
+from ._model import AnyTurn, Chunk, Model
+
+
+class ResultStore(Protocol):
+    """Where one user's large results go."""
+
+    async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
+        """Store `text` with the conversation. False if it cannot be kept there."""
+
+    async def get_result(self, conversation_id: str, sha256: str) -> str | None: ...
+
+
+@dataclass
+class Tree:
+    """What all the work started by one reply, or by one call from code, has in common."""
+
+    conversation_id: str | None
+    anchor: str | None
+    data: dict[str, Any]
+    results: ResultStore | None
+    # Called when a job starts, takes a step or ends. It must not block.
+    changed: Callable[["Job"], None] = field(repr=False)
+
+
+class Job(ABC):
+    def __init__(self, tree: Tree, model: Model) -> None:
+        self.tree = tree
+        self.model = model
+        self.children: list[Job] = []
+        self.usage = Usage()
+        self.ended = False
+        self._unpriced = False
+
+    @abstractmethod
+    def emit(self, chunk: Chunk) -> None:
+        """Take text as the model writes it, or a tool call as it starts."""
+
+    async def before_tool(self, request: ContentToolRequest) -> None:  # noqa: B027
+        """Raise to refuse the call."""
+
+    @abstractmethod
+    async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
+        """Take a tool's result, and return the one that the model gets."""
+
+    @abstractmethod
+    def stop(self, status: Settled) -> None:
+        """End this job and its subtree now, keeping the partial work."""
+
+    def count(self, **amounts: int) -> None:
+        totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}
+        self.usage = self.usage.model_copy(update=totals)
+
+    def count_turn(self, turn: AnyTurn) -> None:
+        sent, received, cached = (max(0, int(n or 0)) for n in turn.tokens or (0, 0, 0))
+        self.count(input_tokens=sent, output_tokens=received, cached_tokens=cached)
+        self._unpriced = self._unpriced or turn.cost is None
+        cost = None if self._unpriced else (self.usage.cost or 0) + (turn.cost or 0)
+        self.usage = self.usage.model_copy(update={"cost": cost})
+
+
+class Call(NamedTuple):
+    job: Job
+    request: ContentToolRequest
+
+
+# chatlas tells a tool only its arguments. Ours read the rest here.
+current_call: ContextVar[Call] = ContextVar("current_call")

@@ -1,0 +1,96 @@
+"""Large results: the text goes to storage, and a preview and a reference take its place."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from chatlas import ContentToolResult, Tool, Turn
+
+from ..records import Reference, mask_secrets
+from ..records._text import clip
+from ._errors import Refusal
+from ._job import Tree, current_call
+from ._threads import in_thread
+from ._values import REFERENCE
+
+MAX_INLINE_CHARS = 32_000
+MAX_STORED_CHARS = 20_000_000
+PREVIEW_CHARS = 4_000
+PAGE_CHARS = 16_000
+
+READ_RESULT = "read_result"
+
+log = logging.getLogger("subagents")
+
+
+async def offload(tree: Tree, text: str) -> tuple[str, Reference | None]:
+    """A preview and a reference, or `text` itself if it is small or cannot be stored."""
+    if len(text) <= MAX_INLINE_CHARS or tree.results is None or tree.conversation_id is None:
+        return text, None
+    masked, reference = await in_thread(partial(_prepared, text))
+    try:
+        stored = await tree.results.put_result(tree.conversation_id, reference.sha256, masked)
+    except Exception as error:
+        log.warning("A large result stays in its record: storage raised %s.", type(error).__name__)
+        stored = False
+    return (masked[:PREVIEW_CHARS], reference) if stored else (text, None)
+
+
+def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
+    """Tell the model how to read on from a preview, and allow it to."""
+    note = (
+        f"\n\n[A preview of {reference.characters:,} characters. To read on, call {READ_RESULT} "
+        f"with reference={reference.sha256} and offset={PREVIEW_CHARS}.]"
+    )
+    value = result.value
+    value = [value[0] + note, *value[1:]] if isinstance(value, list) else value + note
+    extra = {**(result.extra or {}), REFERENCE: reference.sha256}
+    return result.model_copy(update={"value": value, "extra": extra})
+
+
+def reader_for(turns: Sequence[Turn]) -> list[Tool]:
+    """The tool that opens the references in an agent's own turns, if there are any."""
+    given = {
+        content.extra.get(REFERENCE)
+        for turn in turns
+        for content in turn.contents
+        if isinstance(content, ContentToolResult) and isinstance(content.extra, dict)
+    } - {None}
+    if not given:
+        return []
+
+    async def read_result(reference: str, offset: int = 0) -> str:
+        if reference not in given:
+            raise Refusal("You were not given that reference.")
+        tree = current_call.get().job.tree
+        text = None
+        if tree.results and tree.conversation_id:
+            text = await tree.results.get_result(tree.conversation_id, reference)
+        if text is None:
+            raise Refusal("That result is no longer stored.")
+        if not 0 <= offset < len(text):
+            raise Refusal(f"offset must be from 0 to {len(text) - 1}.")
+        end = offset + PAGE_CHARS
+        rest = f"Read on with offset={end}." if end < len(text) else "That is the end."
+        return f"{text[offset:end]}\n\n[{rest}]"
+
+    parameters = {
+        "type": "object",
+        "properties": {"reference": {"type": "string"}, "offset": {"type": "integer"}},
+        "required": ["reference", "offset"],
+        "additionalProperties": False,
+    }
+    description = f"Read up to {PAGE_CHARS:,} characters of a large result, from an offset."
+    return [
+        Tool(func=read_result, name=READ_RESULT, description=description, parameters=parameters)
+    ]
+
+
+def sha256_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _prepared(text: str) -> tuple[str, Reference]:
+    masked = mask_secrets(clip(text, MAX_STORED_CHARS))
+    return masked, Reference(sha256=sha256_of(masked), characters=len(masked))

@@ -1,0 +1,57 @@
+"""The work that one lead has started, and who is watching it."""
+
+from collections.abc import Callable, Container
+
+from ..records._models import Settled
+from ._delegation import Delegation
+from ._job import Job, ResultStore
+from ._reply import Reply
+
+Listener = Callable[[Job | None], None]
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.reply: Reply | None = None  # the one under way
+        self.results: ResultStore | None = None
+        # Each is told which job changed, or None if the lead's turns did. None may block.
+        self.listeners: list[Listener] = []
+        self._delegations: dict[str, Delegation] = {}
+
+    def __deepcopy__(self, memo: object) -> "Ledger":
+        # shinychat copies the lead for titles and greetings. The copy has started nothing.
+        return Ledger()
+
+    def changed(self, job: Job | None = None) -> None:
+        if isinstance(job, Delegation):
+            self._delegations[job.id] = job
+        elif isinstance(job, Reply):
+            self.reply = None if job.ended else job
+        for listener in self.listeners:
+            listener(job)
+
+    def of(self, conversation_id: str | None) -> list[Delegation]:
+        """One conversation's delegations, in start order."""
+        return [d for d in self._delegations.values() if d.tree.conversation_id == conversation_id]
+
+    def stop_reply(self, status: Settled) -> None:
+        if self.reply:
+            self.reply.stop(status)
+
+    def stop_all(self, status: Settled) -> None:
+        self.stop_reply(status)
+        for delegation in list(self._delegations.values()):
+            delegation.stop(status)
+
+    def move(self, old_id: str, new_id: str) -> None:
+        for job in (self.reply, *self.of(old_id)):
+            if job and job.tree.conversation_id == old_id:
+                job.tree.conversation_id = new_id
+
+    def release(self, delegation_ids: Container[str]) -> None:
+        """Forget settled delegations, to free their memory."""
+        self._delegations = {
+            key: delegation
+            for key, delegation in self._delegations.items()
+            if not (delegation.ended and key in delegation_ids)
+        }

@@ -1,0 +1,75 @@
+"""Marks in the lead's turns that tie delegations to their place in the conversation.
+
+chatlas turns have no ids. A tool call's `extra` is saved with them and is never sent to a
+model, so each `delegate` call carries its delegation's id and its reply's anchor there.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Sequence
+
+from chatlas import ContentToolRequest, ContentToolResult, Turn
+
+_KEY = "subagents"
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def mark(request: ContentToolRequest, **marks: str | None) -> None:
+    request.extra[_KEY] = marks
+
+
+def is_marked(request: ContentToolRequest | None) -> bool:
+    """Whether the call is to one of our tools, which hold what the disclosure policy guards."""
+    return request is not None and _KEY in request.extra
+
+
+def delegation_id_of(request: ContentToolRequest | None) -> str | None:
+    return _read(request, "delegation_id")
+
+
+def is_question(turn: Turn) -> bool:
+    """Whether the user wrote this turn. Tool results travel in user turns too."""
+    return turn.role == "user" and not all(isinstance(c, ContentToolResult) for c in turn.contents)
+
+
+def new_anchor(turns: Sequence[Turn]) -> str:
+    """Names the last question of `turns`, and one reply to it among those of all branches."""
+    *_, (_, question) = _questions(turns)
+    return f"{question}-{secrets.token_hex(4)}"
+
+
+class Branch:
+    """The anchors that are on a sequence of turns."""
+
+    def __init__(self, turns: Sequence[Turn], running: str | None) -> None:
+        requests = (c for t in turns for c in t.contents if isinstance(c, ContentToolRequest))
+        self._replies = {_read(request, "anchor") for request in requests} | {running, None}
+        # A reply that was killed may have left only its question. The question being
+        # answered now is not one of those, even if an edit gave it the same words.
+        last = len(turns) - 1
+        self._unanswered = {
+            question
+            for index, question in _questions(turns)
+            if (running is None if index == last else turns[index + 1].role == "user")
+        }
+
+    def __contains__(self, anchor: str | None) -> bool:
+        return anchor in self._replies or str(anchor).partition("-")[0] in self._unanswered
+
+
+def _questions(turns: Sequence[Turn]) -> Iterator[tuple[int, str]]:
+    """Each question's index, and a digest of the questions up to it."""
+    digest = hashlib.sha256()
+    for index, turn in enumerate(turns):
+        if is_question(turn):
+            digest.update(turn.text.encode("utf-8", "replace") + b"\0")
+            yield index, digest.hexdigest()[:8]
+
+
+def _read(request: ContentToolRequest | None, name: str) -> str | None:
+    marks = request.extra.get(_KEY) if request else None
+    value = marks.get(name) if isinstance(marks, dict) else None
+    return value if isinstance(value, str) else None

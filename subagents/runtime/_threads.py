@@ -1,0 +1,70 @@
+"""Crossings between blocking code and the event loop."""
+
+import asyncio
+import contextvars
+import functools
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """Run blocking code in a thread of its own.
+
+    A pool would queue the tools of one turn behind each other, and one that hangs would
+    keep the process from exiting.
+    """
+    future: Future[T] = Future()
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except BaseException as error:
+                # These would end the event loop, or never arrive, if they were passed on.
+                fatal = isinstance(error, StopIteration) or not isinstance(error, Exception)
+                future.set_exception(RuntimeError(repr(error)) if fatal else error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+@functools.cache
+def _script_loop() -> asyncio.AbstractEventLoop:
+    # One loop for the process, since a provider's connections belong to the loop that made them.
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="subagents", daemon=True).start()
+    return loop
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run async code for a script or a notebook. Ctrl-C cancels it."""
+    loop = _script_loop()
+    if threading.current_thread().name == "subagents":
+        coroutine.close()
+        raise RuntimeError("A blocking call would wait for itself here. Await the async form.")
+    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def iterate(stream: AsyncGenerator[T, None]) -> Generator[T, None, None]:
+    async def step() -> T:
+        return await anext(stream)
+
+    async def close() -> None:
+        await stream.aclose()
+
+    try:
+        while True:
+            yield wait_for(step())
+    except StopAsyncIteration:
+        return
+    except GeneratorExit:
+        wait_for(close())
+        raise

@@ -1,0 +1,93 @@
+"""Builds a transcript from the chunks that an agent streams."""
+
+from collections.abc import Sequence
+
+from chatlas import ContentToolRequest, ContentToolResult
+from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
+
+from ..records import Message, Reference, Thinking, ToolCall
+from ..records._models import Entry
+from ..records._text import well_formed
+from ._marks import delegation_id_of
+from ._model import Chunk
+from ._values import as_file, card_of, files_in, json_text, text_of
+
+
+class Transcript:
+    def __init__(self, task: str, attachments: Sequence[Content]) -> None:
+        texts = [well_formed(a.text) for a in attachments if isinstance(a, ContentText)]
+        files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))
+        self._entries: list[Entry] = [
+            Message(role="user", text=task, files=files),
+            *(Message(role="user", text=text) for text in texts),
+        ]
+        self._open: list[str] = []  # the text being written, joined when it ends
+        self._thinking = False
+        self._calls: dict[int, int] = {}  # by id(request), since providers repeat call ids
+
+    def add(self, chunk: Chunk) -> None:
+        if isinstance(chunk, ContentThinkingDelta):
+            self._write(well_formed(chunk.thinking), thinking=True)
+        elif isinstance(chunk, ContentToolRequest):
+            self._append(
+                ToolCall(
+                    name=well_formed(chunk.name),
+                    arguments=json_text(chunk.arguments),
+                    delegation_id=delegation_id_of(chunk),
+                )
+            )
+            self._calls[id(chunk)] = len(self._entries) - 1
+        elif isinstance(chunk, ContentImage):
+            self._append(Message(role="assistant", text="", files=(as_file(chunk),)))
+        elif isinstance(chunk, str):
+            self._write(chunk, thinking=False)
+        else:  # A search or a citation by the provider itself.
+            self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
+
+    def finish_call(self, result: ContentToolResult, reference: Reference | None) -> None:
+        """Fill in a call from its `plain` result."""
+        index = self._calls.pop(id(result.request))
+        parts = result.value if isinstance(result.value, list) else []
+        failed = result.error is not None
+        self._entries[index] = self._entries[index].model_copy(
+            update={
+                "result": None if failed else text_of(result),
+                "error": str(result.error) if failed else None,
+                "files": tuple(as_file(file) for file in files_in(parts)),
+                "card": card_of(result),
+                "reference": reference,
+            }
+        )
+
+    def entries(self, *, running: bool = False) -> tuple[Entry, ...]:
+        text = "".join(self._open)
+        if running:
+            # Half a secret cannot be recognised, so a word shows only once it is whole.
+            text = text[: max(text.rfind(" "), text.rfind("\n"), 0)]
+        if not text.strip():
+            return tuple(self._entries)
+        last = Thinking(text=text) if self._thinking else Message(role="assistant", text=text)
+        return (*self._entries, last)
+
+    def written(self) -> str:
+        """All that the agent has said."""
+        said = (e.text for e in self.entries() if isinstance(e, Message) and e.role == "assistant")
+        return "\n\n".join(said)
+
+    def replace_answer(self, answer: str, preview: str) -> None:
+        if "".join(self._open).endswith(answer):
+            self._open = ["".join(self._open).removesuffix(answer), preview]
+
+    def _write(self, text: str, *, thinking: bool) -> None:
+        if thinking != self._thinking:
+            self._close()
+            self._thinking = thinking
+        self._open.append(text)
+
+    def _append(self, entry: Entry) -> None:
+        self._close()
+        self._entries.append(entry)
+
+    def _close(self) -> None:
+        if self._open:
+            self._entries, self._open = list(self.entries()), []

@@ -1,0 +1,6 @@
+"""Ready-made subagents. Each works with a model, and with the keyword router."""
+
+from ._calculator import calculator
+from ._clock import clock
+
+__all__ = ["calculator", "clock"]

@@ -1,0 +1,57 @@
+"""The calculator subagent."""
+
+import re
+
+from chatlas import ContentToolResult, Tool
+
+from ..runtime._errors import Refusal
+from ..runtime._subagent import Subagent
+from ._arithmetic import FUNCTIONS, SumError, evaluate
+from ._route import Route
+
+_NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\bpi\b)"
+_TERM = rf"(?:[-−(]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*){{0,20}}{_NUMBER}(?:\s*\))*"
+_OPERATOR = (
+    r"(?:\*\*|//|(?:%|percent)\s*of|[-+*/^%×÷−·x]"
+    r"|plus|minus|times|mod|multiplied by|divided by|to the power of)"
+)
+_SUM = re.compile(
+    rf"(?<![\w.:]){_TERM}(?:%?\s*{_OPERATOR}\s*{_TERM})*%?(?![\w:])", flags=re.IGNORECASE
+)
+_NOT_A_SUM = re.compile(rf"[-−(\s]*{_NUMBER}[\s)%]*|\d{{4}}-\d\d-\d\d", re.IGNORECASE)
+_ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
+
+
+def calculate(expression: str) -> ContentToolResult:
+    """Work out a sum exactly, such as `42 * 17 + 8`, `2^10`, `15% of 80` or `sqrt(2)`."""
+    try:
+        answer = evaluate(expression)
+    except SumError as error:
+        raise Refusal(str(error)) from None
+    display = {"label": expression, "value_preview": answer}
+    return ContentToolResult(value=f"{expression} = {answer}", extra={"display": display})
+
+
+calculator = Subagent(
+    "calculator",
+    "Works out arithmetic exactly.",
+    prompt="Use the calculate tool for every sum, however small. Give the sum and its result.",
+    tools=[Tool.from_func(calculate, annotations={"title": "Calculator"})],
+)
+
+
+def _find_sums(message: str) -> list[tuple[int, str]]:
+    sums = [(m.start(), m[0]) for m in _SUM.finditer(message) if not _NOT_A_SUM.fullmatch(m[0])]
+    # What the user calls a sum goes to the calculator whatever it holds, to be told why not.
+    if not sums and (asked := _ASKED.search(message)):
+        sums = [(asked.start(), asked[1].rstrip("?. "))]
+    return [(position, f"Calculate {text}") for position, text in sums]
+
+
+route = Route(
+    agent=calculator.name,
+    tool=calculate.__name__,
+    example="What is 15% of 80?",
+    find_tasks=_find_sums,
+    arguments=lambda task: {"expression": task.removeprefix("Calculate ")},
+)

@@ -1,0 +1,85 @@
+"""A scripted model, for testing code that uses subagents with no network and no key."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chatlas import Chat
+from chatlas.types import ContentText
+
+from .runtime._local import Contents, LocalProvider, Request, tool_request
+
+__all__ = ["ScriptedChat", "call", "delegate"]
+
+
+@dataclass(frozen=True)
+class _Call:
+    name: str
+    arguments: Mapping[str, Any]
+
+
+_Said = str | _Call | Sequence[str | _Call]
+_Step = _Said | Exception | Callable[[list[str]], _Said]
+
+
+def call(tool: str, /, **arguments: Any) -> _Call:
+    """A step in which the model calls a tool."""
+    return _Call(tool, arguments)
+
+
+def delegate(agent: str, task: str) -> _Call:
+    """A step in which the model delegates."""
+    return call("delegate", agent=agent, task=task)
+
+
+class ScriptedChat(Chat[Any, Any]):
+    """A chatlas Chat that follows a script.
+
+    The script maps each user message, and each delegated task, to the model's turns in
+    answer to it, so it does not matter in which order subagents run. A turn is text, a
+    `call`, a list of those, an exception to raise, or a function that is given the text of
+    each tool result so far and returns the turn.
+
+    Example:
+        >>> ScriptedChat({
+        ...     "Any pears?": [delegate("stock", "Count pears."), "We have 3."],
+        ...     "Count pears.": [call("lookup", item="pear"), lambda results: results[0]],
+        ... })
+    """
+
+    def __init__(
+        self, script: Mapping[str, str | Sequence[_Step]], *, system_prompt: str | None = None
+    ) -> None:
+        self._scripted = _ScriptedProvider(script)
+        super().__init__(self._scripted, system_prompt)
+
+    @property
+    def requests(self) -> list[Request]:
+        """Every request so far, subagents' too. Each has `question`, `turns` and `tools`."""
+        return list(self._scripted.requests)
+
+
+class _ScriptedProvider(LocalProvider):
+    def __init__(self, script: Mapping[str, str | Sequence[_Step]]) -> None:
+        super().__init__(name="Scripted", model="script")
+        self._script = {k: [v] if isinstance(v, str) else list(v) for k, v in script.items()}
+        self.requests: list[Request] = []
+
+    def respond(self, request: Request) -> Contents:
+        self.requests.append(request)
+        steps = self._script.get(request.question, [])
+        if request.step >= len(steps):
+            raise LookupError(
+                f"The script has no turn {request.step + 1} for {request.question!r}."
+            )
+        step = steps[request.step]
+        if isinstance(step, Exception):
+            raise step
+        if callable(step):
+            step = step([str(result.get_model_value()) for result in request.results])
+        return [
+            ContentText(text=part)
+            if isinstance(part, str)
+            else tool_request(part.name, part.arguments)
+            for part in ([step] if isinstance(step, str | _Call) else step)
+        ]

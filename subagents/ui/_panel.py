@@ -1,0 +1,169 @@
+"""The panel as a Shiny module. All that it sends has passed the disclosure policy."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+from htmltools import HTMLDependency, Tag, TagChild, tags
+from shiny import Inputs, Outputs, Session, module, reactive, render, ui
+from shinychat import Chat, chat_ui
+
+from ..history import SubagentHistory
+from ..history._reading import large_results
+from ..records import DelegationRecord, DisclosureError
+from ..records._text import clip
+from . import _detail, _words
+
+ROW_TASK_CHARS = 200
+MAX_SHOWN_CHARS = 1_000_000
+
+_assets = HTMLDependency(
+    "shiny-subagents",
+    "0.1.0",
+    source={"subdir": str(files(__package__) / "www")},
+    script={"src": "panel.js"},
+    stylesheet={"href": "panel.css"},
+)
+
+
+@module.ui
+def subagent_chat_button() -> Tag:
+    """A "Subagents" button that opens the chat's drawer. Give it the panel's id."""
+    return ui.input_action_button("toggle", "Subagents", class_="btn-sm btn-outline-primary")
+
+
+@module.ui
+def subagent_chat_ui() -> Tag:
+    """The panel, for a `chat_drawer()` or any other place in a page."""
+    return tags.div(
+        {"class": "subagents-panel", "id": module.resolve_id("panel")},
+        Tag("subagent-list"),
+        tags.section(
+            {"class": "subagents-detail", "aria-label": "Transcript"},
+            ui.output_ui("facts"),
+            chat_ui(
+                "transcript",
+                drawer=False,
+                show_history=False,
+                fill=False,
+                width="100%",
+                tool_grouping="none",
+            ),
+        ),
+        _assets,
+    )
+
+
+@module.server
+def subagent_chat_server(
+    input: Inputs, output: Outputs, session: Session, conversation: SubagentHistory
+) -> None:
+    """Fill the panel from what `subagent_chat` or `subagent_chat_history` returned."""
+    if not isinstance(conversation, SubagentHistory):
+        raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
+    transcript = Chat("transcript", history=False)
+    picked: reactive.Value[str | None] = reactive.Value(None)
+    # Set only when it differs, so that other subagents' events do not redraw it.
+    shown: reactive.Value[DelegationRecord | None] = reactive.Value(None)
+    sent: dict[str, Any] = {}
+
+    @reactive.effect
+    async def send_rows() -> None:
+        nonlocal sent
+        view = conversation._view(transcript=False)
+        notes = _words.status_notes(conversation.status())
+        if view.problem:
+            notes.append(view.problem)
+        rows = [_row(record, depth) for record, depth in _as_tree(view.records)]
+        state = {"panel": session.ns("panel"), "rows": rows, "notes": notes, "picked": picked()}
+        if state != sent:
+            sent = state
+            await session.send_custom_message("subagents", {**state})
+
+    @reactive.effect
+    @reactive.event(input.panel_pick)
+    async def pick() -> None:
+        picked.set(str(input.panel_pick()))
+        if conversation.chat:
+            await conversation.chat.drawer.show()
+
+    @reactive.effect
+    @reactive.event(input.toggle)
+    async def toggle() -> None:
+        if conversation.chat:
+            await conversation.chat.drawer.toggle()
+
+    @reactive.effect
+    def read_picked() -> None:
+        wanted = picked()
+        found = conversation._view(transcript=True, delegation_id=wanted).records if wanted else []
+        record = found[0] if found else None
+        with reactive.isolate():
+            if record != shown():
+                shown.set(record)
+
+    @output(suspend_when_hidden=False)
+    @render.ui
+    def facts() -> TagChild:
+        record = shown()
+        return _detail.facts(record) if record else None
+
+    @reactive.effect
+    async def draw_transcript() -> None:
+        record = shown()
+        await transcript.clear_messages()
+        for index, entry in enumerate(record.transcript if record else ()):
+            running = record is not None and not record.outcome.settled
+            await transcript.append_message(_detail.message(entry, index, running=running))
+
+    @reactive.effect
+    @reactive.event(input.panel_result)
+    async def open_result() -> None:
+        text = await _large_result(conversation, shown(), input.panel_result())
+        ui.modal_show(ui.modal(text, title="Full result", size="l", easy_close=True))
+
+
+async def _large_result(
+    conversation: SubagentHistory, record: DelegationRecord | None, sha256: object
+) -> Tag:
+    references = dict(large_results(record)) if record else {}
+    reference = next((found for found in references if found.sha256 == sha256), None)
+    try:
+        if record is None or reference is None:
+            raise DisclosureError
+        text = await conversation.open_result(record.delegation_id, reference)
+    except DisclosureError:
+        return tags.p("You may not open this result.")
+    except Exception:
+        return tags.p("The store could not be read. Try again.")
+    if text is None:
+        return tags.p("This result is no longer stored. Only its preview is left.")
+    return tags.pre(clip(text, MAX_SHOWN_CHARS), class_="subagents-verbatim")
+
+
+def _row(record: DelegationRecord, depth: int) -> dict[str, Any]:
+    figures = [_words.duration(record), _words.count(record.usage.total_tokens, "token")]
+    return {
+        "id": record.delegation_id,
+        "depth": depth,
+        "agent": record.agent,
+        "task": clip(record.task, ROW_TASK_CHARS),
+        "status": record.outcome.status,
+        "label": _words.status_label(record),
+        "figures": " · ".join(filter(None, figures)),
+    }
+
+
+def _as_tree(records: Sequence[DelegationRecord]) -> Iterator[tuple[DelegationRecord, int]]:
+    """Each record after its parent, with its depth. One whose parent is not shown is a root."""
+    children: dict[str | None, list[DelegationRecord]] = defaultdict(list)
+    earlier: set[str] = set()
+    for record in records:
+        children[record.parent_id if record.parent_id in earlier else None].append(record)
+        earlier.add(record.delegation_id)
+    stack = [(record, 0) for record in reversed(children[None])]
+    while stack:
+        record, depth = stack.pop()
+        yield record, depth
+        stack += [(child, depth + 1) for child in reversed(children[record.delegation_id])]
