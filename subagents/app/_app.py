@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from shiny import App, Inputs, Outputs, Session, reactive
 
@@ -40,19 +39,19 @@ def create_app(
     title: str = "Shiny subagents",
     prompt: str = PROMPT,
     examples: Sequence[str] = EXAMPLES,
-    **settings: Any,
 ) -> App:
-    """The chat app. If it cannot start, the process exits with one line that says why.
+    """The chat app, with its settings from the environment.
+
+    If it cannot start, the process exits with one line that says why.
 
     Args:
         subagents: The agents that the lead may delegate to.
         title: The page's title.
         prompt: The lead's system prompt.
         examples: The requests that the greeting offers.
-        settings: Values that replace those in the environment, such as `model="..."`.
     """
     Roster(subagents)  # A mistake shows now, not in each visitor's session.
-    config = read_settings(settings)
+    config = read_settings()
     client = open_client(config.model)
     client.system_prompt = prompt
     try:
@@ -81,6 +80,7 @@ def create_app(
             greeting=greeting(examples),
             model_titles=config.model_titles and bool(config.model),
             save_disclosure=SAVING,
+            max_store_mb=config.max_store_mb,
         )
         subagent_chat_server(PANEL_ID, saved)
 

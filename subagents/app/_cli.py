@@ -1,13 +1,18 @@
 """The `subagents` command."""
 
+import os
+import runpy
 import socket
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 import uvicorn
 
+from ..runtime._model import takes_configured_arguments
 from ._app import create_app
-from ._settings import StartupError
+from ._settings import StartupError, variable_of
 
 # shinychat allows 30 MB of attachments in a message, which is 40 MB as base64.
 MAX_MESSAGE_BYTES = 48 * 1024**2
@@ -20,6 +25,12 @@ def main() -> None:
 
 
 @main.command()
+@click.option(
+    "--app",
+    "file",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="Your own app.py, in place of the built-in app.",
+)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to serve on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--model", metavar="PROVIDER/MODEL", help="Without one, a keyword router answers.")
@@ -29,17 +40,23 @@ def main() -> None:
 @click.option("--trust-proxy/--no-trust-proxy", default=None, help="Believe credential headers.")
 @click.option("--owner", help="One history for every visitor, for your own machine.")
 @click.option("--model-titles/--no-model-titles", default=None, help="Let the model write titles.")
-def run(host: str, port: int, **settings: Any) -> None:
+@click.option("--max-store-mb", metavar="MB", help="Delete an owner's oldest chats past this size.")
+def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     """Serve the app. Each option after --port replaces its environment variable."""
-    app = create_app(**settings)
+    if settings["model"] and not takes_configured_arguments(settings["model"]):
+        os.environ.pop("CHATLAS_CHAT_ARGS", None)
+    os.environ.update({variable_of(k): str(v) for k, v in settings.items() if v is not None})
+    app = _load(file) if file else create_app()
     ipv6 = ":" in host
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
         )
     except OSError as error:
-        reason = error.strerror or str(error)
-        raise StartupError(f"Cannot serve on port {port}: {reason}. Try another --port.") from None
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+        raise StartupError(
+            f"Cannot serve on {host}:{port}: {reason}. Try another --port."
+        ) from None
     with listener:
         name = f"[{host}]" if ipv6 else host
         click.echo(f"Serving on http://{name}:{listener.getsockname()[1]}")
@@ -48,3 +65,10 @@ def run(host: str, port: int, **settings: Any) -> None:
             uvicorn.Server(config).run(sockets=[listener])
         except KeyboardInterrupt:
             click.echo("Stopped.")
+
+
+def _load(file: Path) -> Any:
+    sys.path.insert(0, str(file.parent))
+    if app := runpy.run_path(str(file)).get("app"):
+        return app
+    raise StartupError(f"{file} defines no `app`.")

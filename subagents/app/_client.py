@@ -31,7 +31,7 @@ def open_client(name: str | None) -> AnyChat:
 
 def _check_arguments() -> None:
     try:
-        valid = isinstance(orjson.loads(os.environ.get("CHATLAS_CHAT_ARGS", "{}")), dict)
+        valid = isinstance(orjson.loads(os.environ.get("CHATLAS_CHAT_ARGS") or "{}"), dict)
     except ValueError:
         valid = False
     if not valid:

@@ -1,6 +1,6 @@
 """The app's settings, read once from the environment. docs/settings.md lists them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, ValidationError, field_validator
@@ -25,13 +25,14 @@ def _default_store() -> str:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SUBAGENTS_", env_ignore_empty=True, frozen=True)
 
-    model: str | None = Field(None, validation_alias=MODEL_VARIABLE)
+    model: str | None = Field(default=None, validation_alias=MODEL_VARIABLE)
     store: str = Field(default_factory=_default_store)
     disclosure: Literal["full", "outcomes", "none"] = "full"
     inspect_groups: Annotated[frozenset[str], NoDecode] = frozenset()
     trust_proxy: bool = Field(default_factory=on_connect)
     owner: str | None = None
     model_titles: bool = False
+    max_store_mb: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -52,16 +53,16 @@ class Settings(BaseSettings):
         return value
 
 
-def read_settings(overrides: dict[str, Any]) -> Settings:
-    given = {
-        MODEL_VARIABLE if k == "model" else k: v for k, v in overrides.items() if v is not None
-    }
+def variable_of(setting: str) -> str:
+    return (
+        MODEL_VARIABLE if setting in ("model", MODEL_VARIABLE) else f"SUBAGENTS_{setting.upper()}"
+    )
+
+
+def read_settings() -> Settings:
     try:
-        return Settings(**given)
+        return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
-        name = str(fault["loc"][0])
-        if fault["type"] == "extra_forbidden":
-            raise TypeError(f"There is no setting named {name!r}.") from None
-        variable = name if name == MODEL_VARIABLE else f"SUBAGENTS_{name.upper()}"
+        variable = variable_of(str(fault["loc"][0]))
         raise StartupError(f"{variable} is not valid. {fault['msg']}.") from None

@@ -10,7 +10,8 @@ from shinychat.types import ConversationStore, HistoryOptions
 from ..records import DelegationDisclosure
 from ..records._disclosure import check_function
 from ..runtime._lead import LeadAgent
-from ._guards import GuardedChat, Guards
+from ._guarded_chat import GuardedChat
+from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
 from ._owner import on_connect, owner_of
 from ._shinychat import StoreName, named_store
@@ -24,11 +25,12 @@ def subagent_chat(
     *,
     lead: LeadAgent,
     requester: Callable[[], Any],
-    store: ConversationStore | StoreName = "auto",
+    store: ConversationStore | StoreName = "file",
     owner: str | Callable[[], str] | None = None,
     greeting: Any = None,
     model_titles: bool = False,
     restore_mode: Literal["url", "browser", "none"] = "url",
+    max_store_mb: float | None = None,
     max_bytes: int = DEFAULT_MAX_BYTES,
     save_disclosure: DelegationDisclosure | None = None,
 ) -> SubagentHistory:
@@ -40,12 +42,15 @@ def subagent_chat(
     Args:
         id: The chat's id in the page.
         lead, requester, max_bytes, save_disclosure: As for `subagent_chat_history`.
-        store: Any shinychat store, or the name of one of shinychat's own.
+        store: Any shinychat store, or the name of one of shinychat's own. Under `shiny run`,
+            "auto" forgets everything at a restart, so it is not the default.
         owner: Whose history this is. By default the signed-in user on Posit Connect, and
             anywhere else the browser.
         greeting: As for shinychat's Chat.
         model_titles: Have the model title a conversation, in a request that no record counts.
         restore_mode: As for shinychat. Only "url" reopens a first reply that was cut off.
+        max_store_mb: Past this, an owner's oldest conversations are deleted, and the user is
+            told. By default nothing is ever deleted.
 
     Example:
         >>> saved = subagent_chat("chat", lead=lead, requester=lambda: user, store=store)
@@ -55,6 +60,8 @@ def subagent_chat(
         check_function("owner", owner, arguments=0)
     if restore_mode not in ("url", "browser", "none"):
         raise ValueError(f'restore_mode must be "url", "browser" or "none", not {restore_mode!r}.')
+    if max_store_mb is not None and not max_store_mb > 0:
+        raise ValueError(f"max_store_mb must be above 0, or None, not {max_store_mb!r}.")
     if not isinstance(store, ConversationStore):
         if store not in get_args(StoreName):
             raise TypeError('store must be a ConversationStore, "auto", "memory" or "file".')
@@ -75,7 +82,7 @@ def subagent_chat(
         store=guards.store,
         scope=scope,
         title="auto" if model_titles else None,
-        max_store_mb=None,  # shinychat's default deletes old conversations without a word.
+        max_store_mb=max_store_mb,
     )
     chat = GuardedChat(id, client=lead, history=options, greeting=greeting)
     history = subagent_chat_history(

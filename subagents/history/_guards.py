@@ -1,61 +1,22 @@
 """Keeps one tab's work safe: saved as it proceeds, and never filed in another conversation."""
 
 import asyncio
-import contextlib
 import logging
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from htmltools import tags
 from shiny import Session, reactive, ui
-from shinychat import Chat
 from shinychat.types import ConversationRecord, ConversationStore
 
 from ..runtime._errors import describe
 from ..runtime._lead import LeadAgent
+from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory
-from ._shinychat import change_open_id, open_record, save_reply
+from ._shinychat import change_open_id, count_messages_as_recorded, open_record, save_reply
 from ._snapshot import first_record, with_unsaved_turns
 from ._tab_store import TabStore, as_copy
 
-# An effect that waits holds the lock of every session, so the wait has a bound.
-STREAM_END_SECONDS = 5
-
 log = logging.getLogger("subagents")
-
-
-class GuardedChat(Chat):
-    """A shinychat Chat that shows a failed reply as one line, and knows when a stream ends."""
-
-    on_stream: Callable[[], None] | None = None
-    _streaming: "asyncio.Future[asyncio.Task[Any]] | None" = None
-
-    async def append_message_stream(self, message: Any, **options: Any) -> Any:
-        if isinstance(message, AsyncIterable):
-            self._streaming = asyncio.get_running_loop().create_future()
-            message = self._watched(message, self._streaming)
-        if self.on_stream:
-            self.on_stream()
-        return await super().append_message_stream(message, **options)
-
-    async def stream_ended(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(STREAM_END_SECONDS):
-                if self._streaming:
-                    await asyncio.wait([await asyncio.shield(self._streaming)])
-
-    async def _watched(
-        self, stream: AsyncIterable[Any], started: "asyncio.Future[Any]"
-    ) -> AsyncIterator[Any]:
-        started.set_result(asyncio.current_task())
-        try:
-            async for chunk in stream:
-                yield chunk
-        except Exception as error:
-            cause = " ".join(describe(error).split())
-            log.warning("A reply failed. %s", cause)
-            if self.on_error != "sanitize":
-                yield tags.p(cause, class_="text-danger", role="alert")
 
 
 class Guards:
@@ -65,6 +26,8 @@ class Guards:
         self.store = TabStore(store, self)
         self._write: asyncio.Future[None] | None = None
         self._due = False
+        self._failing = False
+        self._asked_to_delete: str | None = None
 
     def install(self, id: str, chat: GuardedChat, history: SubagentHistory) -> None:
         self._chat = chat
@@ -76,10 +39,12 @@ class Guards:
         history._pump.steps.append(self._checkpoint_if_due)
         chat.on_stream = self._checkpoint
         self._session.on_ended(self._on_ended)
-        for name in ("history_select", "history_new", "history_delete"):
-            self._guard(f"{id}_{name}", only_if_open=name == "history_delete")
-        for name in ("message_edit", "message_navigate"):
-            self._guard(f"{id}_{name}", only_if_open=False)
+
+        # The sidebar is disabled only once a stream has started, and shinychat's own effects,
+        # which run after these, do not check.
+        for name in ("history_select", "history_new", "message_edit", "message_navigate"):
+            self._before(f"{id}_{name}", lambda _: self._end_reply())
+        self._before(f"{id}_history_delete", self._before_delete)
 
     def open_id(self) -> str | None:
         with reactive.isolate():
@@ -97,29 +62,40 @@ class Guards:
     def deleted(self) -> None:
         self._tell("This conversation was deleted, so nothing more is saved. Start a new chat.")
 
-    def _guard(self, input_id: str, *, only_if_open: bool) -> None:
+    def removed(self, conv_id: str, title: str) -> None:
+        if conv_id != self._asked_to_delete:
+            log.warning("Conversation %s was deleted to keep within max_store_mb.", conv_id)
+            message = f"“{title}” was deleted, to keep your history within its size limit."
+            ui.notification_show(message, duration=None, session=self._session)
+
+    def put_failed(self) -> None:
+        count_messages_as_recorded(self._chat)
+
+    def _before(self, input_id: str, action: Callable[[Any], Awaitable[None]]) -> None:
         clicked = self._session.input[input_id]
 
-        # The sidebar is disabled only once a stream has started, and shinychat's own effects,
-        # which run after this one, do not check.
         @reactive.effect(priority=100)
         @reactive.event(clicked)
-        async def end_reply() -> None:
-            payload = clicked()
-            if only_if_open:
-                target = payload.get("id") if isinstance(payload, dict) else None
-                for delegation in self._lead._ledger.of(str(target)):
-                    delegation.stop("cancelled")
-                if target != self.open_id():
-                    return
-            self._lead._ledger.stop_reply("cancelled")
-            await self._chat.stream_ended()
-            record = open_record(self._chat)
-            if len(self._lead.get_turns()) > (len(record.path_turns()) if record else 0):
-                try:
-                    await save_reply(self._chat)
-                except Exception as error:
-                    self._failed(error)
+        async def _() -> None:
+            await action(clicked())
+
+    async def _before_delete(self, payload: object) -> None:
+        self._asked_to_delete = str(payload.get("id") if isinstance(payload, dict) else None)
+        for delegation in self._lead._ledger.of(self._asked_to_delete):
+            delegation.stop("cancelled")
+        if self._asked_to_delete == self.open_id():
+            await self._end_reply()
+
+    async def _end_reply(self) -> None:
+        """Stop the reply under way, and save it in its own conversation."""
+        self._lead._ledger.stop_reply("cancelled")
+        await self._chat.stream_ended()
+        record = open_record(self._chat)
+        if len(self._lead.get_turns()) > (len(record.path_turns()) if record else 0):
+            try:
+                await save_reply(self._chat)
+            except Exception as error:
+                self._failed(error)
 
     def _on_event(self, job: object) -> None:
         self._due = self._due or job is not None
@@ -148,6 +124,9 @@ class Guards:
     def _on_written(self, write: "asyncio.Future[None]") -> None:
         if not write.cancelled() and (error := write.exception()):
             self._failed(error)
+        elif self._failing:
+            self._failing = False
+            self._tell("The conversation is saved again, in full.", seconds=5)
         if self._due:
             self._history._changed()
 
@@ -159,11 +138,12 @@ class Guards:
         await self._chat.stream_ended()
 
     def _failed(self, error: BaseException) -> None:
+        self._failing = True
         log.error("Saving conversation %s raised %s.", self.open_id(), type(error).__name__)
         cause = "" if self._chat.on_error == "sanitize" else f" {describe(error)}"
         self._tell(f"Could not save the conversation. The next save will try again.{cause}")
 
-    def _tell(self, message: str) -> None:
+    def _tell(self, message: str, seconds: int | None = None) -> None:
         ui.notification_show(
-            message, id="subagents-save", type="warning", duration=None, session=self._session
+            message, id="subagents-save", type="warning", duration=seconds, session=self._session
         )

@@ -219,7 +219,7 @@ class SubagentHistory:
         except Exception as error:
             log.error("Reading the conversation's id raised %s.", type(error).__name__)
         value = values.get(VALUES_KEY) if isinstance(values, dict) else None
-        self._hold(conversation_id, Archive(value, after=self._archive))
+        self._hold(conversation_id, value)
         self._changed()
 
     def _view(self, *, transcript: bool, delegation_id: str | None = None) -> Reading:
@@ -322,14 +322,14 @@ class SubagentHistory:
         if self._archive.mentions(conversation_id) and self._held_id is None:
             self._held_id = conversation_id  # The app restored first, and set the id after.
         elif conversation_id != self._held_id:
-            self._hold(conversation_id, Archive())
+            self._hold(conversation_id, None)
         return self._archive
 
-    def _hold(self, conversation_id: str | None, archive: Archive) -> None:
+    def _hold(self, conversation_id: str | None, value: object) -> None:
         if conversation_id != self._held_id:
             self._lead._ledger.release(self._archive.finished())
         self._held_id = conversation_id
-        self._archive = archive
+        self._archive = Archive(value, after=self._archive)
         self._save_problem = self._read_problem = None
 
     def _changed(self) -> None:

@@ -40,6 +40,12 @@ async def save_reply(chat: Chat) -> None:
         await controller.on_response()
 
 
+def count_messages_as_recorded(chat: Chat) -> None:
+    """After a failed write, shinychat would add the same messages to its record again."""
+    if controller := chat.history._controller:
+        controller.ui_offset = len(chat._messages_for_bookmark())
+
+
 async def change_open_id(chat: Chat, conversation_id: str) -> None:
     if controller := chat.history._controller:
         if controller.record:

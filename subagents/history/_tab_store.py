@@ -32,6 +32,11 @@ class Tab(Protocol):
     def deleted(self) -> None:
         """Something was not saved, because its conversation is gone."""
 
+    def removed(self, conv_id: str, title: str) -> None:
+        """This tab deleted a conversation, at the user's request or to make room."""
+
+    def put_failed(self) -> None: ...
+
 
 class _Seen(NamedTuple):
     """A conversation as this tab last read or wrote it."""
@@ -48,6 +53,7 @@ class TabStore(ConversationStore):
         self._seen: dict[str, _Seen] = {}
         self._copies: dict[str, ConversationRecord] = {}  # by the original's id
         self._deleted: set[str] = set()
+        self._titles: dict[str, str] = {}
         self._turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._partition: ConversationPartition | None = None
@@ -59,7 +65,9 @@ class TabStore(ConversationStore):
         async def work() -> builtins.list[ConversationMeta]:
             open_id = self._tab.open_id()
             self._seen = {key: seen for key, seen in self._seen.items() if key == open_id}
-            return await self._store.list(partition)
+            listed = await self._store.list(partition)
+            self._titles = {meta.id: meta.title for meta in listed}
+            return listed
 
         return await self._in_order(work)
 
@@ -78,12 +86,17 @@ class TabStore(ConversationStore):
 
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         self._partition = partition
-        await self.write(snapshot(record))
+        try:
+            await self.write(snapshot(record))
+        except Exception:
+            self._tab.put_failed()
+            raise  # This also stops a switch, which would drop what is not yet saved.
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
         async def work() -> None:
             await self._revisions.delete(partition, conv_id)
             self._deleted.add(conv_id)
+            self._tab.removed(conv_id, self._titles.get(conv_id, ""))
 
         await self._in_order(work)
 

@@ -27,9 +27,7 @@ class Archive:
         self._newer: NewerFormat | None = None
         # Left out on this visit, with the status each had then. The text has room only
         # for their number, and none may be counted twice.
-        self._left_out: dict[str, str] = {}
-        if after and after.value == value:
-            self._left_out = after._left_out
+        self._left_out: dict[str, str] = after._left_out if after else {}
         if value is not None:
             try:
                 self._document = decode(value if isinstance(value, str) else _as_text(value))
@@ -89,7 +87,7 @@ class Archive:
             raise NoRoom("this release cannot add to a newer format")
 
         # A stub that was left out gets a new chance now that it has settled.
-        counted = self.left_out(scope) - len(new.keys() & self._left_out.keys())
+        counted = max(0, self.left_out(scope) - len(new.keys() & self._left_out.keys()))
         known = {key: item.record for key, item in items.items()}
         known |= {r.delegation_id: r for r in records if r.delegation_id in new}
         candidates = [item for item in (items | new).values() if item]

@@ -92,6 +92,7 @@ def decode(text: str) -> Document:
 def _split(text: str) -> tuple[_Header, list[str]]:
     if text.count("\n") > MAX_LINES:
         raise ValueError("too many lines")
+    text = text.removeprefix("\ufeff")
     first, *rest = text.strip().split("\n")
     if first.rstrip().endswith(_OPEN):
         lines = [stripped for line in rest if (stripped := line.strip().removeprefix(","))]
@@ -135,7 +136,7 @@ def _read_line(raw: str, sections: int) -> Line | None:
 def _set_aside(raw: str) -> str:
     """As a JSON string: the text stays valid, and no later scope can claim the line."""
     try:
-        if raw.startswith('"') and orjson.loads(raw):
+        if raw.startswith('"') and isinstance(json.loads(raw), str) and raw.isascii():
             return raw
     except ValueError:
         pass

@@ -12,7 +12,7 @@ from ._job import Call, Job, current_call
 from ._large import READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._model import AnyTurn, Chunk, Model
-from ._tools import AnyTool, call_tool, failure
+from ._tools import AnyTool, call_tool, failure, unfinished
 
 DELEGATE = "delegate"
 MAX_REQUESTS = 50
@@ -65,10 +65,7 @@ class Exchange:
 
     def unfinished(self) -> list[ContentToolResult]:
         """Errors that stand in for the results still awaited."""
-        error = Refusal("The reply ended before this call finished.")
-        return [
-            failure(call, error) for i, call in enumerate(self._calls) if i not in self._results
-        ]
+        return [unfinished(call) for i, call in enumerate(self._calls) if i not in self._results]
 
     async def _request(self, tools: Sequence[AnyTool]) -> AnyTurn:
         self._job.count(requests=1)
@@ -125,5 +122,5 @@ class Exchange:
             self._results[index] = failure(request, error)
 
     def _results_turn(self) -> Turn:
-        unfinished = iter(self.unfinished())
-        return UserTurn([self._results.get(i) or next(unfinished) for i in range(len(self._calls))])
+        missing = iter(self.unfinished())
+        return UserTurn([self._results.get(i) or next(missing) for i in range(len(self._calls))])

@@ -154,6 +154,15 @@ class LeadAgent(Chat[Any, Any]):
         # chatlas's own refuses a chat that has an async tool, as `delegate` is.
         return wait_for(self.chat_structured_async(*args, data_model=data_model, **options))
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        # shinychat copies the lead for titles and greetings. The copy has started nothing,
+        # and shares whatever may hold a lock or a connection.
+        callbacks = (*tool_request_callbacks(self), *tool_result_callbacks(self))
+        shared = (self._roster, self._scope, self.delegation_disclosure, *self.get_tools())
+        memo.update({id(item): item for item in (*shared, *callbacks)})
+        memo[id(self._ledger)] = Ledger()
+        return super().__deepcopy__(memo)  # type: ignore[no-untyped-call]
+
     def _start_reply(
         self,
         args: Sequence[Content | str],

@@ -18,10 +18,6 @@ class Ledger:
         self.listeners: list[Listener] = []
         self._delegations: dict[str, Delegation] = {}
 
-    def __deepcopy__(self, memo: object) -> "Ledger":
-        # shinychat copies the lead for titles and greetings. The copy has started nothing.
-        return Ledger()
-
     def changed(self, job: Job | None = None) -> None:
         if isinstance(job, Delegation):
             self._delegations[job.id] = job

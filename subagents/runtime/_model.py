@@ -23,17 +23,24 @@ from pydantic import BaseModel
 
 from ..records._text import well_formed
 from ._chatlas import AnyChat, model_params
+from ._tools import unfinished
 from ._values import files_in
 
 Chunk = str | Content
 AnyTurn = AssistantTurn[Any]
 
 
+def takes_configured_arguments(name: str) -> bool:
+    """CHATLAS_CHAT_ARGS may hold one provider's key, which no other provider may be sent."""
+    configured = os.environ.get("CHATLAS_CHAT_PROVIDER_MODEL") or name
+    return bool(os.environ.get("CHATLAS_CHAT_ARGS")) and (
+        configured.partition("/")[0] == name.partition("/")[0]
+    )
+
+
 def open_chat(name: str) -> AnyChat:
     """The chat for "provider/model"."""
-    # CHATLAS_CHAT_ARGS may hold one provider's key, which no other provider may be sent.
-    configured = os.environ.get("CHATLAS_CHAT_PROVIDER_MODEL") or name
-    if configured.partition("/")[0] == name.partition("/")[0]:
+    if takes_configured_arguments(name):
         return ChatAuto(name)
     return ChatAuto(name, kwargs=None)  # Any keyword makes chatlas ignore the variable.
 
@@ -109,11 +116,15 @@ def _trust_the_stream(turn: AnyTurn, streamed: str) -> None:
 def _sendable(turns: Sequence[Turn]) -> list[Turn]:
     """The turns as providers accept them: none empty, and results right after their calls."""
     sendable: list[Turn] = []
+    calls: list[ContentToolRequest] = []
     for turn in turns:
         if any(isinstance(content, ContentToolResult) for content in turn.contents):
             sendable += _results_then_files(turn)
         elif turn.contents:
+            if calls:  # Turns from a plain chatlas Chat can end in calls that were cut off.
+                sendable.append(UserTurn([unfinished(call) for call in calls]))
             sendable.append(turn)
+        calls = [content for content in turn.contents if isinstance(content, ContentToolRequest)]
     return sendable
 
 

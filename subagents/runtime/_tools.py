@@ -64,6 +64,10 @@ def failure(request: ContentToolRequest, error: BaseException) -> ContentToolRes
     return ContentToolResult(value=None, error=Refusal(describe(error)), request=request)
 
 
+def unfinished(request: ContentToolRequest) -> ContentToolResult:
+    return failure(request, Refusal("The reply ended before this call finished."))
+
+
 def _is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 

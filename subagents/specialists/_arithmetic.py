@@ -100,6 +100,8 @@ def _value(node: ast.expr, source: str) -> Number:
             return _checked(_OPERATORS[type(op)](_value(left, source), _value(right, source)))
         case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in FUNCTIONS:
             return _checked(FUNCTIONS[name](_value(argument, source)))
+        case ast.Call(func=ast.Constant() | ast.BinOp()):
+            raise SumError("Write * before a bracket: 6/2(1+2) can be read in two ways.")
     names = ", ".join([*FUNCTIONS, *CONSTANTS])
     raise SumError(f"A sum may hold only numbers, + - * / // % ^, brackets and {names}.")
 

@@ -13,12 +13,14 @@ _NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\bpi\b)"
 _TERM = rf"(?:[-−(]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*){{0,20}}{_NUMBER}(?:\s*\))*"
 _OPERATOR = (
     r"(?:\*\*|//|(?:%|percent)\s*of|[-+*/^%×÷−·x]"
-    r"|plus|minus|times|mod|multiplied by|divided by|to the power of)"
+    r"|plus|minus|times|mod|multiplied by|divided by|to the power of"
+    # Numbers side by side are taken too, to be refused: a part of them would give a wrong answer.
+    r"|(?<=\s)(?=\d)|(?=\())"
 )
 _SUM = re.compile(
     rf"(?<![\w.:]){_TERM}(?:%?\s*{_OPERATOR}\s*{_TERM})*%?(?![\w:])", flags=re.IGNORECASE
 )
-_NOT_A_SUM = re.compile(rf"[-−(\s]*{_NUMBER}[\s)%]*|\d{{4}}-\d\d-\d\d", re.IGNORECASE)
+_NOT_A_SUM = re.compile(rf"[-−(\s]*{_NUMBER}[\d\s.,()]*%?|\d{{4}}-\d\d-\d\d", re.IGNORECASE)
 _ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
 
 

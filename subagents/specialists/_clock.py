@@ -25,7 +25,7 @@ _ASKED = re.compile(
 _WHERE = re.compile(
     r"(?:\s+(?:right\s+)?(?:now|today))?\s+in\s+((?:[^?!;\n.]|(?<=\bSt)\.){1,300})", re.IGNORECASE
 )
-_NEXT = re.compile(r"\s*(?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?", re.IGNORECASE)
+_NEXT = re.compile(r"\s*((?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?)", re.IGNORECASE)
 _FILLER = re.compile(r"(?:\s+(?:right|now|today|please|at the moment))+\s*$", re.IGNORECASE)
 
 
@@ -66,10 +66,12 @@ def _places_after(message: str, position: int) -> list[str]:
         return [""]
     first, *others = (_FILLER.sub("", part).strip() for part in _NEXT.split(where[1]))
     places = [first]
-    for other in others:
-        if zone_of(f"{places[-1]} {other}"):
+    for separator, other in zip(others[::2], others[1::2], strict=True):
+        named = re.fullmatch(r"(?!What\b)(?:[A-Z][a-z]+ ?){1,3}", other)
+        region = separator == "," and named and not zone_of(other)
+        if other and (region or zone_of(f"{places[-1]} {other}")):
             places[-1] += f", {other}"
-        elif zone_of(other) or re.fullmatch(r"(?!What\b)(?:[A-Z][a-z]+ ?){1,3}", other):
+        elif named or zone_of(other):
             places.append(other)
         else:
             break  # The next request starts here.

@@ -73,7 +73,7 @@ def _index() -> tuple[dict[str, str], dict[str, list[str]]]:
     known = (data / "zones").read_text("utf-8").split()
     # Not the Etc zones: Etc/GMT+2 is two hours behind GMT, which nobody means by "GMT+2".
     zones = {_key(z.rpartition("/")[2]): z for z in known if not z.startswith("Etc/")}
-    zones |= {country: found[0] for country, found in countries.items() if len(found) == 1}
     zones |= {_key(zone): zone for zone in known}
+    zones |= {country: found[0] for country, found in countries.items() if len(found) == 1}
     zones |= {name: zone for zone, listed in _ALSO.items() for name in listed.split(", ")}
     return zones, dict(countries)
