@@ -1,0 +1,37 @@
+"""A plain shinychat app with the history attached. A file named `revoked` withdraws access."""
+
+import os
+from pathlib import Path
+
+from chatlas import ChatAuto
+from shiny import App
+from shinychat import Chat, chat_drawer, chat_sidebar, page_chat
+from shinychat.types import HistoryOptions
+
+from subagents import (
+    DelegationDisclosure,
+    LeadAgent,
+    Subagent,
+    subagent_chat,
+    subagent_chat_history,
+)
+from subagents.ui import subagent_chat_button, subagent_chat_server, subagent_chat_ui
+
+client = ChatAuto()
+policy = DelegationDisclosure(lambda requester, scope: not Path("revoked").exists())
+
+
+def server(input, output, session):
+    lead = LeadAgent(client, subagents=[Subagent("editor", "Edits.")], delegation_disclosure=policy)
+    if store := os.environ.get("GUARDED_STORE"):
+        saved = subagent_chat(lead=lead, requester=lambda: None, store=store)
+    else:
+        chat = Chat("chat", client=lead, history=HistoryOptions(store="file", title=None))
+        saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
+    subagent_chat_server("panel", saved)
+
+
+drawer = chat_drawer(subagent_chat_ui("panel"), open=False)
+button = subagent_chat_button("panel")
+sidebar = chat_sidebar(history=True)
+app = App(page_chat("Plain", sidebar=sidebar, toolbar=button, drawer=drawer), server)

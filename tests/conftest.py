@@ -1,0 +1,90 @@
+import asyncio
+import inspect
+import os
+import shutil
+
+import pytest
+from chatlas import ChatOpenAICompletions
+from hypothesis import HealthCheck, Phase, settings
+
+from storage import open_store
+from subagents.runtime._threads import wait_for
+
+from .support.apps import App
+from .support.model_server import ModelServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    phases=[Phase.explicit, Phase.generate],  # Shrinking a state machine can take minutes.
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# No test may pick up the settings or the keys of whoever runs it.
+for name in list(os.environ):
+    if name.startswith(("SUBAGENTS_", "CHATLAS_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
+        del os.environ[name]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Async tests run on the scripts' loop, since Playwright holds the main thread's."""
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    names = inspect.signature(pyfuncitem.obj).parameters
+    test = pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
+    wait_for(asyncio.wait_for(test, 60))
+    return True
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture
+def client(model):
+    chat = ChatOpenAICompletions(
+        base_url=model.url, api_key="test", model="test-model", kwargs={"max_retries": 0}
+    )
+    yield chat
+    wait_for(chat.close_async())
+
+
+@pytest.fixture
+def store(tmp_path):
+    opened = open_store(f"sqlite:///{tmp_path / 'store.db'}")
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts an app in a process of its own. Its log must end with no traceback."""
+    apps = []
+
+    def start(*args, **options):
+        apps.append(App(tmp_path, *args, **options))
+        return apps[-1].start()
+
+    yield start
+    for app in apps:
+        app.stop()
+    for app in apps:
+        assert "Traceback" not in app.log, app.log
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    return {**browser_type_launch_args, **({"executable_path": found} if found else {})}
+
+
+@pytest.fixture(scope="session")
+def browser_context_args(browser_context_args):
+    return {**browser_context_args, "viewport": {"width": 1400, "height": 900}}

@@ -1,0 +1,109 @@
+import json
+import re
+
+import pytest
+from chatlas import UserTurn
+from shinychat.types import ConversationPartition
+
+from subagents import (
+    DelegationDisclosure,
+    DisclosureError,
+    LeadAgent,
+    Subagent,
+    subagent_chat_history,
+)
+from subagents.history._snapshot import first_record
+from subagents.history._tab_store import TabStore
+from subagents.records._text import map_text
+
+from ..support.model_server import Call, delegate, echo
+from ..support.records import OPEN
+
+WHERE = ConversationPartition("chat", "owner")
+LONG = "filler " * 5_000 + "password=hunter2! the-name the-end"
+MASKED = LONG.replace("hunter2!", "[masked]")
+
+
+def fetch() -> str:
+    """Fetches a long text."""
+    return LONG
+
+
+def read_on(offset):
+    def step(results):
+        reference = re.search(r"reference=(\w+)", results[0])[1]
+        return Call("read_result", {"reference": reference, "offset": offset})
+
+    return step
+
+
+@pytest.fixture
+def start(client, store):
+    async def make():
+        worker = Subagent("worker", "Works.", tools=[fetch])
+        lead = LeadAgent(client, subagents=[worker], delegation_disclosure=OPEN)
+        lead.conversation_id = "c1"
+        lead._ledger.results = TabStore(store, None)
+        await lead._ledger.results.put(WHERE, first_record("c1", UserTurn("Go")))
+        return lead, subagent_chat_history(lead=lead, requester=lambda: "a")
+
+    return make
+
+
+async def test_an_agent_gets_a_preview_and_reads_on(start, model):
+    model.script["Fetch."] = [Call("fetch", {}), read_on(34_000), read_on(10**6), "Done."]
+    lead, saved = await start()
+    record = await lead.delegate("worker", "Fetch.")
+    fetched, page, past_the_end = record.transcript[1:4]
+    assert (fetched.result, fetched.reference.characters) == (LONG[:4_000], len(MASKED))
+    assert page.result == MASKED[34_000:] + "\n\n[That is the end.]"
+    assert "offset must be" in past_the_end.error
+    assert "read_result" not in json.dumps(model.requests[0])
+    assert await saved.open_result(record.delegation_id, fetched.reference) == MASKED
+
+
+async def test_the_lead_can_read_a_long_answer_but_no_tool_result(start, model):
+    model.script = {
+        "Go": [delegate("worker", "Fetch."), read_on(34_000), lambda results: results[1]],
+        "Fetch.": [Call("fetch", {}), "answer " * 5_000 + "last-word"],
+    }
+    lead, saved = await start()
+    reply = await lead.chat_async("Go", echo="none")
+    assert "last-word" in reply.content
+    assert len(saved.on_save({})["subagents"]) < 15_000
+
+    (record,) = saved.restored()
+    guess = {"reference": record.transcript[1].reference.sha256, "offset": 0}
+    model.script["Peek"] = [Call("read_result", guess), echo]
+    assert "not given that reference" in (await lead.chat_async("Peek", echo="none")).content
+
+
+async def test_a_large_result_opens_only_through_the_policy(start, model, store):
+    model.script["Fetch."] = [Call("fetch", {}), "Done."]
+    lead, saved = await start()
+    record = await lead.delegate("worker", "Fetch.")
+    saved.on_save({})
+
+    def open_under(*policy):
+        lead.delegation_disclosure = DelegationDisclosure(*policy)
+        return saved.open_result(record.delegation_id, record.transcript[1].reference)
+
+    with pytest.raises(DisclosureError):
+        await open_under(lambda requester, scope: False)
+    with pytest.raises(DisclosureError):
+        await open_under(OPEN.authorize, lambda r, _: r.model_copy(update={"transcript": ()}))
+
+    def hide_name(found, requester):
+        return map_text(found, lambda text: text.replace("the-name", "X"))
+
+    assert (await open_under(OPEN.authorize, hide_name)).endswith("X the-end")
+    await store.delete(WHERE, "c1")
+    assert await open_under(OPEN.authorize) is None
+
+
+async def test_a_result_that_cannot_be_stored_stays_in_the_record(start, model, store):
+    model.script["Fetch."] = [Call("fetch", {}), "Done."]
+    lead, _ = await start()
+    await store.delete(WHERE, "c1")
+    step = (await lead.delegate("worker", "Fetch.")).transcript[1]
+    assert (step.result, step.reference) == (LONG, None)

@@ -1,0 +1,131 @@
+"""The guard between tabs, on every kind of store."""
+
+import pytest
+from chatlas import AssistantTurn, UserTurn
+from shinychat.types import ConversationPartition, FileConversationStore
+
+from subagents.history._shinychat import named_store
+from subagents.history._snapshot import first_record, with_unsaved_turns
+from subagents.history._tab_store import TabStore
+
+from ..support.records import Visit, saved_with
+
+WHERE = ConversationPartition("chat", "owner")
+
+
+@pytest.fixture(params=["sql", "file", "memory"])
+def any_store(request, store, tmp_path):
+    stores = {
+        "sql": store,
+        "file": FileConversationStore(tmp_path),
+        "memory": named_store("memory"),
+    }
+    return stores[request.param]
+
+
+@pytest.fixture
+def values():
+    return saved_with(1, value="\x00\u2028\x85😀\\u0000")
+
+
+class Tab:
+    def __init__(self, store):
+        self.store = TabStore(store, self)
+        self.events = []
+        self.record = first_record("c1", UserTurn("Title"))
+
+    def open_id(self):
+        return self.record.id
+
+    async def copied(self, old_id, copy):
+        self.events.append("copied")
+
+    def deleted(self):
+        self.events.append("deleted")
+
+    def removed(self, conv_id, title):
+        self.events.append(f"removed {title}")
+
+    async def open(self):
+        self.record = await self.store.get(WHERE, "c1")
+        return self
+
+    async def say(self, text):
+        self.record.append_linear([UserTurn(text).model_dump(mode="json")])
+        await self.save()
+        return self
+
+    async def save(self):
+        await self.store.put(WHERE, self.record)
+        await self.store.list(WHERE)
+
+
+async def contents(store):
+    reader = Tab(store).store
+    records = [await reader.get(WHERE, meta.id) for meta in await reader.list(WHERE)]
+    return {r.title: [t["contents"][0]["text"] for t in r.path_turns()] for r in records}
+
+
+async def test_awkward_text_comes_back_unchanged(any_store, values):
+    text = "\x00 \u2028 \u2029 \x85 😀 \\u0000 \ufdd02028"
+    tab = Tab(any_store)
+    tab.record.values = values
+    await tab.say(text)
+    assert await contents(any_store) == {"Title": [text]}
+    assert (await Tab(any_store).open()).record.values == values
+
+
+async def test_a_conflict_becomes_a_copy_whose_records_open(any_store, values):
+    first = Tab(any_store)
+    first.record.values = values
+    await first.say("start")
+    second = await Tab(any_store).open()
+    await first.say("left")
+    await second.say("right")
+    assert second.events == ["copied"]
+    assert await contents(any_store) == {
+        "Title": ["start", "left"],
+        "Title (copy)": ["start", "right"],
+    }
+    (copy,) = (meta for meta in await any_store.list(WHERE) if meta.id != "c1")
+    stored = await any_store.get(WHERE, copy.id)
+    assert Visit(stored.values, conversation=copy.id).tasks() == [1]
+
+
+async def test_a_stale_tab_may_look_and_rename_but_never_overwrites(any_store):
+    first = await Tab(any_store).say("start")
+    stale = await Tab(any_store).open()
+    await first.say("more")
+    await stale.save()
+    stale.record.title = "Renamed"
+    await stale.save()
+    assert await contents(any_store) == {"Renamed": ["start", "more"]}
+
+    await first.say("again")
+    await first.say("and again")
+    await stale.save()
+    assert await contents(any_store) == {"Renamed": ["start", "more", "again", "and again"]}
+    assert first.events == stale.events == []
+
+
+async def test_a_late_save_does_not_bring_back_a_deleted_conversation(any_store):
+    first = await Tab(any_store).say("start")
+    second = await Tab(any_store).open()
+    await first.store.delete(WHERE, "c1")
+    for tab in (first, second, second):
+        await tab.say("late")
+    assert (await contents(any_store), first.events) == ({}, ["removed Title", "deleted"])
+
+
+async def test_the_final_save_replaces_a_checkpoint(any_store):
+    tab = Tab(any_store)
+    await tab.store.list(WHERE)
+    for partial in ("Hal", "Half"):
+        await tab.store.write(
+            with_unsaved_turns(tab.record, [UserTurn("Q"), AssistantTurn(partial)])
+        )
+        assert await contents(any_store) == {"Title": ["Q", partial]}
+    for turn in (UserTurn("Q"), AssistantTurn("Whole")):
+        tab.record.append_linear([turn.model_dump(mode="json")])
+    await tab.save()
+    assert (await contents(any_store), tab.events) == ({"Title": ["Q", "Whole"]}, [])

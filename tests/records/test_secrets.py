@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from subagents import mask_secrets
+
+from ..support.records import record
+
+S = "Zx81Qw72Er63Ty54Ui45Op36As27Df18Gh09"
+PEM = f"-----BEGIN RSA PRIVATE KEY-----\nMIIE{S}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"sk-proj-{S}",
+        f"sk-ant-api03-{S}",
+        f"ghp_{S}",
+        f"xoxb-123-{S}",
+        f"AIza{S}",
+        f"hf_{S}",
+        f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{S}",
+        f"Authorization: Bearer {S}",
+        f"Authorization: Basic {S}==",
+        f"bearer {S}",
+        f"postgresql://app:{S}@db/sales",
+        f"redis://:p@ss{S}@db",
+        f"https://example.test/?a=1&api_key={S}&b=2",
+        f"https://example.test/?key={S}",
+        f"AWS_SECRET_ACCESS_KEY={S}",
+        f"password: {S}",
+        f'{{"client_secret": "two words {S}"}}',
+        f"{{'x-api-key': '{S}'}}",
+        f"<td>token=&quot;{S}&quot;</td>",
+        PEM + "-----END RSA PRIVATE KEY-----",
+        PEM,
+    ],
+)
+@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"note": f"line\n{text}"})])
+def test_a_secret_is_masked_in_plain_text_and_inside_json(text, wrap):
+    masked = mask_secrets(wrap(text))
+    assert S not in masked
+    assert "[masked]" in masked
+    assert mask_secrets(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The bearer of this letter. Bearer tokens expire. Use bearer authentication.",
+        "risk-assessment-for-the-whole-year and task-management-for-beginners",
+        "max_tokens=100000, total_tokens: 123456",
+        "https://example.test:8080/a@b",
+        "Reset your password by email.",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert mask_secrets(text) == text
+
+
+def test_masking_keeps_what_is_around_the_secret():
+    assert mask_secrets(f'{{"token": "{S}", "n": 1}}') == '{"token": "[masked]", "n": 1}'
+    assert mask_secrets("AKIAABCDEFGHIJKLMNOP is it") == "[masked] is it"
+
+
+def test_all_of_a_record_is_masked():
+    masked = mask_secrets(record(1, result=f"sk-{S}", answer=f"sk-{S}"), "anyone")
+    assert masked == record(1, result="[masked]", answer="[masked]")
+
+
+@pytest.mark.parametrize("piece", ["eyJ", "://a:", "token=", 'token="', "bearer ", "-----BEGIN "])
+def test_a_megabyte_of_near_secrets_does_not_hide_a_real_one(piece):
+    assert S not in mask_secrets(piece * (1_000_000 // len(piece)) + f"\nsk-{S}")

@@ -1,0 +1,122 @@
+import asyncio
+import datetime
+import json
+import sys
+import threading
+from typing import Annotated
+
+import pytest
+from chatlas import ContentToolResult, content_image_url
+from pydantic import BaseModel, Field
+
+from subagents import LeadAgent, Subagent
+
+from ..support.model_server import Call
+
+
+@pytest.fixture
+def run(client, model):
+    """Has a subagent make these calls in one turn, and returns their transcript entries."""
+
+    def make(tool, *arguments):
+        model.script["Task."] = [[Call(tool.__name__, given) for given in arguments], "Done."]
+        lead = LeadAgent(client, subagents=[Subagent("worker", "Works.", tools=[tool])])
+        record = lead.delegate_sync("worker", "Task.")
+        assert record.outcome.status == "completed", record.outcome.error
+        return record.transcript[1:-1]
+
+    return make
+
+
+def test_sync_tools_run_together_off_the_loop(run):
+    together = threading.Barrier(40)
+
+    def meet() -> str:
+        together.wait(30)
+        return "met"
+
+    assert [step.result for step in run(meet, *[{}] * 40)] == ["met"] * 40
+
+
+class Place(BaseModel):
+    city: str
+
+
+def test_arguments_are_checked_and_converted(run):
+    def book(
+        nights: Annotated[int, Field(gt=0)], day: datetime.date, place: Place, _intent: str = ""
+    ) -> str:
+        return f"{nights + 1} {day.year} {place.city}"
+
+    good = {"nights": "2", "day": "2026-01-02", "place": {"city": "Oslo"}}
+    wrong = [good | {"nights": 0}, good | {"day": "soon"}, good | {"extra": 1}, {}, "[1]"]
+    ok, *refused = run(book, good, *wrong)
+    assert ok.result == "3 2026 Oslo"
+    for step, name in zip(refused, ["nights", "day", "extra", "place", "arguments"], strict=True):
+        assert step.error.startswith("Invalid arguments for book.")
+        assert f"{name}: " in step.error
+
+
+def times_out():
+    raise TimeoutError
+
+
+def exits():
+    sys.exit(1)
+
+
+def stops():
+    next(iter([]))
+
+
+async def is_cancelled():
+    raise asyncio.CancelledError
+
+
+def returns_error():
+    return ContentToolResult(value=None, error=ValueError("token=abcdef123456"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "error"),
+    [
+        (times_out, "TimeoutError"),
+        (exits, "SystemExit"),
+        (stops, "StopIteration"),
+        (is_cancelled, "CancelledError"),
+        (returns_error, "ValueError: token=[masked]"),
+    ],
+)
+def test_a_failing_tool_is_a_result_and_prints_nothing(run, tool, error, capsys):
+    (step,) = run(tool, {})
+    assert error in step.error
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_generators_values_are_one_result(run):
+    def count():
+        yield from ("one", 2)
+
+    async def count_async():
+        yield "one"
+        yield 2
+
+    assert [run(tool, {})[0].result for tool in (count, count_async)] == ["one\n2"] * 2
+
+
+def test_an_image_is_sent_after_all_the_results(run, model):
+    def plot():
+        return ["A plot.", content_image_url("data:image/png;base64,AAAA")]
+
+    assert [step.files[0].data for step in run(plot, {}, {})] == ["AAAA"] * 2
+    messages = model.requests[-1]["messages"]
+    assert [message["role"] for message in messages[-3:]] == ["tool", "tool", "user"]
+    assert json.dumps(messages[-1]).count("base64,AAAA") == 2
+
+
+def test_an_unknown_tool_or_a_flood_of_calls_runs_nothing(client, model):
+    model.script = {"One": [Call("nope", {}), "Done."], "Many": [[Call("exits", {})] * 257]}
+    lead = LeadAgent(client, subagents=[Subagent("worker", "Works.", tools=[exits])])
+    assert "The tools are: exits." in lead.delegate_sync("worker", "One").transcript[1].error
+    flood = lead.delegate_sync("worker", "Many")
+    assert (flood.outcome.status, flood.usage.tool_calls) == ("limit_reached", 0)

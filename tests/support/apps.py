@@ -1,0 +1,99 @@
+"""Runs an app in a process of its own, and reads its store."""
+
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from shinychat.types import ConversationPartition
+
+from storage import open_store
+from subagents.records._format import decode
+from subagents.runtime._threads import wait_for
+
+from .waiting import until
+
+ROOT = Path(__file__).parents[2]
+COMMAND = str(Path(sys.executable).parent / "subagents")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class App:
+    """With no `file`, it is `subagents run`, from a folder outside the checkout."""
+
+    def __init__(self, folder, file=None, *, env=None, flags=(), command=COMMAND):
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.database = folder / "app.db"
+        self.env = {"SUBAGENTS_STORE": f"sqlite:///{self.database}", **(env or {})}
+        start = [sys.executable, "-m", "shiny", "run", str(file)] if file else [command, "run"]
+        self.command = [*start, "--port", str(self.port), *flags]
+        self.log_file = folder / f"{self.port}.log"
+        self.process = None
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def start(self, **env):
+        with self.log_file.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command,
+                cwd=self.folder,
+                env={**os.environ, **self.env, **env},
+                stdout=log,
+                stderr=log,
+            )
+        until(self._listening, "the app to start")
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(20)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self, **env):
+        self.stop()
+        return self.start(**env)
+
+    def conversations(self):
+        """Every owner's, oldest first."""
+        with closing(sqlite3.connect(self.database)) as db:
+            query = (
+                "SELECT chat_id, scope, conversation_id FROM subagents_conversations ORDER BY pk"
+            )
+            keys = db.execute(query).fetchall()
+        with closing(open_store(f"sqlite:///{self.database}")) as store:
+            found = [wait_for(store.get(ConversationPartition(*key[:2]), key[2])) for key in keys]
+        return [conversation for conversation in found if conversation]
+
+    def statuses(self):
+        """The saved status of each task, for each conversation."""
+        return [{r.task: r.outcome.status for r in records_in(c)} for c in self.conversations()]
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.folder.glob("app.db*"))
+
+    def _listening(self):
+        assert self.process.poll() is None, self.log
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def records_in(conversation):
+    text = conversation.values.get("subagents")
+    return [line.item.record for line in decode(text).lines] if text else []

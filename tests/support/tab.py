@@ -1,0 +1,105 @@
+"""The page, as a user works it."""
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=20_000)
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page = page
+        self.frames = []
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("websocket", lambda ws: ws.on("framereceived", lambda f: self.frames.append(f)))
+        self.chat = page.locator("#chat .shiny-chat-messages").first
+        self.input = page.get_by_role("textbox", name="Chat message")
+        self.sidebar = page.get_by_role("region", name="Conversation history")
+        self.rows = page.locator("[data-delegation-id]")
+        self.panel = page.locator(".subagents-panel")
+        self.transcript = page.get_by_role("region", name="Transcript")
+        self.notice = page.locator(".shiny-notification")
+        self.go(url)
+
+    def go(self, url):
+        self.page.bring_to_front()
+        seen = len(self.frames)
+        self.page.goto(url)
+        self.wait_for_frame('"history_update"', seen)
+
+    def reload(self):
+        self.go(self.page.url)
+
+    def wait_for_frame(self, text, start=0):
+        for _ in range(1500):
+            if any(text in frame for frame in self.frames[start:]):
+                return
+            self.page.wait_for_timeout(20)
+        raise AssertionError(f"no frame held {text}")
+
+    def send(self, text):
+        expect(self.input).to_be_editable()
+        self.input.fill(text)
+        self.input.press("Enter")
+
+    def ask(self, text, answer):
+        """Send a message, and wait until its reply is shown and saved."""
+        seen = len(self.frames)
+        self.send(text)
+        expect(self.chat).to_contain_text(answer)
+        self.wait_for_frame('"history_update"', seen)
+
+    def click_history(self, name):
+        seen = len(self.frames)
+        self.sidebar.get_by_role("button", name=name).first.click()
+        self.wait_for_frame('"history_update"', seen)
+
+    def new(self):
+        self.click_history("New conversation")
+
+    def menu(self, title, action):
+        self.page.bring_to_front()
+        item = self.sidebar.locator(".shiny-chat-history-item").filter(has_text=title).first
+        item.hover()
+        item.get_by_role("button", name="Conversation actions").click()
+        self.page.locator(".shiny-chat-history-menu").get_by_text(action).click()
+
+    def delete(self, title):
+        seen = len(self.frames)
+        self.menu(title, "Delete")
+        self.page.get_by_role("button", name="Confirm delete").click()
+        self.wait_for_frame('"history_update"', seen)
+
+    def edit(self, index, text, answer):
+        seen = len(self.frames)
+        message = self.chat.locator(".shiny-chat-user-message").nth(index)
+        message.hover()
+        message.get_by_role("button", name="Edit message").click()
+        message.get_by_role("textbox").fill(text)
+        message.get_by_role("textbox").press("Enter")
+        expect(self.chat).to_contain_text(answer)
+        self.wait_for_frame('"history_update"', seen)
+
+    def set_input(self, name, value):
+        self.page.evaluate(
+            "([name, value]) => Shiny.setInputValue(name, value, {priority: 'event'})",
+            [name, value],
+        )
+
+    def open_panel(self):
+        self.page.get_by_role("button", name="Subagents", exact=True).click()
+        expect(self.panel).to_be_visible()
+
+    def pick(self, text):
+        self.rows.filter(has_text=text).first.click()
+        expect(self.transcript).to_contain_text(text)
+
+    def expect_rows(self, statuses):
+        """The panel lists exactly these tasks, in order, with these statuses."""
+        expect(self.rows.locator(".subagents-task")).to_have_text(list(statuses))
+        for index, status in enumerate(statuses.values()):
+            expect(self.rows.nth(index)).to_have_attribute("data-status", status)
+
+    @property
+    def conversation_id(self):
+        return self.page.url.partition("shinychat_conversation_id=")[2]

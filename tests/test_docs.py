@@ -1,0 +1,45 @@
+import json
+import re
+
+import jsonschema
+import pytest
+
+from subagents.app._settings import Settings, variable_of
+from subagents.records._format import decode, json_schema
+
+from .support.apps import ROOT
+from .support.docs import examples
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+
+
+# The apps in embedding.md run in the browser tests.
+@pytest.mark.parametrize(
+    "page", [page.name for page in PAGES if examples(page.name) and page.name != "embedding.md"]
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for code in examples(page):
+        exec(code, {"__name__": "example"})
+
+
+def test_the_example_of_the_format_reads():
+    (text,) = examples("format.md", "json")
+    jsonschema.validate(json.loads(text), json_schema())
+    assert (len(decode(text).lines), decode(text).unreadable) == (2, ())
+
+
+def test_every_setting_is_documented():
+    text = (ROOT / "docs" / "settings.md").read_text()
+    for name in Settings.model_fields:
+        assert f"| `{variable_of(name)}` | `--{name.replace('_', '-')}` |" in text
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

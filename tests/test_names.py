@@ -1,0 +1,24 @@
+"""Every public name has to keep working, so none is added by accident."""
+
+import importlib
+
+import pytest
+
+PUBLIC = {
+    "subagents": "DelegationDisclosure DisclosureError LeadAgent Subagent mask_secrets "
+    "subagent_chat subagent_chat_history",
+    "subagents.app": "create_app",
+    "subagents.records": "Card DelegationDisclosure DelegationRecord DisclosureError File Gap "
+    "Message Outcome Reference Retention Thinking ToolCall Usage mask_secrets",
+    "subagents.specialists": "calculator clock",
+    "subagents.testing": "ScriptedChat call delegate",
+    "subagents.ui": "subagent_chat_button subagent_chat_server subagent_chat_ui",
+    "storage": "StoreError open_store",
+}
+
+
+@pytest.mark.parametrize(("name", "names"), PUBLIC.items())
+def test_the_public_names(name, names):
+    module = importlib.import_module(name)
+    assert module.__all__ == names.split()
+    assert all(hasattr(module, public) for public in module.__all__)

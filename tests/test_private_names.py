@@ -1,0 +1,43 @@
+"""The private names of chatlas and shinychat that the project relies on."""
+
+import inspect
+
+from chatlas import UserTurn
+from shiny.express._stub_session import ExpressStubSession
+from shiny.session import session_context
+from shinychat import Chat
+from shinychat._history import HistoryController
+from shinychat.types import ConversationStore
+
+from subagents.history import _shinychat
+from subagents.runtime import _chatlas
+
+
+def test_chatlas(client):
+    client.set_model_params(temperature=0.5)
+    client.on_tool_request(print)
+    client.on_tool_result(repr)
+    assert _chatlas.model_params(client) == {"temperature": 0.5}
+    assert _chatlas.tool_request_callbacks(client) == [print]
+    assert _chatlas.tool_result_callbacks(client) == [repr]
+
+
+def test_shinychats_functions():
+    assert isinstance(_shinychat.named_store("memory"), ConversationStore)
+    assert _shinychat.first_title([_shinychat.stored_turn(UserTurn("Hello"))]) == "Hello"
+
+
+async def test_shinychats_controller():
+    with session_context(ExpressStubSession()):
+        chat = Chat("chat")
+        assert not _shinychat.has_history(chat)
+        controller = chat.history._controller = HistoryController(
+            chat=chat, adapter=None, store=None, title_fn=None, title_enabled=False, client=None
+        )
+    assert _shinychat.open_record(chat) is None
+    controller.ui_offset += 3
+    _shinychat.count_messages_as_recorded(chat)
+    assert controller.ui_offset == 0
+    await _shinychat.change_open_id(chat, "c2")
+    assert await controller.ensure_conversation_id() == "c2"
+    assert inspect.iscoroutinefunction(controller.on_response)
