@@ -126,24 +126,25 @@ class SqlStore(ConversationStore):
 
         return await self._transact(work)
 
-    async def copy_results(
-        self, partition: ConversationPartition, from_id: str, to_id: str
-    ) -> None:
-        """Give a new copy of a conversation the large results of the original."""
-        target = sa.select(conversations.c.pk).where(_key(partition, to_id)).correlate(None)
+    async def put_copy(
+        self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
+    ) -> str | None:
+        """Store a new conversation together with the large results of its original."""
+        target = sa.select(conversations.c.pk).where(_key(partition, copy.id)).correlate(None)
         rows = (
             sa.select(target.scalar_subquery(), results.c.sha256, results.c.data)
             .join_from(results, conversations)
-            .where(_key(partition, from_id))
+            .where(_key(partition, original_id))
         )
         statement = results.insert().from_select(["conversation", "sha256", "data"], rows)
-        await self._transact(lambda db: db.execute(statement).close(), write=True)
+        return await self._write(partition, copy, lambda stored: stored is None, then=statement)
 
     async def _write(
         self,
         partition: ConversationPartition,
         record: ConversationRecord,
         accept: Callable[[str | None], bool],
+        then: sa.Executable | None = None,
     ) -> str | None:
         # shinychat goes on changing its record while the thread reads this one.
         nodes = {key: node.model_copy() for key, node in record.nodes.items()}
@@ -152,7 +153,10 @@ class SqlStore(ConversationStore):
         def work() -> str | None:
             split = _parts.split(record)  # before the write lock is taken
             with transaction(self._engine, write=True) as db:
-                return _upsert(db, partition, record, split, accept)
+                revision = _upsert(db, partition, record, split, accept)
+                if revision and then is not None:
+                    db.execute(then)
+                return revision
 
         return await self._off_loop(work)
 

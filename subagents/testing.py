@@ -48,7 +48,7 @@ class ScriptedChat(Chat[Any, Any]):
     """
 
     def __init__(
-        self, script: Mapping[str, str | Sequence[_Step]], *, system_prompt: str | None = None
+        self, script: Mapping[str, _Step | Sequence[_Step]], *, system_prompt: str | None = None
     ) -> None:
         self._scripted = _ScriptedProvider(script)
         super().__init__(self._scripted, system_prompt)
@@ -59,10 +59,20 @@ class ScriptedChat(Chat[Any, Any]):
         return list(self._scripted.requests)
 
 
+def _steps(given: Any) -> list[_Step]:
+    steps = list(given) if isinstance(given, list | tuple) else [given]
+    for step in steps:
+        parts = step if isinstance(step, list | tuple) else [step]
+        said = all(isinstance(part, str | _Call) for part in parts)
+        if isinstance(step, type) or not (said or callable(step) or isinstance(step, Exception)):
+            raise TypeError(f"A turn must be text, a call, an exception or a function: {step!r}.")
+    return steps
+
+
 class _ScriptedProvider(LocalProvider):
-    def __init__(self, script: Mapping[str, str | Sequence[_Step]]) -> None:
+    def __init__(self, script: Mapping[str, _Step | Sequence[_Step]]) -> None:
         super().__init__(name="Scripted", model="script")
-        self._script = {k: [v] if isinstance(v, str) else list(v) for k, v in script.items()}
+        self._script = {question: _steps(steps) for question, steps in script.items()}
         self.requests: list[Request] = []
 
     def respond(self, request: Request) -> Contents:

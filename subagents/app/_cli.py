@@ -10,7 +10,7 @@ from typing import Any
 import click
 import uvicorn
 
-from ..runtime._model import takes_configured_arguments
+from ..runtime._providers import ARGUMENTS_VARIABLE, configured_provider, provider_of
 from ._app import create_app
 from ._settings import StartupError, variable_of
 
@@ -43,8 +43,8 @@ def main() -> None:
 @click.option("--max-store-mb", metavar="MB", help="Delete an owner's oldest chats past this size.")
 def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     """Serve the app. Each option after --port replaces its environment variable."""
-    if settings["model"] and not takes_configured_arguments(settings["model"]):
-        os.environ.pop("CHATLAS_CHAT_ARGS", None)
+    if settings["model"] and configured_provider() not in ("", provider_of(settings["model"])):
+        os.environ.pop(ARGUMENTS_VARIABLE, None)
     os.environ.update({variable_of(k): str(v) for k, v in settings.items() if v is not None})
     app = _load(file) if file else create_app()
     ipv6 = ":" in host

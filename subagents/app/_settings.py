@@ -7,8 +7,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..history._owner import on_connect
-
-MODEL_VARIABLE = "CHATLAS_CHAT_PROVIDER_MODEL"
+from ..runtime._providers import MODEL_VARIABLE
 
 
 class StartupError(SystemExit):

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from chatlas import Turn
 from shiny import Session, reactive, ui
 from shinychat.types import ConversationRecord, ConversationStore
 
@@ -12,8 +13,16 @@ from ..runtime._errors import describe
 from ..runtime._lead import LeadAgent
 from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory
-from ._shinychat import change_open_id, count_messages_as_recorded, open_record, save_reply
-from ._snapshot import first_record, with_unsaved_turns
+from ._results import Results
+from ._shinychat import (
+    change_open_id,
+    count_messages_as_recorded,
+    first_title,
+    open_record,
+    run_save_callbacks,
+    save_reply,
+)
+from ._snapshot import first_record, snapshot, title_of, with_unsaved_turns
 from ._tab_store import TabStore, as_copy
 
 log = logging.getLogger("subagents")
@@ -34,7 +43,7 @@ class Guards:
         self._history = history
         if history._pump is None:
             return  # Shiny Express runs the server code once with no browser.
-        self._lead._ledger.results = self.store
+        self._lead._ledger.results = Results(self.store, history._gate)
         self._lead._ledger.listeners.append(self._on_event)
         history._pump.steps.append(self._checkpoint_if_due)
         chat.on_stream = self._checkpoint
@@ -42,13 +51,30 @@ class Guards:
 
         # The sidebar is disabled only once a stream has started, and shinychat's own effects,
         # which run after these, do not check.
-        for name in ("history_select", "history_new", "message_edit", "message_navigate"):
-            self._before(f"{id}_{name}", lambda _: self._end_reply())
+        self._before(f"{id}_message_edit", lambda _: self._end_reply())
+        self._before(f"{id}_message_navigate", lambda _: self._end_reply())
+        self._before(f"{id}_history_new", lambda _: self._leave())
+        self._before(f"{id}_history_select", self._before_select)
         self._before(f"{id}_history_delete", self._before_delete)
 
     def open_id(self) -> str | None:
         with reactive.isolate():
             return self._history.conversation_id()
+
+    def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
+        if record is not open_record(self._chat):
+            return snapshot(record)
+        turns = self._turns()
+        untouched = record.response_count == 1 and record.title_source is None
+        if turns and untouched and record.title == first_title(record.path_turns()[:1]):
+            record.title = title_of(turns[0])
+        # A rename or a new title in mid-reply must not erase the checkpoint.
+        return with_unsaved_turns(record, turns)
+
+    def saved(self) -> None:
+        if self._failing:
+            self._failing = False
+            self._tell("save", "The conversation is saved again, in full.", seconds=5)
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
         if self.open_id() == old_id:
@@ -57,16 +83,20 @@ class Guards:
                 record.title = copy.title
                 record.values = as_copy(record, copy.id, copy.title).values
             await change_open_id(self._chat, copy.id)
-        self._tell(f"This conversation changed in another tab, so yours goes on in “{copy.title}”.")
+        self._tell(
+            "copy", f"This conversation changed in another tab, so yours goes on in “{copy.title}”."
+        )
 
     def deleted(self) -> None:
-        self._tell("This conversation was deleted, so nothing more is saved. Start a new chat.")
+        self._tell(
+            "deleted", "This conversation was deleted, so nothing more is saved. Start a new chat."
+        )
 
     def removed(self, conv_id: str, title: str) -> None:
         if conv_id != self._asked_to_delete:
             log.warning("Conversation %s was deleted to keep within max_store_mb.", conv_id)
             message = f"“{title}” was deleted, to keep your history within its size limit."
-            ui.notification_show(message, duration=None, session=self._session)
+            self._tell(conv_id, message)
 
     def put_failed(self) -> None:
         count_messages_as_recorded(self._chat)
@@ -79,12 +109,21 @@ class Guards:
         async def _() -> None:
             await action(clicked())
 
+    async def _before_select(self, payload: object) -> None:
+        if _clicked_id(payload) != self.open_id() or open_record(self._chat) is None:
+            await self._leave()
+
     async def _before_delete(self, payload: object) -> None:
-        self._asked_to_delete = str(payload.get("id") if isinstance(payload, dict) else None)
-        for delegation in self._lead._ledger.of(self._asked_to_delete):
-            delegation.stop("cancelled")
+        self._asked_to_delete = _clicked_id(payload)
         if self._asked_to_delete == self.open_id():
-            await self._end_reply()
+            await self._leave()
+
+    async def _leave(self) -> None:
+        """Only the open conversation is saved, so work started from code ends here too."""
+        if conversation_id := self.open_id():
+            for delegation in self._lead._ledger.of(conversation_id):
+                delegation.stop("cancelled")
+        await self._end_reply()
 
     async def _end_reply(self) -> None:
         """Stop the reply under way, and save it in its own conversation."""
@@ -108,25 +147,26 @@ class Guards:
     def _checkpoint(self) -> None:
         """Queue a write of the conversation as it would stand if the process ended now."""
         self._due = False
-        conversation_id, reply = self.open_id(), self._lead._ledger.reply
-        turns = [*self._lead.get_turns(), *(reply.turns_so_far() if reply else ())]
+        conversation_id, turns = self.open_id(), self._turns()
         if conversation_id is None or not turns:
             return
         try:
             record = open_record(self._chat) or first_record(conversation_id, turns[0])
-            self._history.on_save(record.values)
+            with reactive.isolate():
+                run_save_callbacks(self._chat, record)
             self._write = self.store.write(with_unsaved_turns(record, turns))
         except Exception as error:
             self._failed(error)
         else:
             self._write.add_done_callback(self._on_written)
 
+    def _turns(self) -> list[Turn]:
+        reply = self._lead._ledger.reply
+        return [*self._lead.get_turns(), *(reply.turns_so_far() if reply else ())]
+
     def _on_written(self, write: "asyncio.Future[None]") -> None:
         if not write.cancelled() and (error := write.exception()):
             self._failed(error)
-        elif self._failing:
-            self._failing = False
-            self._tell("The conversation is saved again, in full.", seconds=5)
         if self._due:
             self._history._changed()
 
@@ -141,9 +181,17 @@ class Guards:
         self._failing = True
         log.error("Saving conversation %s raised %s.", self.open_id(), type(error).__name__)
         cause = "" if self._chat.on_error == "sanitize" else f" {describe(error)}"
-        self._tell(f"Could not save the conversation. The next save will try again.{cause}")
+        self._tell("save", f"Could not save the conversation. The next save will try again.{cause}")
 
-    def _tell(self, message: str, seconds: int | None = None) -> None:
+    def _tell(self, topic: str, message: str, seconds: int | None = None) -> None:
         ui.notification_show(
-            message, id="subagents-save", type="warning", duration=seconds, session=self._session
+            message,
+            id=f"subagents-{topic}",
+            type="warning",
+            duration=seconds,
+            session=self._session,
         )
+
+
+def _clicked_id(payload: object) -> str:
+    return str(payload.get("id") if isinstance(payload, dict) else None)

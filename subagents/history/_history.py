@@ -2,34 +2,30 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from shiny import reactive
 from shiny.session import get_current_session
 from shinychat import Chat
 
 from ..records import DelegationDisclosure, DelegationRecord, DisclosureError, Reference
-from ..records._archive import CONVERSATION_KEY, Archive, NoRoom
+from ..records._archive import VALUES_KEY, Archive, NoRoom
 from ..records._disclosure import (
     RedactionFault,
     Scope,
-    allows,
     check_function,
     check_max_bytes,
     redacted,
 )
-from ..runtime._large import sha256_of
 from ..runtime._lead import LeadAgent
-from ..runtime._threads import in_thread
+from ._access import REFUSED, Access, Gate
 from ._pump import Pump, anywhere
-from ._reading import Reading, as_interrupted, large_results, read, with_full_text
+from ._reading import Reading, as_interrupted, read
+from ._results import disclosed, large_results
 from ._shinychat import has_history
 
-VALUES_KEY = "subagents"
 DEFAULT_MAX_BYTES = 16 * 1024**2
-REFUSED = "You may not see this conversation's subagents."
 
 log = logging.getLogger("subagents")
 
@@ -44,13 +40,6 @@ class Status:
     without_transcript: int | None = 0
     left_out: int | None = 0
     problem: str | None = None
-
-
-class _Access(NamedTuple):
-    requester: Any
-    scope: Scope  # of the saved records
-    saved: bool
-    live: bool
 
 
 def subagent_chat_history(
@@ -104,10 +93,9 @@ class SubagentHistory:
     ) -> None:
         self.chat = chat
         self._lead = lead
-        self._requester = requester
+        self._gate = Gate(lead, requester, save_disclosure)
         self._max_bytes = max_bytes
         self._read_id = conversation_id or (lambda: lead.conversation_id)
-        self._save_disclosure = save_disclosure
         self._held_id: str | None = None  # whose archive is held
         self._archive = Archive()
         self._save_problem: str | None = None
@@ -137,11 +125,11 @@ class SubagentHistory:
             raise TypeError("transcript must be True or False, and delegation_id a string or None.")
         if (conversation_id := self.conversation_id()) is None:
             return None
-        access = self._access(conversation_id, live=False)
+        access = self._gate.to_read(conversation_id)
         if not access.saved:
             raise DisclosureError(REFUSED)
         records = self._saved(conversation_id, access.scope)
-        if not records and not self._archive.left_out(access.scope):
+        if not records and not self._held(conversation_id).left_out(access.scope):
             return None
         reading = self._read(records, access, transcript, delegation_id)
         self._read_problem = reading.problem
@@ -151,19 +139,20 @@ class SubagentHistory:
         """Counts of what is saved with the open conversation, and any problem with it."""
         if (conversation_id := self.conversation_id()) is None:
             return Status(None, problem=self._save_problem if self._held_id is None else None)
-        access = self._access(conversation_id, live=False)
+        access = self._gate.to_read(conversation_id)
         if not access.saved:
             return Status(conversation_id, None, None, None, None, REFUSED)
         records = self._saved(conversation_id, access.scope)
         settled = [record for record in records if record.outcome.settled]
-        problems = (*self._archive.problems(access.scope), self._save_problem, self._read_problem)
+        archive = self._held(conversation_id)
+        faults = (self._save_problem, self._read_problem) if archive is self._archive else ()
         return Status(
             conversation_id,
             saved=len(settled),
             running=len(records) - len(settled),
             without_transcript=sum(not record.transcript for record in settled),
-            left_out=self._archive.left_out(access.scope),
-            problem=" ".join(filter(None, problems)) or None,
+            left_out=archive.left_out(access.scope),
+            problem=" ".join(filter(None, [*archive.problems(access.scope), *faults])) or None,
         )
 
     async def open_result(self, delegation_id: str, reference: Reference) -> str | None:
@@ -171,25 +160,15 @@ class SubagentHistory:
 
         Raises `DisclosureError` unless the requester's own view of the record refers to it.
         """
-        record = self._holder(delegation_id, reference)
+        live = self._view(transcript=True, delegation_id=delegation_id).records
+        records = live or self.restored(delegation_id=delegation_id) or []
+        holder = next((r for r in records if reference in dict(large_results(r))), None)
         conversation_id, results = self.conversation_id(), self._lead._ledger.results
-        if results is None or conversation_id is None:
-            return None
-        text = await results.get_result(conversation_id, reference.sha256)
-        requester = anywhere(self._requester)
-
-        def checked() -> str | None:
-            if text is None or sha256_of(text) != reference.sha256:
-                return None
-            # What the redactor takes from a preview, it has to take from the rest too.
-            full = with_full_text(record, reference, text)
-            try:
-                full = redacted(self._lead.delegation_disclosure, full, requester)
-                return dict(large_results(full))[reference]
-            except (RedactionFault, KeyError):
-                raise DisclosureError(REFUSED) from None
-
-        return await in_thread(checked)
+        if holder is None or conversation_id is None:
+            raise DisclosureError(REFUSED)
+        access = self._gate.to_read(conversation_id)
+        text = results and await results.fetch(conversation_id, reference.sha256)
+        return await disclosed(text, holder, reference, access) if text else None
 
     def on_save(self, values: dict[str, Any]) -> dict[str, Any]:
         """Write the open conversation's records into `values`, and return it. Never raises."""
@@ -226,7 +205,7 @@ class SubagentHistory:
         """Saved and live records on the active branch, for the panel."""
         if (conversation_id := self.conversation_id()) is None:
             return Reading([])
-        access = self._access(conversation_id, live=True)
+        access = self._gate.to_read(conversation_id, live=True)
         saved = self._saved(conversation_id, access.scope) if access.saved else []
         records = {record.delegation_id: record for record in saved}
         for live in self._lead._ledger.of(conversation_id) if access.live else ():
@@ -239,56 +218,41 @@ class SubagentHistory:
 
     def _move(self, old_id: str, new_id: str) -> None:
         """The open conversation goes on as a copy, under a new id."""
-        self._open(old_id).move(old_id, new_id)
+        self._held(old_id).move(old_id, new_id)
         self._held_id = self._lead.conversation_id = new_id
         self._lead._ledger.move(old_id, new_id)
         self._changed()
 
     def _save(self, conversation_id: str) -> str | None:
         """Add what is new to the archive, and return the problem if there was one."""
-        archive = self._open(conversation_id)
-        policy = self._save_disclosure or self._lead.delegation_disclosure
-        access = self._access(conversation_id, live=True, policy=policy)
-        if not (access.saved and access.live):
+        if self._held(conversation_id) is not self._archive:
+            self._hold(conversation_id, None)  # New chat and Delete call no `on_restore`.
+        if (access := self._gate.to_save(conversation_id)) is None:
             return "The last save added no subagents: the disclosure policy refused it."
-        finished = archive.finished()
-        records, problem = [], None
+        finished = self._archive.finished()
+        records, withheld, problem = [], [], None
         for live in self._lead._ledger.of(conversation_id):
             if live.id not in finished:
                 try:
-                    records.append(redacted(policy, live.record(stub=True), access.requester))
+                    records.append(
+                        redacted(access.policy, live.record(stub=True), access.requester)
+                    )
                 except RedactionFault as fault:
+                    withheld.append(live.id)
                     problem = f"Some subagents were not saved: {fault}."
-        archive.add(
-            access.scope, records, max_bytes=self._max_bytes, max_record_bytes=policy.max_bytes
+        self._archive.add(
+            access.scope,
+            records,
+            withheld=withheld,
+            max_bytes=self._max_bytes,
+            max_record_bytes=access.policy.max_bytes,
         )
         return problem
-
-    def _access(
-        self, conversation_id: str, *, live: bool, policy: DelegationDisclosure | None = None
-    ) -> _Access:
-        policy = policy or self._lead.delegation_disclosure
-
-        def ask() -> _Access:
-            requester, scope = self._requester(), self._lead.delegation_scope
-            saved = scope | {CONVERSATION_KEY: conversation_id}
-            return _Access(
-                requester,
-                saved,
-                allows(policy, requester, deepcopy(saved)),
-                live and allows(policy, requester, deepcopy(scope)),
-            )
-
-        try:
-            return anywhere(ask)
-        except Exception as error:
-            log.warning("Naming the requester raised %s: access refused.", type(error).__name__)
-            return _Access(None, {}, False, False)
 
     def _watched(self) -> object:
         with reactive.isolate():
             conversation_id = self.conversation_id()
-            return conversation_id and self._access(conversation_id, live=True)
+            return conversation_id and self._gate.to_read(conversation_id, live=True)
 
     def _saved(self, conversation_id: str, scope: Scope) -> list[DelegationRecord]:
         ours = {delegation.id for delegation in self._lead._ledger.of(conversation_id)}
@@ -296,34 +260,24 @@ class SubagentHistory:
             record
             if record.outcome.settled or record.delegation_id in ours
             else as_interrupted(record)
-            for record in (item.record for item in self._open(conversation_id).items(scope))
+            for record in (item.record for item in self._held(conversation_id).items(scope))
         ]
 
     def _read(
         self,
         records: Iterable[DelegationRecord],
-        access: _Access,
+        access: Access,
         transcript: bool,
         delegation_id: str | None,
     ) -> Reading:
         asked = [record for record in records if delegation_id in (None, record.delegation_id)]
-        policy = self._lead.delegation_disclosure
-        return anywhere(lambda: read(asked, policy, access.requester, transcript=transcript))
+        return anywhere(lambda: read(asked, access, transcript=transcript))
 
-    def _holder(self, delegation_id: str, reference: Reference) -> DelegationRecord:
-        records = self._view(transcript=True, delegation_id=delegation_id).records
-        for record in records or self.restored(delegation_id=delegation_id) or ():
-            if reference in dict(large_results(record)):
-                return record
-        raise DisclosureError(REFUSED)
-
-    def _open(self, conversation_id: str) -> Archive:
-        """The archive of `conversation_id`. New chat and Delete call no `on_restore`."""
-        if self._archive.mentions(conversation_id) and self._held_id is None:
+    def _held(self, conversation_id: str) -> Archive:
+        """The archive of `conversation_id`, or an empty one."""
+        if self._held_id is None and self._archive.mentions(conversation_id):
             self._held_id = conversation_id  # The app restored first, and set the id after.
-        elif conversation_id != self._held_id:
-            self._hold(conversation_id, None)
-        return self._archive
+        return self._archive if conversation_id == self._held_id else Archive()
 
     def _hold(self, conversation_id: str | None, value: object) -> None:
         if conversation_id != self._held_id:

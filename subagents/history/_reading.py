@@ -1,12 +1,12 @@
 """What one requester gets of some records."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from ..records import DelegationDisclosure, DelegationRecord, Reference, Retention, ToolCall
+from ..records import DelegationRecord, Retention
 from ..records._disclosure import RedactionFault, redacted
 from ..records._fit import Encoded, fit
+from ._access import Access
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Reading:
 
 def read(
     records: Iterable[DelegationRecord],
-    policy: DelegationDisclosure,
-    requester: object,
+    access: Access,
     *,
     transcript: bool,
 ) -> Reading:
+    policy, requester = access.policy, access.requester
     shown, problem = [], None
     for record in records:
         try:
@@ -39,25 +39,6 @@ def read(
 def as_interrupted(stub: DelegationRecord) -> DelegationRecord:
     outcome = stub.outcome.model_copy(update={"status": "interrupted"})
     return stub.model_copy(update={"outcome": outcome})
-
-
-def large_results(record: DelegationRecord) -> Iterator[tuple[Reference, str]]:
-    """Each reference in the record, with the text that stands beside it."""
-    if record.outcome.reference:
-        yield record.outcome.reference, record.outcome.answer or ""
-    for entry in record.transcript:
-        if isinstance(entry, ToolCall) and entry.reference:
-            yield entry.reference, entry.result or ""
-
-
-def with_full_text(record: DelegationRecord, reference: Reference, text: str) -> DelegationRecord:
-    def filled(part: Any, field: str) -> Any:
-        holds = getattr(part, "reference", None) == reference
-        return part.model_copy(update={field: text}) if holds else part
-
-    entries = tuple(filled(entry, "result") for entry in record.transcript)
-    outcome = filled(record.outcome, "answer")
-    return record.model_copy(update={"outcome": outcome, "transcript": entries})
 
 
 def _outcome(record: DelegationRecord) -> DelegationRecord:

@@ -41,9 +41,9 @@ class LargeResults(Protocol):
         self, partition: ConversationPartition, conv_id: str, sha256: str
     ) -> str | None: ...
 
-    async def copy_results(
-        self, partition: ConversationPartition, from_id: str, to_id: str
-    ) -> None: ...
+    async def put_copy(
+        self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
+    ) -> str | None: ...
 
 
 class _Shared:

@@ -40,6 +40,12 @@ async def save_reply(chat: Chat) -> None:
         await controller.on_response()
 
 
+def run_save_callbacks(chat: Chat, record: ConversationRecord) -> None:
+    """Fill `record.values` from every `on_save` callback, the app's own included."""
+    if controller := chat.history._controller:
+        controller._capture_app_state(record)
+
+
 def count_messages_as_recorded(chat: Chat) -> None:
     """After a failed write, shinychat would add the same messages to its record again."""
     if controller := chat.history._controller:

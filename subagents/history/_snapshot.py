@@ -7,10 +7,12 @@ from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import groupby
 
-from chatlas import Turn
+from chatlas import Turn, UserTurn
+from chatlas.types import ContentText
 from shinychat.types import ConversationRecord
 
 from ..runtime._marks import is_question
+from ..runtime._roster import attachments_in, label_of
 from ._shinychat import first_title, stored_turn
 
 
@@ -25,9 +27,20 @@ def snapshot(record: ConversationRecord) -> ConversationRecord:
     return record.model_copy(update={"nodes": nodes, "values": deepcopy(record.values)})
 
 
+def title_of(question: Turn) -> str:
+    """shinychat's own would show the markup round an attached file."""
+    attachments = attachments_in([question])
+    typed = "".join(
+        c.text for c in question.contents if isinstance(c, ContentText) and c not in attachments
+    )
+    if attachments and typed in ("", "[empty string]"):  # chatlas's stand-in for no text
+        typed = label_of(attachments[0])
+    return first_title([stored_turn(UserTurn(typed))])
+
+
 def first_record(conversation_id: str, question: Turn) -> ConversationRecord:
     now = datetime.now(UTC).replace(microsecond=0)
-    title = first_title([stored_turn(question)])
+    title = title_of(question)
     return ConversationRecord(id=conversation_id, title=title, created_at=now, updated_at=now)
 
 
@@ -41,6 +54,9 @@ def with_unsaved_turns(record: ConversationRecord, turns: Sequence[Turn]) -> Con
             # The file store never rewrites a node, so one that may yet change is named by
             # its content. shinychat reads only the number.
             _rename_leaf(record, record.append_linear(group), _digest(group))
+    if later := record.children_of(record.current_leaf):
+        # An edit has cut the branch short, and its new message has not arrived.
+        record.set_current_leaf(record.subtree_leaf(later[-1]))
     return record
 
 

@@ -13,8 +13,7 @@ from shinychat.types import (
     ConversationStore,
 )
 
-from ..records._archive import Archive
-from ._history import VALUES_KEY
+from ..records._archive import VALUES_KEY, Archive
 from ._revisions import LargeResults, revisions_of
 from ._snapshot import snapshot
 
@@ -25,6 +24,11 @@ MAX_WRITE_ATTEMPTS = 5
 
 class Tab(Protocol):
     def open_id(self) -> str | None: ...
+
+    def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
+        """A copy of shinychat's record that also holds any reply under way."""
+
+    def saved(self) -> None: ...
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
         """Another tab changed the conversation, so this tab's work went into a copy."""
@@ -43,6 +47,7 @@ class _Seen(NamedTuple):
 
     record: ConversationRecord
     revision: str
+    titled: ConversationRecord  # has the stored title, which another tab may have given
 
 
 class TabStore(ConversationStore):
@@ -79,7 +84,8 @@ class TabStore(ConversationStore):
             if found is None:
                 return None
             self._copies.pop(conv_id, None)
-            self._seen[conv_id] = _Seen(snapshot(found[0]), found[1])
+            record = snapshot(found[0])
+            self._seen[conv_id] = _Seen(record, found[1], record)
             return found[0]
 
         return await self._in_order(work)
@@ -87,7 +93,7 @@ class TabStore(ConversationStore):
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         self._partition = partition
         try:
-            await self.write(snapshot(record))
+            await self.write(self._tab.as_it_stands(record))
         except Exception:
             self._tab.put_failed()
             raise  # This also stops a switch, which would drop what is not yet saved.
@@ -102,7 +108,12 @@ class TabStore(ConversationStore):
 
     def write(self, record: ConversationRecord) -> "asyncio.Future[None]":
         """Queue a record that nothing else will change."""
-        return self._in_order(lambda: self._write(record))
+
+        async def work() -> None:
+            await self._write(record)
+            self._tab.saved()
+
+        return self._in_order(work)
 
     async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
         async def work() -> bool:
@@ -142,41 +153,44 @@ class TabStore(ConversationStore):
         if seen and _work(record) == _work(seen.record) and _rest(record) == _rest(seen.record):
             return None
 
-        revision = seen.revision if seen else None
-        to_store = record
+        renamed = seen is None or record.title != seen.record.title
+        revision, titled = (seen.revision, seen.titled) if seen else (None, record)
+        body = record
         for _ in range(MAX_WRITE_ATTEMPTS):
+            to_store = _titled(body, like=record if renamed else titled)
             if written := await self._revisions.put_if_revision(
                 self._partition, to_store, revision
             ):
-                if _work(to_store) == _work(record):
-                    self._seen[record.id] = _Seen(record, written)
+                # A stale tab that only renamed is still stale.
+                current = seen.revision if seen and body is not record else written
+                self._seen[record.id] = _Seen(record, current, to_store)
                 return None
             found = await self._revisions.get_with_revision(self._partition, record.id)
             if found is None:
                 self._deleted.add(record.id)
                 return self._tab.deleted()
             stored, revision = found
-            renamed = seen is not None and record.title != seen.record.title
+            titled = stored
             if seen and _work(stored) == _work(seen.record):
-                # The other tab only renamed it, or looked at another branch.
-                to_store = _titled(record, like=record if renamed else stored)
+                body = record  # The other tab only renamed it, or looked at another branch.
             elif seen is None or _work(record) != _work(seen.record):
                 return await self._fork(self._partition, record)
             elif renamed:
-                to_store = _titled(stored, like=record)
+                body = stored
             else:
                 return None
         raise RuntimeError("Another tab keeps changing this conversation.")
 
     async def _fork(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         copy = as_copy(record, f"c_{secrets.token_hex(12)}", f"{record.title} (copy)")
-        revision = await self._revisions.put_if_revision(partition, copy, None)
+        if isinstance(self._store, LargeResults):
+            revision = await self._store.put_copy(partition, copy, record.id)
+        else:
+            revision = await self._revisions.put_if_revision(partition, copy, None)
         assert revision is not None
-        self._seen[copy.id] = _Seen(copy, revision)
+        self._seen[copy.id] = _Seen(copy, revision, copy)
         self._copies[record.id] = copy
         await self._tab.copied(record.id, copy)
-        if isinstance(self._store, LargeResults):
-            await self._store.copy_results(partition, record.id, copy.id)
 
 
 def _work(record: ConversationRecord) -> object:

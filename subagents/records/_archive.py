@@ -1,7 +1,7 @@
 """One conversation's saved records: what they hold, and how a save adds to them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ._disclosure import Scope
@@ -10,6 +10,7 @@ from ._format import Document, Line, NewerFormat, Section, decode, encode, line_
 from ._models import DelegationRecord
 from ._text import utf8_size
 
+VALUES_KEY = "subagents"  # in shinychat's `values`
 CONVERSATION_KEY = "chat_conversation_id"
 
 
@@ -71,10 +72,15 @@ class Archive:
         scope: Scope,
         records: list[DelegationRecord],
         *,
+        withheld: Iterable[str] = (),
         max_bytes: int,
         max_record_bytes: int | None = None,
     ) -> None:
-        """Add records, or replace their stubs, and trim this scope's records to the cap."""
+        """Add records, or replace their stubs, and trim this scope's records to the cap.
+
+        `withheld` names records that the redactor failed on. If anything is added, they are
+        counted as left out, until a later save gets them.
+        """
         items = {item.record.delegation_id: item for item in self.items(scope)}
         new = {
             record.delegation_id: _bounded(record, max_record_bytes)
@@ -88,16 +94,17 @@ class Archive:
 
         # A stub that was left out gets a new chance now that it has settled.
         counted = max(0, self.left_out(scope) - len(new.keys() & self._left_out.keys()))
-        known = {key: item.record for key, item in items.items()}
-        known |= {r.delegation_id: r for r in records if r.delegation_id in new}
+        known = {key: "withheld" for key in withheld if key not in self._left_out}
+        known |= {key: _stage(item.record) for key, item in items.items()}
+        known |= {r.delegation_id: _stage(r) for r in records if r.delegation_id in new}
         candidates = [item for item in (items | new).values() if item]
         candidates.sort(key=lambda item: item.record.started_at)
         kept = self._store(scope, candidates, max_bytes, total=counted + len(known))
-        for key, record in known.items():
+        for key, stage in known.items():
             if key in kept:
                 self._left_out.pop(key, None)
             else:
-                self._left_out[key] = _stage(record)
+                self._left_out[key] = stage
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""

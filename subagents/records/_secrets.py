@@ -1,6 +1,7 @@
-"""Finds secrets by their shape. Every pattern runs in time linear in the text."""
+"""Finds secrets by their shape, in time linear in the text."""
 
 import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 from ._models import DelegationRecord
@@ -10,40 +11,60 @@ MASK = "[masked]"
 
 Maskable = TypeVar("Maskable", str, DelegationRecord)
 
-# A word starts here. In JSON text, a line break before it is the letters \n.
-_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
+# A word starts here. It may follow a colour code, or the letters \n of JSON text.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\dm))"
 # A quote, as written in plain text, in JSON inside JSON, and in HTML.
-_QUOTE = r"""(?:\\{0,3}["']|&quot;|&\#x27;|&\#39;)"""
-_NAME = r"""(?:passw(?:or)?d|passphrase|pwd|secret|token
+_QUOTE = r"""(?:\\{0,3}["'`]|&quot;|&\#x27;|&\#39;)"""
+_SPACE = r"(?:[\ \t]|\\t){0,40}+"
+# Between a name and its value, in config files, code and Markdown.
+_IS = rf"\*{{0,2}}{_QUOTE}?{_SPACE}(?::=|=>|[:=])\*{{0,2}}{_SPACE}"
+_NAME = r"""(?:passw(?:or)?d|passphrase|pwd|secret(?:_key_base)?|token
     |(?:api|access|account|secret|private)[_\ -]?key)"""
+_NAMES = "passw passphrase pwd secret token api access account private"
+_BREAK = r"(?:\s|\\{1,2}[nr])"
 
-_KEYS = re.compile(
-    rf"""
-    -----BEGIN[A-Z\ ]{{0,30}}PRIVATE\ KEY[A-Z\ ]{{0,10}}-----
-        .*?(?:-----END[A-Z\ ]{{1,50}}-----|\Z)
-    | {_START}(?:
-        (?:sk|xai|gsk|pplx|glpat|xox[a-z]|gh[pousr]|github_pat|pypi|GOCSPX)[-_][\w-]{{16,}}
-        | (?:hf|npm|rk_live|rk_test)_[A-Za-z0-9]{{20,}}
-        | (?:AKIA|ASIA)[A-Z0-9]{{16}}\b
-        | AIza[\w-]{{30,}}
-        | ya29\.[\w.-]{{16,}}
-        | eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+(?:\.[\w-]*)?
-    )""",
-    re.VERBOSE | re.DOTALL | re.ASCII,
-)
-
-# In each of these, the first group is the label to keep and the rest is the secret.
-_LABELLED = [
-    re.compile(pattern, re.VERBOSE | re.IGNORECASE)
-    for pattern in (
-        r"""(://[^\s:/@"'<>]{0,200}+:) [^\s/"<>]{1,500} (?=@)""",
-        rf"""(authorization{_QUOTE}?\ ?[:=]\ ?{_QUOTE}?(?:basic|bearer|key|token)\ )
-            [\w.~+/=-]++""",
+# Each pattern is tried only where one of its lower-case openings occurs, which is many times
+# faster than scanning with it. Its group `s` is the secret.
+_RULES = [
+    (openings.split(), re.compile(pattern, re.VERBOSE | re.ASCII))
+    for openings, pattern in (
+        (
+            "-----begin",
+            # Up to the end line; or, in a key that was cut off, as far as the base64 goes.
+            rf"""(?P<s>-----BEGIN[A-Z\ ]{{0,30}}PRIVATE\ KEY[A-Z\ ]{{0,10}}-----
+                (?:(?:[^-]++|-(?!----))*+-----END[A-Z\ ]{{1,50}}-----
+                | (?:{_BREAK}++[A-Za-z0-9+/=]{{16,}}+)++))""",
+        ),
+        (
+            "sk- sk_ xai- gsk_ pplx- glpat- xox gh pypi- github_pat gocspx-",
+            rf"""{_START}(?P<s>(?:sk|xai|gsk|pplx|glpat|xox[a-z]|gh[pousr]|github_pat|pypi|GOCSPX)
+                [-_][\w-]{{16,}})""",
+        ),
+        (
+            "hf_ npm_ rk_ akia asia aiza ya29. eyj",
+            rf"""{_START}(?P<s>(?:hf|npm|rk_live|rk_test)_[A-Za-z0-9]{{20,}}
+                | (?:AKIA|ASIA)[A-Z0-9]{{16}}\b | AIza[\w-]{{30,}} | ya29\.[\w.-]{{16,}}
+                | eyJ[\w-]{{8,2000}}+\.[\w-]{{8,}}+(?:\.[\w-]*)?)""",
+        ),
+        # A port and a path are not a password.
+        ("://", r"""://[^\s:/@"'<>]{0,200}+:(?!\d{1,5}/)(?P<s>[^\s"<>]{1,300})@"""),
+        (
+            "authorization",
+            rf"""(?i:authorization)(?:{_IS}|{_QUOTE},\ ?){_QUOTE}?
+                (?:(?i:basic|bearer|(?:api-?)?key|token)\ |(?=[\w.~+/=-]{{16}}))
+                (?P<s>[\w.~+/=-]++)""",
+        ),
         # "The bearer of this letter" is prose: a token is long, or holds more than letters.
-        r"""(bearer\ ) (?![a-z]{1,15}+(?![\w~+/=-]|\.\w)) [\w.~+/=-]{6,}+""",
-        rf"""({_NAME}{_QUOTE}?\ ?[:=]\ ?({_QUOTE})) (?:(?!\2)(?:\\.|[^\n\\])){{1,2000}}+""",
-        rf"""({_NAME}(?:\ =\ |=|:\ ?)|[?&](?:key|sig|signature)=)
-            (?!{_QUOTE}) [^\s"'&;,<>\\]{{6,}}+""",
+        (
+            "bearer",
+            r"(?i:bearer\ (?![a-z]{1,15}+(?![\w~+/=-]|\.\w)))(?P<s>[\w.~+/=-]{6,}+)",
+        ),
+        (_NAMES, rf"(?i:{_NAME}){_IS}b?(?P<q>{_QUOTE})(?P<s>(?:(?!(?P=q))(?:\\.|[^\n\\]))++)"),
+        (
+            f"{_NAMES} ?key= &key= ?sig &sig",
+            rf"""(?i:{_NAME}{_IS}|[?&](?:key|sig|signature)=)(?!b?{_QUOTE})
+                (?P<s>(?:[^\s"'`&;,<>\\}}]|&(?!\w{{1,40}}[=;])){{6,}}+)""",
+        ),
     )
 ]
 
@@ -60,7 +81,21 @@ def mask_secrets(record: Maskable, requester: object = None) -> Maskable:
 
 
 def _mask(text: str) -> str:
-    text = _KEYS.sub(MASK, text)
-    for pattern in _LABELLED:
-        text = pattern.sub(rf"\1{MASK}", text)
-    return text
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(_secrets(text)):
+        if start >= position:
+            pieces += (text[position:start], MASK)
+        position = max(position, end)
+    return "".join([*pieces, text[position:]]) if pieces else text
+
+
+def _secrets(text: str) -> Iterator[tuple[int, int]]:
+    lower = text.encode("ascii", "replace").lower().decode()  # of the same length
+    for openings, pattern in _RULES:
+        for opening in openings:
+            position = 0
+            while (position := lower.find(opening, position)) >= 0:
+                if found := pattern.match(text, position):
+                    yield found.span("s")
+                position = found.end() if found else position + 1

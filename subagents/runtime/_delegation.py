@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content
 
-from ..records import DelegationRecord, Outcome, Retention
+from ..records import DelegationRecord, Outcome, Reference, Retention
 from ..records._models import Settled
 from ..records._text import well_formed
 from ._errors import LimitReached, describe
@@ -96,8 +96,17 @@ class Delegation(Job):
                 self.tree.changed(self)
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
+        if self.ended:  # The tool outlived a stop.
+            return result
         result = await plain_off_loop(result)
-        text, reference = await offload(self.tree, text_of(result))
+
+        def holder(text: str, reference: Reference) -> DelegationRecord:
+            entry = self._transcript.finished_call(result, text, reference)
+            return self._record.model_copy(
+                update={"transcript": (self._transcript.task, entry), "retention": Retention()}
+            )
+
+        text, reference = await offload(self.tree, text_of(result), holder)
         if reference:
             result.value = [text, *result.value[1:]] if isinstance(result.value, list) else text
         if not self.ended:
@@ -117,7 +126,12 @@ class Delegation(Job):
         except asyncio.CancelledError:
             self.stop("cancelled")
             raise
-        preview, reference = await offload(self.tree, answer)
+
+        def holder(text: str, reference: Reference) -> DelegationRecord:
+            outcome = Outcome(status=status, answer=text, error=error, reference=reference)
+            return self._record.model_copy(update={"outcome": outcome})
+
+        preview, reference = await offload(self.tree, answer, holder)
         if reference:
             self._transcript.replace_answer(answer, preview)
         said = preview if preview or status == "completed" else None

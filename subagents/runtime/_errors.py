@@ -19,6 +19,8 @@ def describe(error: BaseException) -> str:
         message = str(error)
     except Exception:
         message = ""
+    if message == "Event loop is closed":
+        message += ". A client cannot be used in a second asyncio.run(): use delegate_sync()"
     if not isinstance(error, Refusal):
         message = f"{type(error).__name__}: {message}" if message else type(error).__name__
     return clip(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from chatlas import ContentToolRequest, ContentToolResult
 
-from ..records import Usage
+from ..records import DelegationRecord, Reference, Usage
 from ..records._models import Settled
 from ._model import AnyTurn, Chunk, Model
 
@@ -16,10 +16,15 @@ from ._model import AnyTurn, Chunk, Model
 class ResultStore(Protocol):
     """Where one user's large results go."""
 
-    async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
-        """Store `text` with the conversation. False if it cannot be kept there."""
+    async def keep(
+        self, conversation_id: str, holder: DelegationRecord
+    ) -> tuple[str, Reference] | None:
+        """Store the text beside the one reference in `holder`, as far as it may be saved.
 
-    async def get_result(self, conversation_id: str, sha256: str) -> str | None: ...
+        Returns the text as stored and its real reference, or None if it was not stored.
+        """
+
+    async def fetch(self, conversation_id: str, sha256: str) -> str | None: ...
 
 
 @dataclass

@@ -1,17 +1,14 @@
 """Large results: the text goes to storage, and a preview and a reference take its place."""
 
-import hashlib
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 from chatlas import ContentToolResult, Tool, Turn
 
-from ..records import Reference, mask_secrets
+from ..records import DelegationRecord, Reference
 from ..records._text import clip
 from ._errors import Refusal
 from ._job import Tree, current_call
-from ._threads import in_thread
 from ._values import REFERENCE
 
 MAX_INLINE_CHARS = 32_000
@@ -24,17 +21,22 @@ READ_RESULT = "read_result"
 log = logging.getLogger("subagents")
 
 
-async def offload(tree: Tree, text: str) -> tuple[str, Reference | None]:
-    """A preview and a reference, or `text` itself if it is small or cannot be stored."""
+async def offload(
+    tree: Tree, text: str, holder: Callable[[str, Reference], DelegationRecord]
+) -> tuple[str, Reference | None]:
+    """A preview and a reference, or `text` itself if it is small or cannot be stored.
+
+    `holder` makes a record with a text and a reference in their place, for the policy to judge.
+    """
     if len(text) <= MAX_INLINE_CHARS or tree.results is None or tree.conversation_id is None:
         return text, None
-    masked, reference = await in_thread(partial(_prepared, text))
+    record = holder(clip(text, MAX_STORED_CHARS), Reference(sha256="0" * 64, characters=len(text)))
     try:
-        stored = await tree.results.put_result(tree.conversation_id, reference.sha256, masked)
+        kept = await tree.results.keep(tree.conversation_id, record)
     except Exception as error:
         log.warning("A large result stays in its record: storage raised %s.", type(error).__name__)
-        stored = False
-    return (masked[:PREVIEW_CHARS], reference) if stored else (text, None)
+        kept = None
+    return (kept[0][:PREVIEW_CHARS], kept[1]) if kept else (text, None)
 
 
 def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
@@ -66,7 +68,7 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
         tree = current_call.get().job.tree
         text = None
         if tree.results and tree.conversation_id:
-            text = await tree.results.get_result(tree.conversation_id, reference)
+            text = await tree.results.fetch(tree.conversation_id, reference)
         if text is None:
             raise Refusal("That result is no longer stored.")
         if not 0 <= offset < len(text):
@@ -85,12 +87,3 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
     return [
         Tool(func=read_result, name=READ_RESULT, description=description, parameters=parameters)
     ]
-
-
-def sha256_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _prepared(text: str) -> tuple[str, Reference]:
-    masked = mask_secrets(clip(text, MAX_STORED_CHARS))
-    return masked, Reference(sha256=sha256_of(masked), characters=len(masked))

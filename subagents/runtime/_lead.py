@@ -1,13 +1,12 @@
 """The agent that talks to the user."""
 
-import sys
+import copy
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 import orjson
-from chatlas import Chat, ContentToolResult, StreamController, Turn, UserTurn
+from chatlas import Chat, StreamController, Turn, UserTurn
 from chatlas.types import ChatResponse, ChatResponseAsync, Content
 from pydantic import BaseModel
 
@@ -21,12 +20,12 @@ from ._exchange import Exchange
 from ._job import Tree
 from ._ledger import Ledger
 from ._marks import Branch, new_anchor
-from ._model import Chunk, Model
+from ._model import Model
 from ._reply import Reply
 from ._roster import DelegateTool, Roster, attachments_in, check_tool_names
+from ._stream import Echo, open_stream
 from ._threads import iterate, wait_for
 
-Echo = Literal["output", "all", "none", "text"]
 Structured = TypeVar("Structured", bound=BaseModel)
 
 
@@ -78,6 +77,16 @@ class LeadAgent(Chat[Any, Any]):
     def delegation_scope(self) -> Scope:
         return _json(self._scope() if callable(self._scope) else self._scope)
 
+    @property
+    def model(self) -> str:
+        return str(self.provider.model)
+
+    @model.setter
+    def model(self, value: str) -> None:
+        # The provider is shared with the client, and with every other session's lead.
+        self.provider = copy.copy(self.provider)
+        self.provider.model = value
+
     async def delegate(
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
@@ -121,7 +130,7 @@ class LeadAgent(Chat[Any, Any]):
     ) -> AsyncGenerator[Any, None]:
         """Start a reply, and stream it. Closing the stream stops the reply and its subagents."""
         reply = self._start_reply(args, data_model, kwargs or {}, controller)
-        return _shown(reply.stream(), content, echo)
+        return await open_stream(reply, content, echo)
 
     async def chat_async(
         self,
@@ -208,38 +217,14 @@ class LeadAgent(Chat[Any, Any]):
         return Branch(self.get_turns(), running=reply.tree.anchor if reply else None)
 
 
-async def _shown(
-    chunks: AsyncGenerator[Chunk, None], content: str, echo: Echo
-) -> AsyncGenerator[Chunk, None]:
-    """The chunks that the caller asked for, with their text printed if it asked for that."""
-    spoke = False
-    async with aclosing(chunks):
-        async for chunk in chunks:
-            if isinstance(chunk, str):
-                spoke = True
-            elif content == "all":
-                yield chunk
-                continue
-            elif spoke and isinstance(chunk, ContentToolResult):
-                chunk, spoke = "\n\n", False
-            else:
-                continue
-            if echo != "none":
-                sys.stdout.write(chunk)
-                sys.stdout.flush()
-            yield chunk
-    if echo != "none":
-        sys.stdout.write("\n")
-
-
 def _json(scope: object) -> Scope:
     """A fresh copy, as it will read back from storage."""
     if not isinstance(scope, Mapping | None):
         raise TypeError(f"delegation_scope must be a mapping, not {type(scope).__name__}.")
     try:
-        copy: Scope = orjson.loads(orjson.dumps(dict(scope or {})))
+        fresh: Scope = orjson.loads(orjson.dumps(dict(scope or {})))
     except TypeError as error:
         raise TypeError(f"delegation_scope must hold only JSON values: {error}") from None
-    if CONVERSATION_KEY in copy:
+    if CONVERSATION_KEY in fresh:
         raise ValueError(f"delegation_scope cannot hold {CONVERSATION_KEY!r}: the history adds it.")
-    return copy
+    return fresh

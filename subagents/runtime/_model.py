@@ -1,6 +1,5 @@
 """One request to a model, through chatlas."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -9,7 +8,6 @@ from typing import Any, Self
 from chatlas import (
     AssistantTurn,
     Chat,
-    ChatAuto,
     ContentToolRequest,
     ContentToolResult,
     Provider,
@@ -28,21 +26,6 @@ from ._values import files_in
 
 Chunk = str | Content
 AnyTurn = AssistantTurn[Any]
-
-
-def takes_configured_arguments(name: str) -> bool:
-    """CHATLAS_CHAT_ARGS may hold one provider's key, which no other provider may be sent."""
-    configured = os.environ.get("CHATLAS_CHAT_PROVIDER_MODEL") or name
-    return bool(os.environ.get("CHATLAS_CHAT_ARGS")) and (
-        configured.partition("/")[0] == name.partition("/")[0]
-    )
-
-
-def open_chat(name: str) -> AnyChat:
-    """The chat for "provider/model"."""
-    if takes_configured_arguments(name):
-        return ChatAuto(name)
-    return ChatAuto(name, kwargs=None)  # Any keyword makes chatlas ignore the variable.
 
 
 @dataclass(frozen=True)

@@ -52,14 +52,10 @@ class Reply(Job):
         return self._exchange.cut_short(closing_note("interrupted"))
 
     async def stream(self) -> AsyncGenerator[Chunk, None]:
-        """What the reply writes. Closing the stream stops the reply."""
-        try:
-            while (chunk := await self._chunks.get()) is not None:
-                if isinstance(chunk, Exception):
-                    raise chunk
-                yield chunk
-        finally:
-            self.stop("cancelled")
+        while (chunk := await self._chunks.get()) is not None:
+            if isinstance(chunk, Exception):
+                raise chunk
+            yield chunk
 
     def emit(self, chunk: Chunk) -> None:
         if not self.ended:

@@ -64,7 +64,7 @@ class DelegateTool(Tool):
             "task": {"type": "string", "description": "What to do, in full."},
         }
         if attachments:
-            listed = "; ".join(f"{n}: {_label(a)}" for n, a in enumerate(attachments, 1))
+            listed = "; ".join(f"{n}: {label_of(a)}" for n, a in enumerate(attachments, 1))
             properties["attachments"] = {
                 "type": "array",
                 "items": {"type": "integer"},
@@ -127,7 +127,7 @@ def _text_file(content: Content) -> re.Match[str] | None:
     return _TEXT_FILE.match(content.text) if isinstance(content, ContentText) else None
 
 
-def _label(attachment: Content) -> str:
+def label_of(attachment: Content) -> str:
     named = _text_file(attachment)
     return clip(named[1] if named else as_file(attachment).name, 100)
 

@@ -9,7 +9,8 @@ from chatlas import Chat, UserTurn
 from ._chatlas import AnyChat
 from ._delegation import Agent, Delegation
 from ._exchange import Exchange
-from ._model import Model, open_chat
+from ._model import Model
+from ._providers import open_chat
 from ._roster import Roster, check_tool_names
 from ._tools import AnyTool, as_tools
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import functools
+import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import Future
@@ -43,7 +44,7 @@ def _script_loop() -> asyncio.AbstractEventLoop:
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run async code for a script or a notebook. Ctrl-C cancels it."""
     loop = _script_loop()
-    if threading.current_thread().name == "subagents":
+    if _on_script_loop():
         coroutine.close()
         raise RuntimeError("A blocking call would wait for itself here. Await the async form.")
     future = asyncio.run_coroutine_threadsafe(coroutine, loop)
@@ -60,11 +61,23 @@ def iterate(stream: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     async def close() -> None:
         await stream.aclose()
 
-    try:
-        while True:
-            yield wait_for(step())
-    except StopAsyncIteration:
-        return
-    except GeneratorExit:
-        wait_for(close())
-        raise
+    def items() -> Generator[Any, None, None]:
+        try:
+            yield  # A generator that has not started would not notice being closed.
+            while True:
+                yield wait_for(step())
+        except StopAsyncIteration:
+            return
+        except GeneratorExit:
+            # Collected on the loop's own thread, or at exit, it cannot wait for the loop.
+            if not (_on_script_loop() or sys.is_finalizing()):
+                wait_for(close())
+            raise
+
+    started = items()
+    next(started)
+    return started
+
+
+def _on_script_loop() -> bool:
+    return threading.current_thread().name == "subagents"

@@ -3,21 +3,17 @@
 import asyncio
 import inspect
 import re
-import typing
 from collections.abc import Callable, Iterable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from chatlas import ContentToolRequest, ContentToolResult, Tool, ToolBuiltIn
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from ._arguments import validated
 from ._errors import Refusal, describe
 from ._threads import in_thread
 from ._values import plain
 
 AnyTool = Tool | ToolBuiltIn
-
-_argument_models: WeakKeyDictionary[Tool, type[BaseModel]] = WeakKeyDictionary()
 
 
 def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ...]:
@@ -37,7 +33,7 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
 
 async def call_tool(tool: Tool, request: ContentToolRequest) -> ContentToolResult:
     try:
-        arguments = _validated(tool, request.arguments)
+        arguments = validated(tool, request.arguments)
         if _is_async(tool.func):
             value = tool.func(**arguments)
         else:
@@ -94,40 +90,3 @@ def _as_result(value: object) -> ContentToolResult:
         return value
     # The constructor walks the value, and would never finish one that holds itself.
     return ContentToolResult.model_construct(value=value)
-
-
-def _validated(tool: Tool, arguments: object) -> dict[str, Any]:
-    if tool not in _argument_models:
-        _argument_models[tool] = _argument_model(tool.func)
-    model = _argument_models[tool]
-    try:
-        checked = model.model_validate(arguments)
-    except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"
-            for fault in error.errors()
-        )
-        raise Refusal(f"Invalid arguments for {tool.name}. {faults}.") from None
-    named = {
-        field.alias: getattr(checked, key)
-        for key, field in model.model_fields.items()
-        if field.alias and key in checked.model_fields_set
-    }
-    return named | (checked.model_extra or {})
-
-
-def _argument_model(function: Callable[..., Any]) -> type[BaseModel]:
-    try:
-        hints = typing.get_type_hints(function, include_extras=True)
-    except (NameError, TypeError):
-        hints = {}
-    fields: dict[str, Any] = {}
-    config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
-    for index, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            config["extra"] = "allow"
-        elif parameter.kind is not parameter.VAR_POSITIONAL:
-            default = ... if parameter.default is parameter.empty else parameter.default
-            # By alias, since a parameter may be named `_intent`, `copy` or `schema`.
-            fields[f"p{index}"] = (hints.get(name, Any), Field(default, alias=name))
-    return create_model("Arguments", __config__=config, **fields)

@@ -44,20 +44,30 @@ class Transcript:
         else:  # A search or a citation by the provider itself.
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
 
-    def finish_call(self, result: ContentToolResult, reference: Reference | None) -> None:
-        """Fill in a call from its `plain` result."""
-        index = self._calls.pop(id(result.request))
+    def finished_call(
+        self, result: ContentToolResult, text: str, reference: Reference | None
+    ) -> Entry:
+        """A call's entry, filled in from its `plain` result, with `text` as the result."""
+        index = self._calls[id(result.request)]
         parts = result.value if isinstance(result.value, list) else []
         failed = result.error is not None
-        self._entries[index] = self._entries[index].model_copy(
+        return self._entries[index].model_copy(
             update={
-                "result": None if failed else text_of(result),
+                "result": None if failed else text,
                 "error": str(result.error) if failed else None,
                 "files": tuple(as_file(file) for file in files_in(parts)),
                 "card": card_of(result),
                 "reference": reference,
             }
         )
+
+    def finish_call(self, result: ContentToolResult, reference: Reference | None) -> None:
+        entry = self.finished_call(result, text_of(result), reference)
+        self._entries[self._calls.pop(id(result.request))] = entry
+
+    @property
+    def task(self) -> Entry:
+        return self._entries[0]
 
     def entries(self, *, running: bool = False) -> tuple[Entry, ...]:
         text = "".join(self._open)

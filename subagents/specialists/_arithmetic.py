@@ -34,41 +34,45 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "tan": math.tan,
 }
 
-_SPELLINGS = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        (r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?![\d,])", lambda found: found[0].replace(",", "")),
-        (r"(?<![\w.])0+(?=\d)", ""),
-        (r"([\d.]+)\s*(?:%|percent)\s*of\b", r"(\1/100)*"),
-        (r"([\d.]+)\s*(?:%|percent)(?!\s*[\w(.])", r"(\1/100)"),
-        (r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])", "*"),
-        (r"÷|\bdivided by\b", "/"),
-        (r"−|\bminus\b", "-"),
-        (r"\bplus\b", "+"),
-        (r"\^|\bto the power of\b", "**"),
-        (r"\bmod\b", "%"),
-    )
-]
+_SPELLINGS = {
+    r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?![\d,])": lambda found: found[0].replace(",", ""),
+    r"(?<![\w.])0+(?=\d)": "",
+    r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])": "*",
+    r"÷|\bdivided by\b": "/",
+    r"[−–]|\bminus\b": "-",
+    r"\bplus\b": "+",
+    r"\^|\bto the power of\b": "**",
+    r"²| squared\b": "**2",
+    r"³| cubed\b": "**3",
+    r"√\s*([\d.]+)": r"sqrt(\1)",
+    r"√": "sqrt",
+    r"\s*percent\b": "%",
+}
+# A percentage of something is one value: 100 / 10% of 50 is 20.
+_PERCENT_OF = re.compile(r"([\d.]+) ?% ?of ?([\d.]++|\([^()]*\))(?! ?(?:\*\*|%|\w))")
+_PERCENT = r"([\d.]+) ?%(?! ?[\w(.])"
 
 
 class SumError(ValueError):
     """The sum is refused, for the reason given."""
 
 
-def in_symbols(text: str) -> str:
+def _in_symbols(text: str) -> str:
     """A sum as people type it, rewritten in Python's notation."""
-    for pattern, replacement in _SPELLINGS:
-        text = pattern.sub(replacement, text)
-    return text
+    text = " ".join(text.lower().split()).rstrip("=? ").replace("[", "(").replace("]", ")")
+    for pattern, replacement in _SPELLINGS.items():
+        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+    text = _PERCENT_OF.sub(r"(\1/100*\2)", text)
+    # Calculators disagree on whether 80 + 15% is 92 or 80.15.
+    if re.search(rf"[\d)] ?[-+] ?{_PERCENT}", text):
+        raise SumError("Say what the percentage is of, as in 80 + 15% of 80.")
+    return re.sub(r"\bmod\b", "%", re.sub(_PERCENT, r"(\1/100)", text))
 
 
 def evaluate(expression: str) -> str:
     if len(expression) > MAX_CHARS:
         raise SumError(f"A sum may have at most {MAX_CHARS} characters.")
-    # Calculators disagree on whether 80 + 15% is 92 or 80.15.
-    if re.search(r"[\d)]\s*[-+−]\s*[\d.]+\s*%(?!\s*[\w(.])", expression):
-        raise SumError("Say what the percentage is of, as in 80 + 15% of 80.")
-    source = " ".join(in_symbols(expression).lower().split()).rstrip("=? ")
+    source = _in_symbols(expression)
     try:
         return _format(_value(ast.parse(source, mode="eval").body, source))
     except SumError:
@@ -99,7 +103,10 @@ def _value(node: ast.expr, source: str) -> Number:
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return _checked(_OPERATORS[type(op)](_value(left, source), _value(right, source)))
         case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in FUNCTIONS:
-            return _checked(FUNCTIONS[name](_value(argument, source)))
+            given = _value(argument, source)
+            result = FUNCTIONS[name](given)
+            # Rounding an inexact number does not make its digits exact.
+            return _checked(float(result) if isinstance(given, float) else result)
         case ast.Call(func=ast.Constant() | ast.BinOp()):
             raise SumError("Write * before a bracket: 6/2(1+2) can be read in two ways.")
     names = ", ".join([*FUNCTIONS, *CONSTANTS])

@@ -9,18 +9,24 @@ from ..runtime._subagent import Subagent
 from ._arithmetic import FUNCTIONS, SumError, evaluate
 from ._route import Route
 
-_NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\bpi\b)"
-_TERM = rf"(?:[-−(]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*){{0,20}}{_NUMBER}(?:\s*\))*"
+_NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\b(?:pi|e)\b)"
+_BEFORE = rf"(?:[-−(\[√]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*)"
+_AFTER = r"(?:\s*[)\]²³]| squared| cubed)"
+_TERM = rf"{_BEFORE}{{0,20}}{_NUMBER}{_AFTER}*"
 _OPERATOR = (
-    r"(?:\*\*|//|(?:%|percent)\s*of|[-+*/^%×÷−·x]"
+    r"(?:\*\*|//|(?:%|percent)\s*of|[-+*/^%×÷−–·x]"
     r"|plus|minus|times|mod|multiplied by|divided by|to the power of"
     # Numbers side by side are taken too, to be refused: a part of them would give a wrong answer.
     r"|(?<=\s)(?=\d)|(?=\())"
 )
+_PERCENT = r"(?:%| percent)?"
 _SUM = re.compile(
-    rf"(?<![\w.:]){_TERM}(?:%?\s*{_OPERATOR}\s*{_TERM})*%?(?![\w:])", flags=re.IGNORECASE
+    rf"(?<![\w.:]){_TERM}(?:{_PERCENT}\s*{_OPERATOR}\s*{_TERM})*{_PERCENT}(?![\w:])",
+    flags=re.IGNORECASE,
 )
-_NOT_A_SUM = re.compile(rf"[-−(\s]*{_NUMBER}[\d\s.,()]*%?|\d{{4}}-\d\d-\d\d", re.IGNORECASE)
+_NOT_A_SUM = re.compile(
+    rf"[-−(\[\s]*{_NUMBER}[\d\s.,()\[\]]*{_PERCENT}|\d{{4}}-\d\d-\d\d", re.IGNORECASE
+)
 _ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
 
 

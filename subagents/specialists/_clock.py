@@ -22,9 +22,9 @@ _ASKED = re.compile(
     r"|\btime(?=\s+in\b)|^\s*(?:time|date)\W*$",
     re.IGNORECASE,
 )
-_WHERE = re.compile(
-    r"(?:\s+(?:right\s+)?(?:now|today))?\s+in\s+((?:[^?!;\n.]|(?<=\bSt)\.){1,300})", re.IGNORECASE
-)
+_PLACE = r"((?:[^?!;\n.]|(?<=\bSt)\.|(?<=\b\w)\.){1,300})"
+_WHERE = re.compile(rf"(?:\s+(?:right|now|today|over))*\s+(?:in|for)\s+{_PLACE}", re.IGNORECASE)
+_WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),\s*$", re.IGNORECASE)
 _NEXT = re.compile(r"\s*((?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?)", re.IGNORECASE)
 _FILLER = re.compile(r"(?:\s+(?:right|now|today|please|at the moment))+\s*$", re.IGNORECASE)
 
@@ -60,10 +60,11 @@ clock = Subagent(
 )
 
 
-def _places_after(message: str, position: int) -> list[str]:
-    where = _WHERE.match(message, position)
+def _places(message: str, asked: re.Match[str]) -> list[str]:
+    where = _WHERE.match(message, asked.end())
     if not where:
-        return [""]
+        before = _WHERE_FIRST.search(message, 0, asked.start())
+        return [before[1] if before and zone_of(before[1]) else ""]
     first, *others = (_FILLER.sub("", part).strip() for part in _NEXT.split(where[1]))
     places = [first]
     for separator, other in zip(others[::2], others[1::2], strict=True):
@@ -82,7 +83,7 @@ def _find_questions(message: str) -> list[tuple[int, str]]:
     return [
         (asked.start(), f"What time is it in {place}?" if place else "What time is it?")
         for asked in _ASKED.finditer(message)
-        for place in _places_after(message, asked.end())
+        for place in _places(message, asked)
         # "I had a good time in school" asks for nothing.
         if asked[0].lower() != "time" or not place or zone_of(place)
     ]

@@ -20,6 +20,7 @@ def facts(record: DelegationRecord) -> TagList:
     rows: dict[str, TagChild] = {
         "Task": _verbatim(record.task),
         "Outcome": " · ".join(filter(None, [_words.status_label(record), _words.duration(record)])),
+        "Now": _now(record),
         "Error": outcome.error and _verbatim(outcome.error),
         "Answer" if outcome.status == "completed" else "Partial answer": answer,
         "Model": record.model,
@@ -33,8 +34,36 @@ def facts(record: DelegationRecord) -> TagList:
     )
 
 
-def message(entry: Entry, index: int, *, running: bool) -> Any:
-    """What to append to a shinychat Chat for one entry."""
+def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
+    """The transcript as far as it can no longer change."""
+    entries = record.transcript
+    if record.outcome.settled:
+        return entries
+    for index, entry in enumerate(entries):
+        writing = index == len(entries) - 1 > 0 and isinstance(entry, Message | Thinking)
+        if writing or _unfinished(entry):
+            return entries[:index]
+    return entries
+
+
+def messages(entries: tuple[Entry, ...], start: int) -> list[Any]:
+    """What to append to a shinychat Chat for the entries from `start` on."""
+    return [_message(entries[index], index) for index in range(start, len(entries))]
+
+
+def _unfinished(entry: Entry) -> bool:
+    return isinstance(entry, ToolCall) and entry.result is None and entry.error is None
+
+
+def _now(record: DelegationRecord) -> str:
+    """What a running subagent is doing."""
+    rest = record.transcript[len(finished_entries(record)) :]
+    if calls := [e.name for e in rest if isinstance(e, ToolCall) and _unfinished(e)]:
+        return f"Calling {', '.join(dict.fromkeys(calls))}"
+    return "".join(e.text for e in rest if isinstance(e, Message | Thinking))
+
+
+def _message(entry: Entry, index: int) -> Any:
     match entry:
         case Message(role="user"):
             return ChatMessage(tags.div(_verbatim(entry.text), _files(entry.files)), role="user")
@@ -48,16 +77,12 @@ def message(entry: Entry, index: int, *, running: bool) -> Any:
             )
             return ChatMessage(tags.p(cut, class_="subagents-note"))
         case ToolCall():
-            return _tool_card(entry, index, running)
+            return _tool_card(entry, index)
 
 
-def _tool_card(call: ToolCall, index: int, running: bool) -> ContentToolResult | ContentToolRequest:
+def _tool_card(call: ToolCall, index: int) -> ContentToolResult:
     request = ContentToolRequest(id=f"step-{index}", name=call.name, arguments=_arguments(call))
-    error = call.error
-    if call.result is None and error is None:
-        if running:
-            return request
-        error = "This call did not finish."
+    error = "This call did not finish." if _unfinished(call) else call.error
     card = call.card or Card()
     display = ToolResultDisplay(
         title=str(safe_html(card.title)) if card.title else escape(call.name),

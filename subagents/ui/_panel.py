@@ -10,9 +10,11 @@ from shiny import Inputs, Outputs, Session, module, reactive, render, ui
 from shinychat import Chat, chat_ui
 
 from ..history import SubagentHistory
-from ..history._reading import large_results
+from ..history._results import large_results
 from ..records import DelegationRecord, DisclosureError
+from ..records._models import Entry
 from ..records._text import clip
+from ..runtime._threads import in_thread
 from . import _detail, _words
 
 ROW_TASK_CHARS = 200
@@ -67,6 +69,7 @@ def subagent_chat_server(
     # Set only when it differs, so that other subagents' events do not redraw it.
     shown: reactive.Value[DelegationRecord | None] = reactive.Value(None)
     sent: dict[str, Any] = {}
+    drawn: tuple[Entry, ...] = ()
 
     @reactive.effect
     async def send_rows() -> None:
@@ -105,17 +108,22 @@ def subagent_chat_server(
 
     @output(suspend_when_hidden=False)
     @render.ui
-    def facts() -> TagChild:
+    async def facts() -> TagChild:
         record = shown()
-        return _detail.facts(record) if record else None
+        return await in_thread(lambda: _detail.facts(record)) if record else None
 
     @reactive.effect
     async def draw_transcript() -> None:
+        nonlocal drawn
         record = shown()
-        await transcript.clear_messages()
-        for index, entry in enumerate(record.transcript if record else ()):
-            running = record is not None and not record.outcome.settled
-            await transcript.append_message(_detail.message(entry, index, running=running))
+        entries = _detail.finished_entries(record) if record else ()
+        # A running subagent's steps are appended, so that open cards stay open.
+        start = len(drawn) if entries[: len(drawn)] == drawn else 0
+        if start == 0:
+            await transcript.clear_messages()
+        drawn = entries
+        for message in await in_thread(lambda: _detail.messages(entries, start)):
+            await transcript.append_message(message)
 
     @reactive.effect
     @reactive.event(input.panel_result)

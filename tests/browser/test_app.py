@@ -107,6 +107,7 @@ def test_the_lead_passes_an_attachment_on(team, visit, model):
     tab.page.locator("input[type=file]").first.set_input_files(file)
     expect(tab.page.get_by_text("notes.txt")).to_be_visible()
     tab.ask("Read this", "Read.")
+    expect(tab.sidebar.locator(".shiny-chat-history-item-title")).to_have_text("Read this")
     assert "pears are ripe" in json.dumps(model.asked("Summarise it."))
     tab.reload()
     tab.open_panel()

@@ -293,3 +293,37 @@ def test_a_history_past_shinychats_default_limit_is_kept(serve, visit):
         db.execute("UPDATE subagents_conversations SET size_bytes = 1000000000")
     tab.ask("2 + 2", "= 4")
     assert len(app.conversations()) == 2
+
+
+def test_a_title_that_arrives_in_mid_reply_does_not_erase_the_checkpoint(team, visit, model):
+    quick(model, "A", "B")
+    titling, gate = model.gate(), stuck(model)
+    model.script["*"] = [[titling, "A title"]]
+    app = team(SUBAGENTS_MODEL_TITLES="1")
+    tab = visit(app.url)
+    tab.ask("A", "Answer A.")
+    tab.ask("B", "Answer B.")
+    tab.send("Stuck")
+    gate.wait()
+    until(lambda: app.statuses()[0].get("fast") == "completed")
+    titling.open()
+    (titled,) = until(lambda: [c for c in app.conversations() if c.title == "A title"])
+    assert questions(titled) == ["A", "B", "Stuck"]
+
+
+def test_checkpoints_hold_the_apps_own_values_and_work_started_from_code(team, visit, model):
+    model.script = {"Stuck": [[model.gate()]], "From code.": [["So far ", model.gate()]]}
+    tab = visit(team("plain.py", GUARDED_STORE="file").url)
+    tab.send("Stuck")
+    model.gates[0].wait()
+    tab.reload()
+    expect(tab.notice).to_contain_text("Restored mine.")
+
+    tab.open_panel()
+    tab.set_input("start", 1)
+    tab.expect_rows({"From code.": "running"})
+    tab.new()
+    tab.click_history("Stuck")
+    tab.reload()
+    tab.open_panel()
+    tab.expect_rows({"From code.": "cancelled"})

@@ -45,7 +45,11 @@ def test_the_panel_follows_a_running_subagent(team, visit, model):
     first, second = model.gate(), model.gate()
     model.script = {
         "Go": [delegate("worker", "Slowly."), "Done."],
-        "Slowly.": [[first, Call("look_up", {"key": "a"})], [second, "At last."]],
+        "Slowly.": [
+            [first, Call("look_up", {"key": "a"})],
+            [second, Call("fetch", {"word": "a", "times": 1})],
+            "At last.",
+        ],
     }
     tab = visit(team().url)
     tab.open_panel()
@@ -54,10 +58,12 @@ def test_the_panel_follows_a_running_subagent(team, visit, model):
     tab.expect_rows({"Slowly.": "running"})
     tab.pick("Slowly.")
     first.open()
-    expect(tab.transcript.get_by_role("button", name="look_up")).to_be_visible()
+    card = tab.transcript.get_by_role("button", name="look_up")
+    card.click()
     second.open()
     tab.expect_rows({"Slowly.": "completed"})
     expect(tab.transcript.get_by_role("log")).to_contain_text("At last.")
+    expect(card).to_have_attribute("aria-expanded", "true")
 
 
 def test_nothing_in_a_record_runs_loads_or_restyles_in_the_panel(team, visit, model):

@@ -360,3 +360,12 @@ def test_the_leads_model_never_gets_a_transcript_before_or_after_a_restore(clien
 def test_wrong_arguments_fail_at_once(wrong, message):
     with pytest.raises((TypeError, ValueError), match=message):
         subagent_chat_history(**{"lead": Visit().lead, "requester": lambda: "a", **wrong})
+
+
+def test_a_read_under_another_id_discards_nothing():
+    values = saved_with(1)
+    visit = Visit(values)
+    visit.lead.conversation_id = "c2"
+    assert (visit.saved.restored(), visit.counts()) == (None, (0, 0, 0, 0))
+    visit.lead.conversation_id = "c1"
+    assert visit.save() == values

@@ -112,3 +112,16 @@ def test_saves_can_have_a_policy_of_their_own():
 def test_a_wrong_policy_fails_at_once(wrong, message):
     with pytest.raises((TypeError, ValueError), match=message):
         DelegationDisclosure(**wrong)
+
+
+def test_a_record_that_the_redactor_fails_on_is_counted_until_a_save_gets_it():
+    broken = {"task 1"}
+    policy = DelegationDisclosure(OPEN.authorize, lambda r, _: raises() if r.task in broken else r)
+    visit = Visit(policy=policy)
+    visit.delegate(1, 2)
+    visit.save()
+    visit.delegate(3)
+    assert Visit(visit.save()).counts() == (2, 0, 0, 1)
+    broken.clear()
+    later = Visit(visit.save())
+    assert (later.tasks(), later.counts()) == ([1, 2, 3], (3, 0, 0, 0))

@@ -1,9 +1,9 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
-from chatlas import UserTurn
-from shinychat.types import ConversationPartition
 
 from subagents import (
     DelegationDisclosure,
@@ -12,14 +12,13 @@ from subagents import (
     Subagent,
     subagent_chat_history,
 )
-from subagents.history._snapshot import first_record
-from subagents.history._tab_store import TabStore
+from subagents.history._results import Results
 from subagents.records._text import map_text
 
 from ..support.model_server import Call, delegate, echo
 from ..support.records import OPEN
+from .test_tab_store import WHERE, Tab
 
-WHERE = ConversationPartition("chat", "owner")
 LONG = "filler " * 5_000 + "password=hunter2! the-name the-end"
 MASKED = LONG.replace("hunter2!", "[masked]")
 
@@ -27,6 +26,10 @@ MASKED = LONG.replace("hunter2!", "[masked]")
 def fetch() -> str:
     """Fetches a long text."""
     return LONG
+
+
+def hide_name(record, requester):
+    return map_text(record, lambda text: text.replace("the-name", "X"))
 
 
 def read_on(offset):
@@ -43,9 +46,9 @@ def start(client, store):
         worker = Subagent("worker", "Works.", tools=[fetch])
         lead = LeadAgent(client, subagents=[worker], delegation_disclosure=OPEN)
         lead.conversation_id = "c1"
-        lead._ledger.results = TabStore(store, None)
-        await lead._ledger.results.put(WHERE, first_record("c1", UserTurn("Go")))
-        return lead, subagent_chat_history(lead=lead, requester=lambda: "a")
+        saved = subagent_chat_history(lead=lead, requester=lambda: "a")
+        lead._ledger.results = Results((await Tab(store).say("Go")).store, saved._gate)
+        return lead, saved
 
     return make
 
@@ -93,9 +96,6 @@ async def test_a_large_result_opens_only_through_the_policy(start, model, store)
     with pytest.raises(DisclosureError):
         await open_under(OPEN.authorize, lambda r, _: r.model_copy(update={"transcript": ()}))
 
-    def hide_name(found, requester):
-        return map_text(found, lambda text: text.replace("the-name", "X"))
-
     assert (await open_under(OPEN.authorize, hide_name)).endswith("X the-end")
     await store.delete(WHERE, "c1")
     assert await open_under(OPEN.authorize) is None
@@ -107,3 +107,21 @@ async def test_a_result_that_cannot_be_stored_stays_in_the_record(start, model, 
     await store.delete(WHERE, "c1")
     step = (await lead.delegate("worker", "Fetch.")).transcript[1]
     assert (step.result, step.reference) == (LONG, None)
+
+
+@pytest.mark.parametrize(
+    ("policy", "stored"),
+    [
+        (DelegationDisclosure(), False),
+        (DelegationDisclosure(OPEN.authorize, lambda r, _: r._omit_transcript("redacted")), False),
+        (DelegationDisclosure(OPEN.authorize, hide_name), True),
+    ],
+)
+async def test_only_what_the_save_policy_keeps_is_stored(start, model, tmp_path, policy, stored):
+    model.script["Fetch."] = [Call("fetch", {}), "Done."]
+    lead, _ = await start()
+    lead.delegation_disclosure = policy
+    await lead.delegate("worker", "Fetch.")
+    with closing(sqlite3.connect(tmp_path / "store.db")) as db:
+        rows = db.execute("SELECT data FROM subagents_results").fetchall()
+    assert rows == ([(MASKED.replace("the-name", "X").encode(),)] if stored else [])

@@ -1,11 +1,15 @@
 """The guard between tabs, on every kind of store."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
+from storage import StoreError
 from subagents.history._shinychat import named_store
-from subagents.history._snapshot import first_record, with_unsaved_turns
+from subagents.history._snapshot import first_record, snapshot, with_unsaved_turns
 from subagents.history._tab_store import TabStore
 
 from ..support.records import Visit, saved_with
@@ -36,6 +40,15 @@ class Tab:
 
     def open_id(self):
         return self.record.id
+
+    def as_it_stands(self, record):
+        return snapshot(record)
+
+    def put_failed(self):
+        self.events.append("failed")
+
+    def saved(self):
+        pass
 
     async def copied(self, old_id, copy):
         self.events.append("copied")
@@ -103,8 +116,11 @@ async def test_a_stale_tab_may_look_and_rename_but_never_overwrites(any_store):
 
     await first.say("again")
     await first.say("and again")
-    await stale.save()
     assert await contents(any_store) == {"Renamed": ["start", "more", "again", "and again"]}
+    first.record.title = "Final"
+    await first.save()
+    await stale.save()
+    assert list(await contents(any_store)) == ["Final"]
     assert first.events == stale.events == []
 
 
@@ -129,3 +145,30 @@ async def test_the_final_save_replaces_a_checkpoint(any_store):
         tab.record.append_linear([turn.model_dump(mode="json")])
     await tab.save()
     assert (await contents(any_store), tab.events) == ({"Title": ["Q", "Whole"]}, [])
+
+
+def test_a_snapshot_in_mid_edit_keeps_the_branch_in_view():
+    record = first_record("c1", UserTurn("Q"))
+    for text in ("Q", "A"):
+        record.append_linear([UserTurn(text).model_dump(mode="json")])
+    record.set_current_leaf(None)
+    assert len(with_unsaved_turns(record, []).path_turns()) == 2
+
+
+async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_path):
+    first = await Tab(store).say("start")
+    second = await Tab(store).open()
+    await store.put_result(WHERE, "c1", "hash", "large")
+    await first.say("left")
+    with closing(sqlite3.connect(tmp_path / "store.db", isolation_level=None)) as db:
+        db.execute(
+            "CREATE TRIGGER t BEFORE INSERT ON subagents_results "
+            "BEGIN SELECT RAISE(FAIL, 'full'); END"
+        )
+        with pytest.raises(StoreError):
+            await second.say("right")
+        assert list(await contents(store)) == ["Title"]
+        db.execute("DROP TRIGGER t")
+    await second.save()
+    found = [await store.get_result(WHERE, meta.id, "hash") for meta in await store.list(WHERE)]
+    assert found == ["large", "large"]

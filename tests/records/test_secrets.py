@@ -34,6 +34,18 @@ PEM = f"-----BEGIN RSA PRIVATE KEY-----\nMIIE{S}\n"
         f"<td>token=&quot;{S}&quot;</td>",
         PEM + "-----END RSA PRIVATE KEY-----",
         PEM,
+        f"aws_secret_access_key     = {S}",
+        f"password=\t{S}",
+        f"password=Tr0ub&{S}",
+        f"SECRET_KEY_BASE={S}",
+        f"{{'api_key': b'{S}'}}",
+        f'password="{"x" * 3_000}{S}"',
+        f"**Password:** {S}",
+        f"**API key**: `{S}`",
+        f"Authorization: {S}",
+        f'("Authorization", "ApiKey {S}")',
+        f"postgresql://app:ab/{S}@db/x",
+        f"\x1b[32msk-{S}",
     ],
 )
 @pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"note": f"line\n{text}"})])
@@ -51,6 +63,8 @@ def test_a_secret_is_masked_in_plain_text_and_inside_json(text, wrap):
         "risk-assessment-for-the-whole-year and task-management-for-beginners",
         "max_tokens=100000, total_tokens: 123456",
         "https://example.test:8080/a@b",
+        "The file starts with -----BEGIN PRIVATE KEY----- and this text must stay.",
+        "Authorization: required",
         "Reset your password by email.",
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
     ],
@@ -62,6 +76,8 @@ def test_ordinary_text_is_left_alone(text):
 def test_masking_keeps_what_is_around_the_secret():
     assert mask_secrets(f'{{"token": "{S}", "n": 1}}') == '{"token": "[masked]", "n": 1}'
     assert mask_secrets("AKIAABCDEFGHIJKLMNOP is it") == "[masked] is it"
+    assert mask_secrets('É {"password": 12345678}') == 'É {"password": [masked]}'
+    assert mask_secrets(f"?token={S}&b=2") == "?token=[masked]&b=2"
 
 
 def test_all_of_a_record_is_masked():
@@ -69,6 +85,8 @@ def test_all_of_a_record_is_masked():
     assert masked == record(1, result="[masked]", answer="[masked]")
 
 
-@pytest.mark.parametrize("piece", ["eyJ", "://a:", "token=", 'token="', "bearer ", "-----BEGIN "])
+@pytest.mark.parametrize(
+    "piece", ["eyJ", "://a:", "token=", 'token="', "bearer ", "-----BEGIN PRIVATE KEY-----"]
+)
 def test_a_megabyte_of_near_secrets_does_not_hide_a_real_one(piece):
     assert S not in mask_secrets(piece * (1_000_000 // len(piece)) + f"\nsk-{S}")

@@ -100,6 +100,11 @@ async def test_one_providers_arguments_are_not_given_to_another(monkeypatch, mod
         assert (await lead.delegate("same", "Task.")).outcome.answer == "Did."
     with pytest.raises(Exception, match="api_key"):
         Subagent("other", "Another provider.", model="openai/small")
+    monkeypatch.delenv("CHATLAS_CHAT_PROVIDER_MODEL")
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+    monkeypatch.delenv("GROQ_API_KEY", raising=False)
+    with pytest.raises(ValueError, match="Set GROQ_API_KEY"):
+        Subagent("other", "Another provider.", model="groq/small")
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,7 @@ def read_result():
         (lambda: LeadAgent(ScriptedChat({}), subagents=[worker] * 2), "Two subagents"),
         (lambda: LeadAgent(ScriptedChat({}), delegation_scope={"a": object()}), "JSON values"),
         (lambda: LeadAgent(ScriptedChat({}), delegation_disclosure=True), "DelegationDisclosure"),
+        (lambda: ScriptedChat({"a": [ValueError]}), "A turn must be"),
         (lambda: Subagent("", "Works."), "one line"),
         (lambda: Subagent("a", None), "must be text"),
         (lambda: Subagent("a", "Works.", tools=[read_result]), "reserved"),
@@ -173,9 +174,22 @@ def test_a_scripted_model_can_fail_compute_and_say_what_it_lacks():
         """Doubles."""
         return 2 * n
 
-    model = ScriptedChat({"a": [call("double", n=4), lambda r: r[0]], "b": [OSError("down")]})
+    model = ScriptedChat({"a": [call("double", n=4), lambda r: r[0]], "b": OSError("down")})
     lead = LeadAgent(model, subagents=[Subagent("worker", "Works.", tools=[double])])
     a, b, c = (lead.delegate_sync("worker", task).outcome for task in "abc")
     assert (a.answer, b.error) == ("8", "OSError: down")
     assert "no turn 1 for 'c'" in c.error
     assert [request.question for request in model.requests] == ["a", "a", "b", "c"]
+
+
+def test_closing_a_stream_that_was_never_read_ends_its_reply(client, model):
+    model.script["Go"] = [[model.gate()]]
+    lead = LeadAgent(client)
+    lead.stream("Go").close()
+    assert lead.get_last_turn().text == "*(This reply was stopped.)*"
+
+
+def test_changing_one_leads_model_changes_no_other(client):
+    lead, other = LeadAgent(client), LeadAgent(client)
+    lead.model = "another"
+    assert (lead.model, other.model, client.model) == ("another", "test-model", "test-model")

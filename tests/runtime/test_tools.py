@@ -6,7 +6,7 @@ import threading
 from typing import Annotated
 
 import pytest
-from chatlas import ContentToolResult, content_image_url
+from chatlas import ContentToolResult, Tool, content_image_url
 from pydantic import BaseModel, Field
 
 from subagents import LeadAgent, Subagent
@@ -19,7 +19,8 @@ def run(client, model):
     """Has a subagent make these calls in one turn, and returns their transcript entries."""
 
     def make(tool, *arguments):
-        model.script["Task."] = [[Call(tool.__name__, given) for given in arguments], "Done."]
+        name = tool.name if isinstance(tool, Tool) else tool.__name__
+        model.script["Task."] = [[Call(name, given) for given in arguments], "Done."]
         lead = LeadAgent(client, subagents=[Subagent("worker", "Works.", tools=[tool])])
         record = lead.delegate_sync("worker", "Task.")
         assert record.outcome.status == "completed", record.outcome.error
@@ -120,3 +121,25 @@ def test_an_unknown_tool_or_a_flood_of_calls_runs_nothing(client, model):
     assert "The tools are: exits." in lead.delegate_sync("worker", "One").transcript[1].error
     flood = lead.delegate_sync("worker", "Many")
     assert (flood.outcome.status, flood.usage.tool_calls) == ("limit_reached", 0)
+
+
+# chatlas cannot put a Field() default in a schema, and pydantic says so.
+@pytest.mark.filterwarnings("ignore:Default value .* is not JSON serializable")
+def test_rules_in_a_model_or_a_default_are_kept_and_one_bad_hint_hides_no_other(run):
+    class Positive(BaseModel):
+        n: int = Field(gt=0)
+
+    def untyped(n):
+        return n
+
+    def with_field(n: int = Field(5, gt=0)):
+        return n
+
+    def unresolved(n: int) -> "Unknown":  # noqa: F821
+        return n
+
+    modelled = Tool.from_func(untyped, name="untyped", model=Positive)
+    for tool, wrong in ((modelled, -5), (modelled, "x"), (with_field, -3), (unresolved, "x")):
+        refused, ok = run(tool, {"n": wrong}, {"n": 2})
+        assert ("n: " in refused.error, ok.result) == (True, "2")
+    assert run(with_field, {})[0].result == "5"

@@ -25,6 +25,16 @@ SUMS = {
     "2^64": "18446744073709551616",
     "1.0001^100000": "22015.456048528",
     "80 + 15% of 80": "92",
+    "100 / 10% of 50": "20",
+    "2^50% of 8": "16",
+    "10 percent of (20 + 30)": "5",
+    "10 mod (1 + 2)": "1",
+    "ceil(exp(50))": "5.18470552858707e+21",
+    "e^0 + 1": "2",
+    "√16 + 9": "13",
+    "5 – 3 * 2": "-1",
+    "[2+3]*4": "20",
+    "2 + 3²": "11",
 }
 
 
@@ -48,6 +58,9 @@ def test_sums_as_people_type_them(expression, answer):
         ("sqrt(-1)", "real numbers"),
         ("(-8)^0.5", "real numbers"),
         ("80 + 15%", "what the percentage is of"),
+        ("80 + 15 percent", "what the percentage is of"),
+        ("80 + 1,000%", "what the percentage is of"),
+        ("10% of 2^3", "not a sum"),
         ("2 +", "not a sum"),
         ("1+" * 300 + "1", "at most 500"),
     ],

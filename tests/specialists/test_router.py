@@ -37,6 +37,9 @@ def test_a_sum_is_found_whole_inside_a_sentence(expression, answer):
             "What time is it in Tokyo and what time is it in Oslo?",
             ["What time is it in Tokyo?", "What time is it in Oslo?"],
         ),
+        ("In Tokyo, what time is it?", ["What time is it in Tokyo?"]),
+        ("What time is it over in Washington D.C.?", ["What time is it in Washington D.C.?"]),
+        ("The current time for Paris?", ["What time is it in Paris?"]),
         ("Sometimes I wonder", []),
         ("I had a good time in school on 2026-01-02, in room 12", []),
     ],
@@ -57,6 +60,7 @@ def test_each_request_in_a_message_goes_to_its_specialist(message, tasks):
         ("What time is it in Paris, Texas?", "I know no time zone for"),
         # A part of these would be a sum, with a wrong answer.
         ("What is 2(3 + 4)?", "Write * before a bracket"),
+        ("What is 80 + 15 percent?", "what the percentage is of"),
         ("What is 1 000 + 5?", "not a sum"),
     ],
 )

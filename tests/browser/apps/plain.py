@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from chatlas import ChatAuto
-from shiny import App
+from shiny import App, reactive, ui
 from shinychat import Chat, chat_drawer, chat_sidebar, page_chat
 from shinychat.types import HistoryOptions
 
@@ -29,6 +29,17 @@ def server(input, output, session):
         chat = Chat("chat", client=lead, history=HistoryOptions(store="file", title=None))
         saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
     subagent_chat_server("panel", saved)
+    saved.chat.history.on_save(lambda values: values.update(own="mine"))
+    saved.chat.history.on_restore(lambda values: ui.notification_show(f"Restored {values['own']}."))
+
+    @reactive.extended_task
+    async def from_code():
+        await lead.delegate("editor", "From code.")
+
+    @reactive.effect
+    @reactive.event(input.start)
+    def start():
+        from_code()
 
 
 drawer = chat_drawer(subagent_chat_ui("panel"), open=False)

@@ -1,0 +1,87 @@
+"""Large results on their way into a store and out of it, through the policy both ways."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from shiny import reactive
+
+from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, mask_secrets
+from ..records._disclosure import RedactionFault, redacted
+from ..runtime._threads import in_thread
+from ._access import REFUSED, Access, Gate
+from ._tab_store import TabStore
+
+
+class Results:
+    """The runtime's `ResultStore`, for one tab."""
+
+    def __init__(self, store: TabStore, gate: Gate) -> None:
+        self._store = store
+        self._gate = gate
+
+    async def keep(
+        self, conversation_id: str, holder: DelegationRecord
+    ) -> tuple[str, Reference] | None:
+        ((placeholder, _),) = large_results(holder)
+        with reactive.isolate():
+            if (access := self._gate.to_save(conversation_id)) is None:
+                return None
+
+            def prepared() -> tuple[str, Reference] | None:
+                if (text := _redacted_text(holder, placeholder, access)) is None:
+                    return None
+                text = mask_secrets(text)
+                return text, Reference(sha256=_sha256(text), characters=len(text))
+
+            kept = await in_thread(prepared)
+        if kept and await self._store.put_result(conversation_id, kept[1].sha256, kept[0]):
+            return kept
+        return None
+
+    async def fetch(self, conversation_id: str, sha256: str) -> str | None:
+        text = await self._store.get_result(conversation_id, sha256)
+        return text if text and await in_thread(lambda: _sha256(text)) == sha256 else None
+
+
+async def disclosed(
+    text: str, holder: DelegationRecord, reference: Reference, access: Access
+) -> str:
+    """What the redactor takes from a preview, it has to take from the rest too."""
+    full = _with_text(holder, reference, text)
+    with reactive.isolate():
+        shown = await in_thread(lambda: _redacted_text(full, reference, access))
+    if shown is None:
+        raise DisclosureError(REFUSED)
+    return shown
+
+
+def large_results(record: DelegationRecord) -> Iterator[tuple[Reference, str]]:
+    """Each reference in the record, with the text that stands beside it."""
+    if record.outcome.reference:
+        yield record.outcome.reference, record.outcome.answer or ""
+    for entry in record.transcript:
+        if isinstance(entry, ToolCall) and entry.reference:
+            yield entry.reference, entry.result or ""
+
+
+def _redacted_text(holder: DelegationRecord, reference: Reference, access: Access) -> str | None:
+    try:
+        shown = redacted(access.policy, holder, access.requester)
+    except RedactionFault:
+        return None
+    return dict(large_results(shown)).get(reference) or None
+
+
+def _with_text(record: DelegationRecord, reference: Reference, text: str) -> DelegationRecord:
+    def filled(part: Any, field: str) -> Any:
+        holds = getattr(part, "reference", None) == reference
+        return part.model_copy(update={field: text}) if holds else part
+
+    entries = tuple(filled(entry, "result") for entry in record.transcript)
+    outcome = filled(record.outcome, "answer")
+    return record.model_copy(update={"outcome": outcome, "transcript": entries})
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()

@@ -1,0 +1,89 @@
+"""Checks the arguments that a model gives a tool, by the tool's type hints and its schema."""
+
+import inspect
+import typing
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from chatlas import Tool
+from jsonschema import Draft202012Validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from ._errors import Refusal
+
+_models: WeakKeyDictionary[Tool, type[BaseModel]] = WeakKeyDictionary()
+
+
+def validated(tool: Tool, given: Any) -> dict[str, Any]:
+    """The arguments to call the tool with, converted to its types."""
+    if tool not in _models:
+        _models[tool] = _model_of(tool.func)
+    model = _models[tool]
+    try:
+        checked = model.model_validate(given)
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"
+            for fault in error.errors()
+        ]
+    else:
+        fields = model.model_fields.items()
+        arguments = {str(field.alias): getattr(checked, key) for key, field in fields}
+        # A tool that takes **arguments, as ours and MCP's do, checks those itself.
+        faults = _schema_faults(tool, given, arguments)
+        if not faults:
+            return arguments | (checked.model_extra or {})
+    raise Refusal(f"Invalid arguments for {tool.name}. {'; '.join(faults)}.")
+
+
+def _schema_faults(tool: Tool, given: dict[str, Any], converted: dict[str, Any]) -> list[str]:
+    """chatlas keeps the rules of `Tool.from_func(..., model=...)` only in the schema."""
+    schema: dict[str, Any] = tool.schema["function"].get("parameters", {})
+    whole = Draft202012Validator(schema)
+    faults = []
+    for name, rules in schema.get("properties", {}).items():
+        if name in given and name in converted:
+            check = whole.evolve(schema=rules)
+            fault = next(check.iter_errors(given[name]), None)
+            if fault and not check.is_valid(to_jsonable_python(converted[name], fallback=str)):
+                faults.append(f"{name}: {fault.message}")
+    return faults
+
+
+def _model_of(function: Callable[..., Any]) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
+    for index, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+        if parameter.kind is parameter.VAR_KEYWORD:
+            config["extra"] = "allow"
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            hint, default = _hint(function, parameter), parameter.default
+            # By alias, since a parameter may be named `_intent`, `copy` or `schema`.
+            if isinstance(default, FieldInfo):
+                fields[f"p{index}"] = typing.Annotated[hint, default, Field(alias=name)]
+            elif default is parameter.empty:
+                fields[f"p{index}"] = (hint, Field(alias=name))
+            else:
+                fields[f"p{index}"] = (hint, _as_given(default, name))
+    return create_model("Arguments", __config__=config, **fields)
+
+
+def _as_given(default: object, name: str) -> Any:
+    # pydantic would copy a plain default, and it may be a connection or a cache.
+    return Field(default_factory=lambda: default, alias=name)
+
+
+def _hint(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    """Resolved alone, so that one name that cannot be found does not hide the others."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    try:
+        return typing.get_type_hints(holder, names, include_extras=True)["hint"]
+    except (NameError, TypeError):
+        return Any
