@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from .records import DelegationDisclosure, DisclosureError, mask_secrets
 from .runtime._lead import LeadAgent
+from .runtime._limits import Limits
 from .runtime._subagent import Subagent
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ __all__ = [
     "DelegationDisclosure",
     "DisclosureError",
     "LeadAgent",
+    "Limits",
     "Subagent",
     "mask_secrets",
     "subagent_chat",

@@ -5,7 +5,7 @@ import importlib
 import pytest
 
 PUBLIC = {
-    "subagents": "DelegationDisclosure DisclosureError LeadAgent Subagent mask_secrets "
+    "subagents": "DelegationDisclosure DisclosureError LeadAgent Limits Subagent mask_secrets "
     "subagent_chat subagent_chat_history",
     "subagents.app": "create_app",
     "subagents.records": "Card DelegationDisclosure DelegationRecord DisclosureError File Gap "

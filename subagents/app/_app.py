@@ -10,6 +10,7 @@ from storage import StoreError, open_store
 from ..history import subagent_chat
 from ..runtime._delegation import Agent
 from ..runtime._lead import LeadAgent
+from ..runtime._limits import Limits, check_limits
 from ..runtime._roster import Roster
 from ..specialists import calculator, clock
 from ..specialists._clock import MAX_PLACE_CHARS, TIME_ZONE
@@ -36,6 +37,7 @@ EXAMPLES = (
 def create_app(
     *,
     subagents: Sequence[Agent] = (clock, calculator),
+    limits: Limits | None = None,
     title: str = "Shiny subagents",
     prompt: str = PROMPT,
     examples: Sequence[str] = EXAMPLES,
@@ -46,11 +48,14 @@ def create_app(
 
     Args:
         subagents: The agents that the lead may delegate to.
+        limits: Bounds on each reply. By default, `Limits()`.
         title: The page's title.
         prompt: The lead's system prompt.
         examples: The requests that the greeting offers.
     """
-    Roster(subagents)  # A mistake shows now, not in each visitor's session.
+    # A mistake shows now, not in each visitor's session.
+    Roster(subagents)
+    check_limits(limits)
     config = read_settings()
     client = open_client(config.model)
     client.system_prompt = prompt
@@ -68,6 +73,7 @@ def create_app(
         lead = LeadAgent(
             client,
             subagents=subagents,
+            limits=limits,
             delegation_disclosure=VIEWING,
             delegation_scope=lambda: {"owner": viewer().owner},
         )

@@ -10,11 +10,12 @@ from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content
 
 from ..records import DelegationRecord, Outcome, Reference, Retention
-from ..records._models import Settled
+from ..records._models import Settled, Unsettled
 from ..records._text import well_formed
 from ._errors import LimitReached, describe
 from ._job import Job, Tree
 from ._large import offload, refer
+from ._limits import Budget, Limits
 from ._marks import new_id
 from ._model import Chunk, Model
 from ._transcript import Transcript
@@ -33,12 +34,15 @@ class Agent(Protocol):
     @property
     def description(self) -> str: ...
 
+    @property
+    def limits(self) -> Limits | None: ...
+
     async def _run(self, delegation: "Delegation") -> str:
         """Do `delegation.task` and return the answer. An exception becomes the outcome."""
 
 
 class Delegation(Job):
-    """One run of an agent. It starts at once, and settles exactly once."""
+    """One run of an agent. It starts as soon as the limits let it, and settles exactly once."""
 
     def __init__(
         self,
@@ -46,12 +50,14 @@ class Delegation(Job):
         task: str,
         tree: Tree,
         model: Model,
+        above: Budget,
         *,
         attachments: Sequence[Content] = (),
         parent: Job | None = None,
         delegation_id: str | None = None,
     ) -> None:
-        super().__init__(tree, model)
+        """Raises `LimitReached` if the budget `above` allows no more delegations."""
+        super().__init__(tree, model, above.for_child(agent.limits))
         self.attachments = attachments
         self.id = delegation_id or new_id()
         self.task = well_formed(task)
@@ -67,9 +73,12 @@ class Delegation(Job):
             retention=Retention(transcript="omitted", reason="unfinished"),
         )
         self._settled = asyncio.Event()
+        self._timers: list[asyncio.TimerHandle] = []
         self._worker = asyncio.create_task(self._work(agent))
         if parent:
             parent.children.append(self)
+            # An agent that waits for another must not keep it from working.
+            parent.budget.give_up_slot()
         tree.changed(self)
 
     def record(self, *, stub: bool = False) -> DelegationRecord:
@@ -84,10 +93,19 @@ class Delegation(Job):
             self.stop("cancelled")
         return self._record
 
-    def stop(self, status: Settled) -> None:
+    def stop(self, status: Settled, cause: str | None = None) -> None:
         if not self.ended:
-            self._settle(Outcome(status=status, answer=self._transcript.written() or None))
+            answer = self._transcript.written() or None
+            self._settle(Outcome(status=status, answer=answer, error=cause))
             self._worker.cancel()
+
+    def keep_time(self, budget: Budget) -> None:
+        """Stop when the budget's timeout, counted from now, has passed."""
+        if budget.timeout:
+            later = asyncio.get_running_loop().call_later
+            self._timers.append(
+                later(budget.timeout, self.stop, "timed_out", str(budget.out_of_time()))
+            )
 
     def emit(self, chunk: Chunk) -> None:
         if not self.ended:
@@ -118,6 +136,8 @@ class Delegation(Job):
         status: Settled = "completed"
         error = None
         try:
+            await self._wait_for_turn()
+            self.keep_time(self.budget)
             answer = well_formed(await agent._run(self))
         except Exception as fault:
             status = "limit_reached" if isinstance(fault, LimitReached) else "failed"
@@ -126,6 +146,8 @@ class Delegation(Job):
         except asyncio.CancelledError:
             self.stop("cancelled")
             raise
+        finally:
+            self.budget.give_up_slot()
 
         def holder(text: str, reference: Reference) -> DelegationRecord:
             outcome = Outcome(status=status, answer=text, error=error, reference=reference)
@@ -137,12 +159,25 @@ class Delegation(Job):
         said = preview if preview or status == "completed" else None
         self._settle(Outcome(status=status, answer=said, error=error, reference=reference))
 
+    async def _wait_for_turn(self) -> None:
+        queued = self.budget.must_queue()
+        if queued:
+            self._show("queued")
+        await self.budget.take_slot()
+        if queued:
+            self._show("running")
+
+    def _show(self, status: Unsettled) -> None:
+        self._record = self._record.model_copy(update={"outcome": Outcome(status=status)})
+        self.tree.changed(self)
+
     def _settle(self, outcome: Outcome) -> None:
         if self.ended:
             return
         self.ended = True
-        for child in self.children:
-            child.stop("interrupted" if outcome.status == "interrupted" else "cancelled")
+        for timer in self._timers:
+            timer.cancel()
+        self.stop_children(outcome.status, outcome.error)
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._now(with_transcript=True).model_copy(update=ending)
         self._settled.set()

@@ -13,9 +13,9 @@ from ._large import READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._model import AnyTurn, Chunk, Model
 from ._tools import AnyTool, call_tool, failure, unfinished
+from ._values import with_note
 
 DELEGATE = "delegate"
-MAX_REQUESTS = 50
 MAX_CALLS_PER_TURN = 256
 
 
@@ -45,14 +45,17 @@ class Exchange:
 
     async def run(self) -> str:
         """Go on until the model asks for no more tools, and return what it then said."""
-        for _ in range(MAX_REQUESTS):
+        while True:
+            limit = await self._job.before_request()
             tools = [*self._tools, *reader_for([*self._earlier, *self.turns])]
-            turn = await self._request(tools)
+            turn = await self._request(tools, limit)
             self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
             if not self._calls:
                 return turn.text
+            self._label_calls(tools)
+            if limit:
+                raise limit
             await self._call_tools({t.name: t for t in tools if isinstance(t, Tool)})
-        raise LimitReached(f"Stopped after {MAX_REQUESTS} requests to the model.")
 
     def cut_short(self, note: str) -> list[Turn]:
         """The turns so far, closed with `note` so that any provider can go on from them."""
@@ -67,11 +70,14 @@ class Exchange:
         """Errors that stand in for the results still awaited."""
         return [unfinished(call) for i, call in enumerate(self._calls) if i not in self._results]
 
-    async def _request(self, tools: Sequence[AnyTool]) -> AnyTurn:
+    async def _request(self, tools: Sequence[AnyTool], limit: LimitReached | None) -> AnyTurn:
+        turns = [*self._earlier, *self.turns]
+        if limit and self.turns:
+            turns[-1] = _asking_to_finish(turns[-1], limit)
         self._job.count(requests=1)
         turn = await self._model.request(
             self._prompt,
-            [*self._earlier, *self.turns],
+            turns,
             tools,
             self._emit,
             conversation_id=self._job.tree.conversation_id,
@@ -87,14 +93,17 @@ class Exchange:
             self._text.append(chunk)
         self._job.emit(chunk)
 
-    async def _call_tools(self, tools: dict[str, Tool]) -> None:
+    def _label_calls(self, tools: Sequence[AnyTool]) -> None:
+        named = {tool.name: tool for tool in tools}
         for request in self._calls:
-            if tool := tools.get(request.name):
+            if tool := named.get(request.name):
                 request.tool = ToolInfo.from_tool(tool)
             if request.name == DELEGATE:
                 mark(request, delegation_id=new_id(), anchor=self._job.tree.anchor)
             elif request.name == READ_RESULT:
                 mark(request)
+
+    async def _call_tools(self, tools: dict[str, Tool]) -> None:
         if len(self._calls) > MAX_CALLS_PER_TURN:
             raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
         for request in self._calls:
@@ -124,3 +133,11 @@ class Exchange:
     def _results_turn(self) -> Turn:
         missing = iter(self.unfinished())
         return UserTurn([self._results.get(i) or next(missing) for i in range(len(self._calls))])
+
+
+def _asking_to_finish(results: Turn, limit: LimitReached) -> Turn:
+    """The tools stay on offer, since some providers refuse earlier calls without them."""
+    *others, last = results.contents
+    assert isinstance(last, ContentToolResult)
+    note = f"{limit} Call no more tools. Answer now with what you have, and say what is missing."
+    return UserTurn([*others, with_note(last, note)])

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, Protocol
 from chatlas import ContentToolRequest, ContentToolResult
 
 from ..records import DelegationRecord, Reference, Usage
-from ..records._models import Settled
+from ..records._models import Settled, Unsettled
+from ._errors import LimitReached
+from ._limits import Budget
 from ._model import AnyTurn, Chunk, Model
 
 
@@ -40,9 +42,11 @@ class Tree:
 
 
 class Job(ABC):
-    def __init__(self, tree: Tree, model: Model) -> None:
+    def __init__(self, tree: Tree, model: Model, budget: Budget) -> None:
         self.tree = tree
         self.model = model
+        self.budget = budget
+        self.limit: LimitReached | None = None  # one that it ran into since its last request
         self.children: list[Job] = []
         self.usage = Usage()
         self.ended = False
@@ -52,16 +56,37 @@ class Job(ABC):
     def emit(self, chunk: Chunk) -> None:
         """Take text as the model writes it, or a tool call as it starts."""
 
-    async def before_tool(self, request: ContentToolRequest) -> None:  # noqa: B027
+    async def before_request(self) -> LimitReached | None:
+        """Raise to refuse a request, or return the limit that makes it the last."""
+        if self.limit:
+            raise self.limit
+        await self.budget.take_slot()
+        self.budget.take_request()
+        return None
+
+    async def before_tool(self, request: ContentToolRequest) -> None:
         """Raise to refuse the call."""
+        try:
+            self.budget.take_tool_call()
+        except LimitReached as limit:
+            self.limit = limit
+            raise
 
     @abstractmethod
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
         """Take a tool's result, and return the one that the model gets."""
 
     @abstractmethod
-    def stop(self, status: Settled) -> None:
+    def stop(self, status: Settled, cause: str | None = None) -> None:
         """End this job and its subtree now, keeping the partial work."""
+
+    def stop_children(self, status: Settled | Unsettled, cause: str | None = None) -> None:
+        """They share an ending that came from outside, and are otherwise cancelled."""
+        for child in self.children:
+            if status in ("interrupted", "timed_out"):
+                child.stop(status, cause)
+            else:
+                child.stop("cancelled")
 
     def count(self, **amounts: int) -> None:
         totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}
@@ -70,6 +95,8 @@ class Job(ABC):
     def count_turn(self, turn: AnyTurn) -> None:
         sent, received, cached = (max(0, int(n or 0)) for n in turn.tokens or (0, 0, 0))
         self.count(input_tokens=sent, output_tokens=received, cached_tokens=cached)
+        self.budget.charge("max_tokens", sent + received + cached)
+        self.budget.charge("max_cost", turn.cost or 0)
         self._unpriced = self._unpriced or turn.cost is None
         cost = None if self._unpriced else (self.usage.cost or 0) + (turn.cost or 0)
         self.usage = self.usage.model_copy(update={"cost": cost})

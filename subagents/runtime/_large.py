@@ -9,7 +9,7 @@ from ..records import DelegationRecord, Reference
 from ..records._text import clip
 from ._errors import Refusal
 from ._job import Tree, current_call
-from ._values import REFERENCE
+from ._values import REFERENCE, with_note
 
 MAX_INLINE_CHARS = 32_000
 MAX_STORED_CHARS = 20_000_000
@@ -42,13 +42,11 @@ async def offload(
 def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
     """Tell the model how to read on from a preview, and allow it to."""
     note = (
-        f"\n\n[A preview of {reference.characters:,} characters. To read on, call {READ_RESULT} "
-        f"with reference={reference.sha256} and offset={PREVIEW_CHARS}.]"
+        f"A preview of {reference.characters:,} characters. To read on, call {READ_RESULT} "
+        f"with reference={reference.sha256} and offset={PREVIEW_CHARS}."
     )
-    value = result.value
-    value = [value[0] + note, *value[1:]] if isinstance(value, list) else value + note
     extra = {**(result.extra or {}), REFERENCE: reference.sha256}
-    return result.model_copy(update={"value": value, "extra": extra})
+    return with_note(result, note).model_copy(update={"extra": extra})
 
 
 def reader_for(turns: Sequence[Turn]) -> list[Tool]:

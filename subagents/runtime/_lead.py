@@ -16,9 +16,11 @@ from ..records._disclosure import Scope
 from ..records._text import well_formed
 from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
+from ._errors import LimitReached
 from ._exchange import Exchange
 from ._job import Tree
 from ._ledger import Ledger
+from ._limits import Budget, Limits, check_limits
 from ._marks import Branch, new_anchor
 from ._model import Model
 from ._reply import Reply
@@ -36,6 +38,7 @@ class LeadAgent(Chat[Any, Any]):
         client: Any chatlas Chat. Its provider, prompt, tools, tool callbacks and parameters
             carry over, its turns do not, and it is left unchanged.
         subagents: The agents that the lead may delegate to.
+        limits: Bounds on each reply, and on each `delegate()` call. By default, `Limits()`.
         delegation_disclosure: Who may see the records. By default, nobody.
         delegation_scope: JSON values that say whose records these are, or a function that
             returns them. `authorize` is given them, and the model is not.
@@ -50,6 +53,7 @@ class LeadAgent(Chat[Any, Any]):
         client: AnyChat,
         *,
         subagents: Iterable[Agent] = (),
+        limits: Limits | None = None,
         delegation_disclosure: DelegationDisclosure | None = None,
         delegation_scope: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
     ) -> None:
@@ -57,7 +61,9 @@ class LeadAgent(Chat[Any, Any]):
             raise TypeError(f"client must be a chatlas Chat, not {type(client).__name__}.")
         if not isinstance(delegation_disclosure, DelegationDisclosure | None):
             raise TypeError("delegation_disclosure must be a DelegationDisclosure.")
+        check_limits(limits)
         super().__init__(client.provider, client.system_prompt, dict(client.kwargs_chat))
+        self.limits = limits or Limits()
         self.delegation_disclosure = delegation_disclosure or DelegationDisclosure()
         self._scope = delegation_scope if callable(delegation_scope) else _json(delegation_scope)
         self._roster = Roster(subagents)
@@ -94,8 +100,13 @@ class LeadAgent(Chat[Any, Any]):
         chosen = self._roster.check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
-        model = Model.of(self).for_child()
-        return await Delegation(chosen, task, self._tree(), model, attachments=attachments).wait()
+        model, budget = Model.of(self).for_child(), Budget.of(self.limits)
+        try:
+            work = Delegation(chosen, task, self._tree(), model, budget, attachments=attachments)
+        except LimitReached as limit:
+            raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
+        work.keep_time(budget)
+        return await work.wait()
 
     def delegate_sync(
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
@@ -193,6 +204,7 @@ class LeadAgent(Chat[Any, Any]):
         reply = Reply(
             self._tree(new_anchor(turns)),
             model,
+            Budget.of(self.limits),
             on_request=tool_request_callbacks(self),
             on_result=tool_result_callbacks(self),
             on_end=self._add_turns,

@@ -8,18 +8,29 @@ from chatlas import ContentToolRequest, ContentToolResult, StreamController, Tur
 
 from ..records._models import Settled
 from ._chatlas import Callback
+from ._errors import LimitReached
 from ._exchange import Exchange
 from ._job import Job, Tree
+from ._limits import Budget
 from ._model import Chunk, Model
 from ._values import plain_off_loop
 
 # A StreamController is only a flag, so it has to be looked at.
 _CONTROLLER_CHECK_SECONDS = 0.05
 
+# When the timeout stops its subagents, a reply has this long for its closing answer.
+CLOSING_SECONDS = 30
+
+_ENDINGS = {
+    "cancelled": "was stopped",
+    "failed": "failed",
+    "limit_reached": "reached a limit",
+    "timed_out": "ran out of time",
+}
+
 
 def closing_note(status: Settled) -> str:
-    ending = {"cancelled": "was stopped", "failed": "failed"}.get(status, "was interrupted")
-    return f"*(This reply {ending}.)*"
+    return f"*(This reply {_ENDINGS.get(status, 'was interrupted')}.)*"
 
 
 class Reply(Job):
@@ -27,12 +38,14 @@ class Reply(Job):
         self,
         tree: Tree,
         model: Model,
+        budget: Budget,
         *,
         on_request: Sequence[Callback],
         on_result: Sequence[Callback],
         on_end: Callable[[list[Turn]], None],
     ) -> None:
-        super().__init__(tree, model)
+        super().__init__(tree, model, budget)
+        budget.charge("max_requests", 1)  # kept for the closing answer
         self._on_request = on_request
         self._on_result = on_result
         self._on_end = on_end
@@ -41,6 +54,8 @@ class Reply(Job):
     def start(self, exchange: Exchange, controller: StreamController | None) -> None:
         self._exchange = exchange
         self._tasks = [asyncio.create_task(self._work())]
+        if self.budget.timeout:
+            self._tasks.append(asyncio.create_task(self._keep_time(self.budget.timeout)))
         if controller:
             # shinychat keeps one controller for a session, and never resets it.
             controller.reset()
@@ -61,8 +76,15 @@ class Reply(Job):
         if not self.ended:
             self._chunks.put_nowait(chunk)
 
+    async def before_request(self) -> LimitReached | None:
+        try:
+            return await super().before_request()
+        except LimitReached as limit:
+            return limit
+
     async def before_tool(self, request: ContentToolRequest) -> None:
         await _invoke(self._on_request, request)
+        await super().before_tool(request)
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
         # Callbacks and the chat get the tool's own object, for displays that depend on it.
@@ -72,18 +94,28 @@ class Reply(Job):
             self.emit(result)
         return await plain_off_loop(result)
 
-    def stop(self, status: Settled) -> None:
+    def stop(self, status: Settled, cause: str | None = None) -> None:
         self._cut_short(status, None)
 
     async def _work(self) -> None:
         try:
             await self._exchange.run()
+        except LimitReached:
+            self.stop("limit_reached")
         except Exception as error:
             self._cut_short("failed", error)
         else:
             self._end(self._exchange.turns, None)
         finally:
             self.stop("cancelled")
+
+    async def _keep_time(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+        if not all(child.ended for child in self.children):
+            self.limit = self.budget.out_of_time()
+            self.stop_children("timed_out", str(self.limit))
+            await asyncio.sleep(CLOSING_SECONDS)
+        self.stop("timed_out")
 
     async def _obey(self, controller: StreamController) -> None:
         while not controller.cancelled:  # noqa: ASYNC110
@@ -93,8 +125,7 @@ class Reply(Job):
     def _cut_short(self, status: Settled, error: Exception | None) -> None:
         if self.ended:
             return
-        for child in self.children:
-            child.stop("interrupted" if status == "interrupted" else "cancelled")
+        self.stop_children(status)
         note = closing_note(status)
         for result in self._exchange.unfinished():
             self.emit(result)

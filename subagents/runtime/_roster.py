@@ -94,6 +94,7 @@ class DelegateTool(Tool):
             arguments["task"],
             parent.tree,
             parent.model.for_child(),
+            parent.budget,
             attachments=self._chosen(arguments.get("attachments") or []),
             parent=parent,
             delegation_id=delegation_id_of(request),

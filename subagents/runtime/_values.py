@@ -54,6 +54,15 @@ def text_of(result: ContentToolResult) -> str:
     return text
 
 
+def with_note(result: ContentToolResult, note: str) -> ContentToolResult:
+    """A `plain` result with a word to the model after its text."""
+    if result.error is not None:
+        return result.model_copy(update={"error": Exception(f"{result.error}\n\n[{note}]")})
+    text = f"{text_of(result)}\n\n[{note}]"
+    value = [text, *result.value[1:]] if isinstance(result.value, list) else text
+    return result.model_copy(update={"value": value})
+
+
 def card_of(result: ContentToolResult) -> Card | None:
     """The card of a `plain` result, with the title and icon from its tool's annotations."""
     tool = result.request and result.request.tool

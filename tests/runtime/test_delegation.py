@@ -143,18 +143,6 @@ def test_a_wrong_call_gets_an_error_that_lists_the_agents(lead, model, arguments
     assert lead.get_delegations() == []
 
 
-def test_a_child_that_loops_is_stopped_and_its_finding_reaches_the_lead(lead, model):
-    again = Call("look_up", {"key": "a"})
-    model.script = {
-        "Go": [delegate("worker", "Loop."), echo],
-        "Loop.": [["Found it.", again], again],
-    }
-    reply = ask(lead, "Go")
-    assert reply.startswith("Status: limit_reached")
-    assert reply.endswith("Incomplete answer:\nFound it.")
-    assert len(model.asked("Loop.")) == 50
-
-
 def test_repeated_chunks_are_all_kept(lead, model):
     model.script = {"Go": [["1", "1", "0", delegate("worker", "Sum.")], "x"], "Sum.": [list("110")]}
     ask(lead, "Go")

@@ -1,0 +1,111 @@
+"""Limits, and the budgets that hold a tree of work to them."""
+
+import asyncio
+from collections import defaultdict
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ._errors import LimitReached
+
+Count = Annotated[int, Field(ge=0)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[int, Field(gt=0)]
+
+
+class Limits(BaseModel):
+    """Bounds on one reply, or one `delegate()` call, and on all that it starts.
+
+    `None` lifts a limit. On a Subagent only the limits that are named apply, to that agent
+    and those below it, and the lead's still hold.
+
+    Example:
+        >>> LeadAgent(client, subagents=[...], limits=Limits(max_cost=0.50, timeout=60))
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    max_requests: Positive | None = 300
+    max_tool_calls: Count | None = 1_000
+    max_tokens: Positive | None = 5_000_000
+    max_cost: Amount | None = 10.0  # USD
+    timeout: Amount | None = 1_800.0  # seconds
+    max_depth: Count | None = 4
+    max_delegations: Count | None = 128
+    max_concurrency: Positive | None = 64
+
+
+def check_limits(limits: object) -> None:
+    if not isinstance(limits, Limits | None):
+        raise TypeError(f"limits must be a Limits, not {type(limits).__name__}.")
+
+
+class Budget:
+    """What one job and its subtree have used. A use is charged to every budget above it too.
+
+    Nothing here awaits between a check and its charge, so parallel jobs cannot overrun.
+    """
+
+    def __init__(self, limits: dict[str, float], parent: "Budget | None" = None) -> None:
+        self._limits = limits
+        self._used: dict[str, float] = defaultdict(float)
+        self._chain: list[Budget] = [self, *(parent._chain if parent else ())]
+        self.timeout = limits.get("timeout")
+        slots = limits.get("max_concurrency")
+        self._slots = asyncio.Semaphore(int(slots)) if slots else None
+        self._held: list[asyncio.Semaphore] = []
+
+    @classmethod
+    def of(cls, limits: Limits) -> Self:
+        return cls(limits.model_dump(exclude_none=True))
+
+    def for_child(self, limits: Limits | None) -> "Budget":
+        """Charge one more delegation, and return its budget."""
+        for depth, budget in enumerate(self._chain):
+            budget._check("max_depth", depth)
+        self._take("max_delegations")
+        named = limits.model_dump(exclude_unset=True, exclude_none=True) if limits else {}
+        return Budget(named, self)
+
+    def take_request(self) -> None:
+        # A request's tokens are known only when it ends, so these two stop the next one.
+        for budget in self._chain:
+            for name in ("max_tokens", "max_cost"):
+                budget._check(name, budget._used[name])
+        self._take("max_requests")
+
+    def take_tool_call(self) -> None:
+        self._take("max_tool_calls")
+
+    def charge(self, name: str, amount: float) -> None:
+        for budget in self._chain:
+            budget._used[name] += amount
+
+    def out_of_time(self) -> LimitReached:
+        return LimitReached(f"Stopped at the limit timeout={self.timeout:g} seconds.")
+
+    def must_queue(self) -> bool:
+        return any(slots.locked() for slots in self._wanted_slots())
+
+    async def take_slot(self) -> None:
+        """Wait for a turn to work. Inner limits come first, so the waits form no cycle."""
+        for slots in self._wanted_slots():
+            await slots.acquire()
+            self._held.append(slots)
+
+    def give_up_slot(self) -> None:
+        while self._held:
+            self._held.pop().release()
+
+    def _wanted_slots(self) -> list[asyncio.Semaphore]:
+        above = (budget._slots for budget in self._chain[1:])
+        return [slots for slots in above if slots and slots not in self._held]
+
+    def _take(self, name: str) -> None:
+        for budget in self._chain:
+            budget._check(name, budget._used[name])
+        self.charge(name, 1)
+
+    def _check(self, name: str, used: float) -> None:
+        if name in self._limits and used >= self._limits[name]:
+            raise LimitReached(f"Stopped at the limit {name}={self._limits[name]}.")
