@@ -68,11 +68,12 @@ class Guards:
         untouched = record.response_count == 1 and record.title_source is None
         if turns and untouched and record.title == first_title(record.path_turns()[:1]):
             record.title = title_of(turns[0])
-        # A rename or a new title in mid-reply must not erase the checkpoint.
-        return with_unsaved_turns(record, turns)
+        # A rename or a new title in mid-reply must not erase the checkpoint. At other times
+        # the lead's turns may be those of the conversation that is being opened.
+        return with_unsaved_turns(record, turns if self._lead._ledger.reply else ())
 
-    def saved(self) -> None:
-        if self._failing:
+    def saved(self, conv_id: str) -> None:
+        if self._failing and conv_id == self.open_id():
             self._failing = False
             self._tell("save", "The conversation is saved again, in full.", seconds=5)
 
@@ -152,13 +153,21 @@ class Guards:
             return
         try:
             record = open_record(self._chat) or first_record(conversation_id, turns[0])
-            with reactive.isolate():
-                run_save_callbacks(self._chat, record)
+            self._fill_values(record)
             self._write = self.store.write(with_unsaved_turns(record, turns))
         except Exception as error:
             self._failed(error)
         else:
             self._write.add_done_callback(self._on_written)
+
+    def _fill_values(self, record: ConversationRecord) -> None:
+        try:
+            with reactive.isolate():
+                run_save_callbacks(self._chat, record)
+        except Exception as error:
+            # An app's callback may count on a finished reply. Its earlier values will do.
+            log.info("An on_save callback raised %s in mid-reply.", type(error).__name__)
+            self._history.on_save(record.values)
 
     def _turns(self) -> list[Turn]:
         reply = self._lead._ledger.reply

@@ -28,7 +28,7 @@ class Tab(Protocol):
     def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
         """A copy of shinychat's record that also holds any reply under way."""
 
-    def saved(self) -> None: ...
+    def saved(self, conv_id: str) -> None: ...
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
         """Another tab changed the conversation, so this tab's work went into a copy."""
@@ -111,7 +111,8 @@ class TabStore(ConversationStore):
 
         async def work() -> None:
             await self._write(record)
-            self._tab.saved()
+            if record.id not in self._deleted:
+                self._tab.saved(record.id)
 
         return self._in_order(work)
 

@@ -14,10 +14,10 @@ Maskable = TypeVar("Maskable", str, DelegationRecord)
 # A word starts here. It may follow a colour code, or the letters \n of JSON text.
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\dm))"
 # A quote, as written in plain text, in JSON inside JSON, and in HTML.
-_QUOTE = r"""(?:\\{0,3}["'`]|&quot;|&\#x27;|&\#39;)"""
+_QUOTE = r"""(?:\\{0,3}["']|&quot;|&\#x27;|&\#39;)"""
 _SPACE = r"(?:[\ \t]|\\t){0,40}+"
 # Between a name and its value, in config files, code and Markdown.
-_IS = rf"\*{{0,2}}{_QUOTE}?{_SPACE}(?::=|=>|[:=])\*{{0,2}}{_SPACE}"
+_IS = rf"[*`]{{0,2}}{_QUOTE}?{_SPACE}(?::=|=>(?=\ ?[\"'])|[:=](?!>))\*{{0,2}}{_SPACE}"
 _NAME = r"""(?:passw(?:or)?d|passphrase|pwd|secret(?:_key_base)?|token
     |(?:api|access|account|secret|private)[_\ -]?key)"""
 _NAMES = "passw passphrase pwd secret token api access account private"
@@ -33,7 +33,7 @@ _RULES = [
             # Up to the end line; or, in a key that was cut off, as far as the base64 goes.
             rf"""(?P<s>-----BEGIN[A-Z\ ]{{0,30}}PRIVATE\ KEY[A-Z\ ]{{0,10}}-----
                 (?:(?:[^-]++|-(?!----))*+-----END[A-Z\ ]{{1,50}}-----
-                | (?:{_BREAK}++[A-Za-z0-9+/=]{{16,}}+)++))""",
+                | (?:(?s:.{{1,100}}?)[A-Za-z0-9+/=]{{32,}}+)++(?:{_BREAK}++[A-Za-z0-9+/=]++)?))""",
         ),
         (
             "sk- sk_ xai- gsk_ pplx- glpat- xox gh pypi- github_pat gocspx-",
@@ -46,8 +46,8 @@ _RULES = [
                 | (?:AKIA|ASIA)[A-Z0-9]{{16}}\b | AIza[\w-]{{30,}} | ya29\.[\w.-]{{16,}}
                 | eyJ[\w-]{{8,2000}}+\.[\w-]{{8,}}+(?:\.[\w-]*)?)""",
         ),
-        # A port and a path are not a password.
-        ("://", r"""://[^\s:/@"'<>]{0,200}+:(?!\d{1,5}/)(?P<s>[^\s"<>]{1,300})@"""),
+        # A port or a drive, followed by a path, is not a password.
+        ("://", r"""://[^\s:/@"'<>\[]{0,200}+:(?!\d{0,5}/)(?P<s>[^\s"<>]{1,500})@"""),
         (
             "authorization",
             rf"""(?i:authorization)(?:{_IS}|{_QUOTE},\ ?){_QUOTE}?
@@ -62,7 +62,9 @@ _RULES = [
         (_NAMES, rf"(?i:{_NAME}){_IS}b?(?P<q>{_QUOTE})(?P<s>(?:(?!(?P=q))(?:\\.|[^\n\\]))++)"),
         (
             f"{_NAMES} ?key= &key= ?sig &sig",
-            rf"""(?i:{_NAME}{_IS}|[?&](?:key|sig|signature)=)(?!b?{_QUOTE})
+            # "The secret: practise daily" is prose.
+            rf"""(?!(?i:secret|token)\*{{0,2}}:\*{{0,2}}\ [a-z]{{1,20}}[,.]?\ )
+                (?i:{_NAME}{_IS}|[?&](?:key|sig|signature)=)(?!b?{_QUOTE})`?
                 (?P<s>(?:[^\s"'`&;,<>\\}}]|&(?!\w{{1,40}}[=;])){{6,}}+)""",
         ),
     )

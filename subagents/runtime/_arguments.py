@@ -1,20 +1,24 @@
 """Checks the arguments that a model gives a tool, by the tool's type hints and its schema."""
 
 import inspect
+import re
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from chatlas import Tool
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, validators
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from ._errors import Refusal
 
+# jsonschema's multipleOf is exact, and finds that 19.99 is no multiple of 0.01.
+_Validator = validators.extend(Draft202012Validator, {"multipleOf": lambda *_: ()})  # type: ignore[no-untyped-call]
 _models: WeakKeyDictionary[Tool, type[BaseModel]] = WeakKeyDictionary()
 
 
@@ -43,14 +47,15 @@ def validated(tool: Tool, given: Any) -> dict[str, Any]:
 def _schema_faults(tool: Tool, given: dict[str, Any], converted: dict[str, Any]) -> list[str]:
     """chatlas keeps the rules of `Tool.from_func(..., model=...)` only in the schema."""
     schema: dict[str, Any] = tool.schema["function"].get("parameters", {})
-    whole = Draft202012Validator(schema)
+    whole = _Validator(schema)
     faults = []
     for name, rules in schema.get("properties", {}).items():
-        if name in given and name in converted:
+        if given.get(name) is not None and name in converted:
             check = whole.evolve(schema=rules)
-            fault = next(check.iter_errors(given[name]), None)
-            if fault and not check.is_valid(to_jsonable_python(converted[name], fallback=str)):
-                faults.append(f"{name}: {fault.message}")
+            with suppress(re.error):  # Not every pattern in a schema is one that Python reads.
+                fault = next(check.iter_errors(given[name]), None)
+                if fault and not check.is_valid(to_jsonable_python(converted[name], fallback=str)):
+                    faults.append(f"{name}: {fault.message}")
     return faults
 
 

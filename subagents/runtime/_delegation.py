@@ -77,8 +77,6 @@ class Delegation(Job):
         self._worker = asyncio.create_task(self._work(agent))
         if parent:
             parent.children.append(self)
-            # An agent that waits for another must not keep it from working.
-            parent.budget.give_up_slot()
         tree.changed(self)
 
     def record(self, *, stub: bool = False) -> DelegationRecord:

@@ -108,7 +108,16 @@ class Exchange:
             raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
         for request in self._calls:
             self._job.emit(request)
-        await asyncio.gather(*(self._call(index, tools) for index in range(len(self._calls))))
+        delegations = [i for i, call in enumerate(self._calls) if call.name == DELEGATE]
+        others = [i for i in range(len(self._calls)) if i not in delegations]
+
+        async def own_work() -> None:
+            await asyncio.gather(*(self._call(index, tools) for index in others))
+            if delegations:
+                # An agent that only waits for others must not keep them from working.
+                self._job.budget.give_up_slot()
+
+        await asyncio.gather(own_work(), *(self._call(index, tools) for index in delegations))
         self.turns.append(self._results_turn())
         self._calls, self._results = [], {}
 

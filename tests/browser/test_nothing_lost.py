@@ -316,6 +316,7 @@ def test_checkpoints_hold_the_apps_own_values_and_work_started_from_code(team, v
     tab = visit(team("plain.py", GUARDED_STORE="file").url)
     tab.send("Stuck")
     model.gates[0].wait()
+    tab.page.wait_for_url(lambda url: "conversation_id" in url)
     tab.reload()
     expect(tab.notice).to_contain_text("Restored mine.")
 
@@ -327,3 +328,10 @@ def test_checkpoints_hold_the_apps_own_values_and_work_started_from_code(team, v
     tab.reload()
     tab.open_panel()
     tab.expect_rows({"From code.": "cancelled"})
+
+
+def test_an_apps_callback_that_needs_a_finished_reply_blocks_no_checkpoint(team, visit, model):
+    model.script["Stuck"] = [[model.gate()]]
+    app = team("plain.py", GUARDED_STORE="file", SAVE_LAST_REPLY="1")
+    visit(app.url).send("Stuck")
+    until(lambda: any("Stuck" in path.read_text() for path in app.folder.rglob("turns.jsonl")))

@@ -47,7 +47,7 @@ class Tab:
     def put_failed(self):
         self.events.append("failed")
 
-    def saved(self):
+    def saved(self, conv_id):
         pass
 
     async def copied(self, old_id, copy):

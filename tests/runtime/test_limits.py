@@ -220,3 +220,21 @@ def test_the_defaults_are_finite_and_let_64_subagents_work_at_once(client, model
 def test_a_wrong_limit_is_named_at_once(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         Limits(**wrong)
+
+
+async def test_an_agent_keeps_its_slot_while_its_own_tools_run(client, model):
+    finish = asyncio.Event()
+
+    async def toil() -> str:
+        """Works until told."""
+        await finish.wait()
+        return "ok"
+
+    model.script = {"Lead.": [[delegate("worker", "Work."), Call("toil", {})], "."], "Work.": "."}
+    boss = Subagent("boss", "Leads.", tools=[toil], subagents=[worker()])
+    lead = lead_of(client, boss, max_concurrency=1)
+    work = asyncio.create_task(lead.delegate("boss", "Lead."))
+    await eventually(lambda: statuses(lead) == ["running", "queued"])
+    finish.set()
+    await work
+    assert statuses(lead) == ["completed"] * 2

@@ -143,3 +143,13 @@ def test_rules_in_a_model_or_a_default_are_kept_and_one_bad_hint_hides_no_other(
         refused, ok = run(tool, {"n": wrong}, {"n": 2})
         assert ("n: " in refused.error, ok.result) == (True, "2")
     assert run(with_field, {})[0].result == "5"
+
+
+def test_the_schema_does_not_refuse_what_the_hints_allow(run):
+    def pay(
+        price: Annotated[float, Field(multiple_of=0.01)],
+        word: Annotated[str, Field(pattern=r"^\p{L}+$")],
+    ):
+        return f"{price} {word}"
+
+    assert run(pay, {"price": 19.99, "word": "café"})[0].result == "19.99 café"

@@ -30,6 +30,8 @@ def server(input, output, session):
         saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
     subagent_chat_server("panel", saved)
     saved.chat.history.on_save(lambda values: values.update(own="mine"))
+    if os.environ.get("SAVE_LAST_REPLY"):
+        saved.chat.history.on_save(lambda values: values.update(last=lead.get_last_turn().text))
     saved.chat.history.on_restore(lambda values: ui.notification_show(f"Restored {values['own']}."))
 
     @reactive.extended_task
