@@ -19,7 +19,7 @@ from ._limits import Budget, Limits
 from ._marks import new_id
 from ._model import Chunk, Model
 from ._transcript import Transcript
-from ._values import plain_off_loop, text_of
+from ._values import plain_off_loop, text_of, with_text
 
 log = logging.getLogger("subagents")
 
@@ -117,14 +117,14 @@ class Delegation(Job):
         result = await plain_off_loop(result)
 
         def holder(text: str, reference: Reference) -> DelegationRecord:
-            entry = self._transcript.finished_call(result, text, reference)
+            entry = self._transcript.finished_call(with_text(result, text), reference)
             return self._record.model_copy(
                 update={"transcript": (self._transcript.task, entry), "retention": Retention()}
             )
 
         text, reference = await offload(self.tree, text_of(result), holder)
         if reference:
-            result.value = [text, *result.value[1:]] if isinstance(result.value, list) else text
+            result = with_text(result, text)
         if not self.ended:
             self._transcript.finish_call(result, reference)
             self.tree.changed(self)

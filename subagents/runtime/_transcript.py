@@ -44,16 +44,14 @@ class Transcript:
         else:  # A search or a citation by the provider itself.
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
 
-    def finished_call(
-        self, result: ContentToolResult, text: str, reference: Reference | None
-    ) -> Entry:
-        """A call's entry, filled in from its `plain` result, with `text` as the result."""
+    def finished_call(self, result: ContentToolResult, reference: Reference | None) -> Entry:
+        """A call's entry, filled in from its `plain` result."""
         index = self._calls[id(result.request)]
         parts = result.value if isinstance(result.value, list) else []
         failed = result.error is not None
         return self._entries[index].model_copy(
             update={
-                "result": None if failed else text,
+                "result": None if failed else text_of(result),
                 "error": str(result.error) if failed else None,
                 "files": tuple(as_file(file) for file in files_in(parts)),
                 "card": card_of(result),
@@ -62,7 +60,7 @@ class Transcript:
         )
 
     def finish_call(self, result: ContentToolResult, reference: Reference | None) -> None:
-        entry = self.finished_call(result, text_of(result), reference)
+        entry = self.finished_call(result, reference)
         self._entries[self._calls.pop(id(result.request))] = entry
 
     @property

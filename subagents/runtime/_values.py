@@ -54,13 +54,17 @@ def text_of(result: ContentToolResult) -> str:
     return text
 
 
+def with_text(result: ContentToolResult, text: str) -> ContentToolResult:
+    """A `plain` result with other text and the same files."""
+    value = [text, *result.value[1:]] if isinstance(result.value, list) else text
+    return result.model_copy(update={"value": value})
+
+
 def with_note(result: ContentToolResult, note: str) -> ContentToolResult:
     """A `plain` result with a word to the model after its text."""
     if result.error is not None:
         return result.model_copy(update={"error": Exception(f"{result.error}\n\n[{note}]")})
-    text = f"{text_of(result)}\n\n[{note}]"
-    value = [text, *result.value[1:]] if isinstance(result.value, list) else text
-    return result.model_copy(update={"value": value})
+    return with_text(result, f"{text_of(result)}\n\n[{note}]")
 
 
 def card_of(result: ContentToolResult) -> Card | None:
