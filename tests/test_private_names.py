@@ -10,6 +10,7 @@ from shinychat._history import HistoryController
 from shinychat.types import ConversationStore
 
 from subagents.history import _shinychat
+from subagents.history._snapshot import first_record
 from subagents.runtime import _chatlas
 
 
@@ -32,9 +33,18 @@ async def test_shinychats_controller():
         chat = Chat("chat")
         assert not _shinychat.has_history(chat)
         controller = chat.history._controller = HistoryController(
-            chat=chat, adapter=None, store=None, title_fn=None, title_enabled=False, client=None
+            chat=chat,
+            adapter=None,
+            store=None,
+            title_fn=None,
+            title_enabled=False,
+            client=None,
+            save_callbacks=[lambda values: values.update(own=1)],
         )
     assert _shinychat.open_record(chat) is None
+    record = first_record("c1", UserTurn("Hello"))
+    _shinychat.run_save_callbacks(chat, record)
+    assert record.values == {"own": 1}
     controller.ui_offset += 3
     _shinychat.count_messages_as_recorded(chat)
     assert controller.ui_offset == 0
