@@ -9,6 +9,6 @@ To add an agent, put it in the list. Only a model can use it, not the keyword ro
 """
 
 from subagents.app import create_app
-from subagents.specialists import calculator, clock
+from subagents.specialists import calculator, clock, quiz
 
-app = create_app(title="Shiny subagents", subagents=[clock, calculator])
+app = create_app(title="Shiny subagents", subagents=[clock, calculator, quiz])

@@ -36,3 +36,11 @@ def _blobs(name: str) -> sa.Table:
 
 parts = _blobs("subagents_parts")
 results = _blobs("subagents_results")
+
+memories = sa.Table(
+    "subagents_memories",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("notes", sa.JSON, nullable=False),
+)

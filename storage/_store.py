@@ -19,9 +19,10 @@ from shinychat.types import (
 
 from . import _parts
 from ._engine import StoreError, open_engine, transaction, wipe_log
-from ._schema import conversations, parts, results
+from ._schema import conversations, memories, parts, results
 
 T = TypeVar("T")
+Notes = list[dict[str, Any]]
 Key = sa.ColumnElement[bool]
 
 
@@ -138,6 +139,26 @@ class SqlStore(ConversationStore):
         )
         statement = results.insert().from_select(["conversation", "sha256", "data"], rows)
         return await self._write(partition, copy, lambda stored: stored is None, then=statement)
+
+    async def get_notes(self, owner: str) -> dict[str, Notes]:
+        """What each agent remembers about `owner`."""
+        query = sa.select(memories.c.agent, memories.c.notes).where(memories.c.owner == owner)
+        rows = await self._transact(lambda db: db.execute(query).all())
+        return {row.agent: row.notes for row in rows}
+
+    async def change_notes(self, owner: str, agent: str, change: Callable[[Notes], Notes]) -> None:
+        """Replace an agent's notes with what `change` makes of them, in one transaction."""
+        key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
+
+        def work(db: sa.Connection) -> bool:
+            before = db.scalar(sa.select(memories.c.notes).where(key)) or []
+            db.execute(memories.delete().where(key))
+            if after := change(before):
+                db.execute(memories.insert().values(owner=owner, agent=agent, notes=after))
+            return len(after) < len(before)
+
+        if await self._transact(work, write=True):
+            await self._off_loop(lambda: wipe_log(self._engine))
 
     async def _write(
         self,

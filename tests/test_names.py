@@ -5,12 +5,13 @@ import importlib
 import pytest
 
 PUBLIC = {
-    "subagents": "DelegationDisclosure DisclosureError LeadAgent Limits Subagent mask_secrets "
+    "subagents": "ApprovalRequest DelegationDisclosure DisclosureError LeadAgent Limits "
+    "MCPServer Memory RunningAgent Subagent Subtasks current_agent mask_secrets "
     "subagent_chat subagent_chat_history",
     "subagents.app": "create_app",
-    "subagents.records": "Card DelegationDisclosure DelegationRecord DisclosureError File Gap "
-    "Message Outcome Reference Retention Thinking ToolCall Usage mask_secrets",
-    "subagents.specialists": "calculator clock",
+    "subagents.records": "Approval Card DelegationDisclosure DelegationRecord DisclosureError "
+    "File Gap Message Outcome Reference Retention Thinking ToolCall Usage mask_secrets",
+    "subagents.specialists": "calculator clock quiz",
     "subagents.testing": "ScriptedChat call delegate",
     "subagents.ui": "subagent_chat_button subagent_chat_server subagent_chat_ui",
     "storage": "StoreError open_store",

@@ -15,6 +15,11 @@ class Viewer:
     owner: str
     sees: str  # a value of the disclosure setting
 
+    @property
+    def name(self) -> str | None:
+        """For the record of their decisions."""
+        return self.owner.removeprefix("user:") if self.owner.startswith("user:") else None
+
 
 def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
     groups = session.groups if settings.trust_proxy else None

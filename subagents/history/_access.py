@@ -40,6 +40,15 @@ class Gate:
         access = self._ask(self._saving or self._lead.delegation_disclosure, conversation_id, True)
         return access if access.saved and access.live else None
 
+    def requester_name(self) -> str:
+        """What a record calls the person who makes a decision."""
+        try:
+            requester = anywhere(self._requester)
+            name = requester if isinstance(requester, str) else requester.name
+        except Exception:
+            name = None
+        return name if isinstance(name, str) and name else "the user"
+
     def _ask(self, policy: DelegationDisclosure, conversation_id: str, live: bool) -> Access:
         def ask() -> Access:
             requester, scope = self._requester(), self._lead.delegation_scope

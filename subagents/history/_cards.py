@@ -11,7 +11,8 @@ from htmltools import Tag
 from shinychat import message_content
 from shinychat.types import ChatMessage
 
-from ..runtime._marks import delegation_id_of, is_marked
+from ..runtime._aside import RETURNED, SPEAKER
+from ..runtime._marks import delegation_id_of, is_marked, read_mark
 
 Draw = Callable[[object], ChatMessage]
 
@@ -27,6 +28,10 @@ def register_cards() -> None:
         if delegation_id := delegation_id_of(request):
             card = Tag("subagent-card", "Delegated to a subagent", data_delegation=delegation_id)
             return ChatMessage(card)
+        if agent := read_mark(request, SPEAKER):
+            return ChatMessage(Tag("subagent-speaker", agent))
+        if agent := read_mark(request, RETURNED):
+            return ChatMessage(Tag("subagent-speaker", f"Back from {agent}"))
         return ChatMessage("")
 
     @message_content.register

@@ -10,6 +10,7 @@ from shinychat.types import ConversationStore, HistoryOptions
 from ..records import DelegationDisclosure
 from ..records._disclosure import check_function
 from ..runtime._lead import LeadAgent
+from ..runtime._memory import Memory, MemoryStore
 from ._guarded_chat import GuardedChat
 from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
@@ -88,5 +89,7 @@ def subagent_chat(
     history = subagent_chat_history(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )
+    if lead.memory is None and isinstance(store, MemoryStore):
+        lead.memory = Memory(store, guards.store.owner)
     guards.install(id, chat, history)
     return history

@@ -185,6 +185,7 @@ class Guards:
         if self._write:
             await asyncio.wait([self._write])
         await self._chat.stream_ended()
+        await self._lead.cleanup_mcp_tools()
 
     def _failed(self, error: BaseException) -> None:
         self._failing = True

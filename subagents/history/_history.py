@@ -18,6 +18,7 @@ from ..records._disclosure import (
     check_max_bytes,
     redacted,
 )
+from ..runtime._delegation import Delegation
 from ..runtime._lead import LeadAgent
 from ._access import REFUSED, Access, Gate
 from ._pump import Pump, anywhere
@@ -104,6 +105,7 @@ class SubagentHistory:
         if (session := get_current_session()) and not session.is_stub_session():
             self._pump = Pump(session, self._watched)
             lead._ledger.listeners.append(lambda _: self._changed())
+            session.on_ended(lead._ledger.stack.clear)
 
     def conversation_id(self) -> str | None:
         """The open conversation's id, or None."""
@@ -215,6 +217,14 @@ class SubagentHistory:
         shown = [record for record in records.values() if record.anchor in branch]
         shown.sort(key=lambda record: record.started_at)
         return self._read(shown, access, transcript, delegation_id)
+
+    def _running(self, delegation_id: str) -> Delegation | None:
+        """The delegation, if it is under way in this tab and the requester may see it."""
+        conversation_id = self.conversation_id()
+        if conversation_id is None or not self._gate.to_read(conversation_id, live=True).live:
+            return None
+        live = self._lead._ledger.of(conversation_id)
+        return next((d for d in live if d.id == delegation_id and not d.ended), None)
 
     def _move(self, old_id: str, new_id: str) -> None:
         """The open conversation goes on as a copy, under a new id."""

@@ -131,6 +131,14 @@ class TabStore(ConversationStore):
             return None
         return await self._store.get_result(self._partition, conversation_id, sha256)
 
+    def owner(self) -> str:
+        return self._started().scope
+
+    def _started(self) -> ConversationPartition:
+        if self._partition is None:
+            raise RuntimeError("The conversation history has not started.")
+        return self._partition
+
     def _in_order(self, work: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
         """Run operations in the order asked, each to its end even if its caller is cancelled."""
 
@@ -144,8 +152,7 @@ class TabStore(ConversationStore):
         return asyncio.shield(task)
 
     async def _write(self, record: ConversationRecord) -> None:
-        if self._partition is None:
-            raise RuntimeError("The conversation history has not started.")
+        partition = self._started()
         if copy := self._copies.get(record.id):
             record = as_copy(record, copy.id, copy.title)  # It was queued before the copy.
         if record.id in self._deleted:
@@ -159,14 +166,12 @@ class TabStore(ConversationStore):
         body = record
         for _ in range(MAX_WRITE_ATTEMPTS):
             to_store = _titled(body, like=record if renamed else titled)
-            if written := await self._revisions.put_if_revision(
-                self._partition, to_store, revision
-            ):
+            if written := await self._revisions.put_if_revision(partition, to_store, revision):
                 # A stale tab that only renamed is still stale.
                 current = seen.revision if seen and body is not record else written
                 self._seen[record.id] = _Seen(record, current, to_store)
                 return None
-            found = await self._revisions.get_with_revision(self._partition, record.id)
+            found = await self._revisions.get_with_revision(partition, record.id)
             if found is None:
                 self._deleted.add(record.id)
                 return self._tab.deleted()
@@ -175,7 +180,7 @@ class TabStore(ConversationStore):
             if seen and _work(stored) == _work(seen.record):
                 body = record  # The other tab only renamed it, or looked at another branch.
             elif seen is None or _work(record) != _work(seen.record):
-                return await self._fork(self._partition, record)
+                return await self._fork(partition, record)
             elif renamed:
                 body = stored
             else:

@@ -2,6 +2,7 @@
 
 from ._disclosure import DelegationDisclosure, DisclosureError
 from ._models import (
+    Approval,
     Card,
     DelegationRecord,
     File,
@@ -17,6 +18,7 @@ from ._models import (
 from ._secrets import mask_secrets
 
 __all__ = [
+    "Approval",
     "Card",
     "DelegationDisclosure",
     "DelegationRecord",

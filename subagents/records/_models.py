@@ -49,6 +49,9 @@ class Message(_Frozen):
     role: Literal["user", "assistant"]
     text: str
     files: tuple[File, ...] = ()
+    steering: Literal["delivered", "undelivered"] | None = Field(
+        default=None, description="Set on a message that was sent to steer the running agent."
+    )
 
 
 class Thinking(_Frozen):
@@ -56,6 +59,16 @@ class Thinking(_Frozen):
 
     kind: Literal["thinking"] = "thinking"
     text: str
+
+
+class Approval(_Frozen):
+    """The decision on a tool call that needed a person."""
+
+    status: Literal["approved", "edited", "rejected"]
+    by: str | None = Field(default=None, description="None if it was refused with nobody asked.")
+    at: AwareDatetime
+    reason: str | None = None
+    arguments: str | None = Field(default=None, description="If `edited`, what the tool was given.")
 
 
 class ToolCall(_Frozen):
@@ -72,6 +85,7 @@ class ToolCall(_Frozen):
     delegation_id: str | None = Field(
         default=None, description="The delegation that the call started."
     )
+    approval: Approval | None = None
 
 
 class Gap(_Frozen):

@@ -10,7 +10,7 @@ T = TypeVar("T")
 # Names, marks and encoded images: changing these would break a record, not tidy it.
 _NOT_PROSE = frozenset(
     {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
-    | {"kind", "role", "status", "retention"}
+    | {"kind", "role", "status", "retention", "steering"}
 )
 
 

@@ -4,22 +4,34 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
-from chatlas import ContentToolRequest, ContentToolResult
+from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content
 
-from ..records import DelegationRecord, Outcome, Reference, Retention
+from ..records import (
+    Approval,
+    DelegationRecord,
+    Message,
+    Outcome,
+    Reference,
+    Retention,
+    mask_secrets,
+)
 from ..records._models import Settled, Unsettled
-from ..records._text import well_formed
+from ..records._text import clip, well_formed
 from ._errors import LimitReached, describe
-from ._job import Job, Tree
-from ._large import offload, refer
+from ._job import Job
+from ._large import MAX_INLINE_CHARS, offload, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
-from ._model import Chunk, Model
+from ._model import Chunk
+from ._tracing import agent_span, mark_failed
 from ._transcript import Transcript
 from ._values import plain_off_loop, text_of, with_text
+
+MAX_STEERING_CHARS = 10_000
+MAX_STEERING_QUEUE = 20
 
 log = logging.getLogger("subagents")
 
@@ -44,28 +56,34 @@ class Agent(Protocol):
 class Delegation(Job):
     """One run of an agent. It starts as soon as the limits let it, and settles exactly once."""
 
+    id: str
+
     def __init__(
         self,
         agent: Agent,
         task: str,
-        tree: Tree,
-        model: Model,
-        above: Budget,
+        parent: Job,
         *,
         attachments: Sequence[Content] = (),
-        parent: Job | None = None,
         delegation_id: str | None = None,
     ) -> None:
-        """Raises `LimitReached` if the budget `above` allows no more delegations."""
-        super().__init__(tree, model, above.for_child(agent.limits))
-        self.attachments = attachments
+        """Raises `LimitReached` if the parent's budget allows no more delegations."""
+        budget = parent.budget.for_child(agent.limits)
+        super().__init__(parent.tree, parent.model.for_child(), budget, parent.permissions)
         self.id = delegation_id or new_id()
+        self.name = self.memory_name = agent.name
+        self.parent = parent
+        self.data = {}
+        self.agents = getattr(agent, "subagents", ())
         self.task = well_formed(task)
+        self.attachments = attachments
+        self.steering: list[str] = []  # until its next request
+        self._agent = agent
         self._transcript = Transcript(self.task, attachments)
         self._record = DelegationRecord(
             delegation_id=self.id,
-            parent_id=parent.id if isinstance(parent, Delegation) else None,
-            anchor=tree.anchor,
+            parent_id=parent.id,
+            anchor=self.tree.anchor,
             agent=agent.name,
             task=self.task,
             started_at=datetime.now(UTC),
@@ -74,10 +92,14 @@ class Delegation(Job):
         )
         self._settled = asyncio.Event()
         self._timers: list[asyncio.TimerHandle] = []
-        self._worker = asyncio.create_task(self._work(agent))
-        if parent:
-            parent.children.append(self)
-        tree.changed(self)
+        self._worker: asyncio.Task[None] | None = None
+        parent.children.append(self)
+        self._begin()
+
+    def start(self) -> None:
+        if self._worker is None and not self.ended:
+            self.loop = asyncio.get_running_loop()
+            self._worker = asyncio.create_task(self._traced_work())
 
     def record(self, *, stub: bool = False) -> DelegationRecord:
         """The record as it stands. The `stub` of a running one has no transcript."""
@@ -95,7 +117,22 @@ class Delegation(Job):
         if not self.ended:
             answer = self._transcript.written() or None
             self._settle(Outcome(status=status, answer=answer, error=cause))
-            self._worker.cancel()
+            self._cancel()
+
+    def steer(self, message: str) -> None:
+        if not isinstance(message, str) or not 0 < len(message.strip()) <= MAX_STEERING_CHARS:
+            raise ValueError(f"The message must be text of 1 to {MAX_STEERING_CHARS:,} characters.")
+        if self.ended:
+            raise ValueError(f"{self.name} has already ended, so the message was not sent.")
+        if len(self.steering) >= MAX_STEERING_QUEUE:
+            raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting for {self.name}.")
+        self.steering.append(well_formed(message.strip()))
+        self.tree.changed(self)
+
+    def clear_steering(self) -> list[str]:
+        cleared, self.steering = self.steering, []
+        self.tree.changed(self)
+        return cleared
 
     def keep_time(self, budget: Budget) -> None:
         """Stop when the budget's timeout, counted from now, has passed."""
@@ -110,6 +147,20 @@ class Delegation(Job):
             self._transcript.add(chunk)
             if isinstance(chunk, ContentToolRequest):
                 self.tree.changed(self)
+
+    async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
+        return not answered or bool(self.steering)
+
+    def take_messages(self) -> list[Turn]:
+        if not self.steering:
+            return []
+        return [UserTurn("\n\n".join(self._put_steering_on_record("delivered")))]
+
+    def on_approval(self, call: ContentToolRequest, decision: Approval | None) -> None:
+        if not self.ended:
+            if decision:
+                self._transcript.decide(call, decision)
+            self._show("waiting" if self.asking else "running")
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
         if self.ended:  # The tool outlived a stop.
@@ -130,13 +181,42 @@ class Delegation(Job):
             self.tree.changed(self)
         return refer(result, reference) if reference else result
 
-    async def _work(self, agent: Agent) -> None:
+    def _begin(self) -> None:
+        self.start()
+        self.tree.changed(self)
+
+    async def _answer(self) -> str:
+        return well_formed(await self._agent._run(self))
+
+    def _after_settling(self) -> None:
+        pass
+
+    def _cancel(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+
+    def _put_steering_on_record(self, fate: Literal["delivered", "undelivered"]) -> list[str]:
+        for text in self.steering:
+            self._transcript.append(Message(role="user", text=text, steering=fate))
+        return self.clear_steering()
+
+    async def _traced_work(self) -> None:
+        with agent_span(self.name, self.tree.conversation_id) as span:
+            span.set_attribute("subagents.delegation.id", self.id)
+            try:
+                await self._work()
+            finally:
+                span.set_attribute("subagents.status", status := self._record.outcome.status)
+                if status in ("failed", "timed_out", "limit_reached"):
+                    mark_failed(span, status)
+
+    async def _work(self) -> None:
         status: Settled = "completed"
         error = None
         try:
             await self._wait_for_turn()
             self.keep_time(self.budget)
-            answer = well_formed(await agent._run(self))
+            answer = await self._answer()
         except Exception as fault:
             status = "limit_reached" if isinstance(fault, LimitReached) else "failed"
             answer, error = self._transcript.written(), describe(fault)
@@ -166,12 +246,17 @@ class Delegation(Job):
             self._show("running")
 
     def _show(self, status: Unsettled) -> None:
+        if self.ended:
+            return
         self._record = self._record.model_copy(update={"outcome": Outcome(status=status)})
         self.tree.changed(self)
 
     def _settle(self, outcome: Outcome) -> None:
         if self.ended:
             return
+        self.withdraw_questions()
+        if self.steering:
+            self._put_steering_on_record("undelivered")
         self.ended = True
         for timer in self._timers:
             timer.cancel()
@@ -179,6 +264,7 @@ class Delegation(Job):
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._now(with_transcript=True).model_copy(update=ending)
         self._settled.set()
+        self._after_settling()
         self.tree.changed(self)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
@@ -187,3 +273,18 @@ class Delegation(Job):
             fields["transcript"] = self._transcript.entries(running=not self.ended)
             fields["retention"] = Retention()
         return self._record.model_copy(update=fields)
+
+
+def summary_of(record: DelegationRecord) -> ContentToolResult:
+    """All that the parent's model learns: the status and a bounded answer."""
+    outcome = record.outcome
+    lines = [f"Status: {outcome.status}"]
+    if outcome.error:
+        lines.append(f"Error: {outcome.error}")
+    if outcome.answer:
+        heading = "Answer" if outcome.status == "completed" else "Incomplete answer"
+        # Masking looks past the cut, since half a secret cannot be recognised.
+        answer = mask_secrets(clip(outcome.answer, 2 * MAX_INLINE_CHARS))
+        lines.append(f"{heading}:\n{clip(answer, MAX_INLINE_CHARS)}")
+    result = ContentToolResult(value="\n".join(lines))
+    return refer(result, outcome.reference) if outcome.reference else result

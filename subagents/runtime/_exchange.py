@@ -1,21 +1,25 @@
 """The loop that every model-backed agent runs: a request, all its tools at once, and again."""
 
 import asyncio
+import inspect
 from collections.abc import Sequence
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Tool, Turn, UserTurn
 from chatlas.types import ToolInfo
 from pydantic import BaseModel
 
+from ._approvals import cleared
+from ._aside import without_asides
+from ._chatlas import Callback
 from ._errors import LimitReached, Refusal
 from ._job import Call, Job, current_call
 from ._large import READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._model import AnyTurn, Chunk, Model
-from ._tools import AnyTool, call_tool, failure, unfinished
-from ._values import with_note
+from ._tools import AnyTool, OwnTool, call_tool, failure, unfinished
+from ._tracing import mark_failed, tool_span
+from ._values import json_text, with_note
 
-DELEGATE = "delegate"
 MAX_CALLS_PER_TURN = 256
 
 
@@ -25,37 +29,45 @@ class Exchange:
     def __init__(
         self,
         job: Job,
-        prompt: str | None,
-        tools: Sequence[AnyTool],
         earlier: Sequence[Turn],
         *,
         model: Model | None = None,
         data_model: type[BaseModel] | None = None,
     ) -> None:
         self._job = job
-        self._prompt = prompt
-        self._tools = tools
         self._earlier = earlier
-        self._model = model or job.model
+        self._model = model
         self._data_model = data_model
         self.turns: list[Turn] = []
         self._text: list[str] = []  # of the request under way
         self._calls: list[ContentToolRequest] = []  # of the last turn, until all have results
         self._results: dict[int, ContentToolResult] = {}
 
-    async def run(self) -> str:
-        """Go on until the model asks for no more tools, and return what it then said."""
-        while True:
+    async def run(
+        self,
+        prompt: str | None,
+        tools: Sequence[AnyTool],
+        on_request: Sequence[Callback],
+        on_result: Sequence[Callback],
+    ) -> str:
+        """Go on until the model has nothing more to do, and return what it last said."""
+        self._on_request, self._on_result = on_request, on_result
+        answer = None
+        while await self._job.proceed(self.turns, answered=answer is not None):
             limit = await self._job.before_request()
-            tools = [*self._tools, *reader_for([*self._earlier, *self.turns])]
-            turn = await self._request(tools, limit)
+            self.turns += self._job.take_messages()
+            turns = without_asides([*self._earlier, *self.turns])
+            offered = [*tools, *reader_for(turns)]
+            turn = await self._request(prompt, _asking_to_finish(turns, limit), offered)
             self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
-            if not self._calls:
-                return turn.text
-            self._label_calls(tools)
-            if limit:
-                raise limit
-            await self._call_tools({t.name: t for t in tools if isinstance(t, Tool)})
+            answer = None if self._calls else turn.text
+            if self._calls:
+                named = {tool.name: tool for tool in offered if isinstance(tool, Tool)}
+                self._label_calls(named)
+                if limit:
+                    raise limit
+                await self._call_tools(named)
+        return answer or ""
 
     def cut_short(self, note: str) -> list[Turn]:
         """The turns so far, closed with `note` so that any provider can go on from them."""
@@ -70,13 +82,12 @@ class Exchange:
         """Errors that stand in for the results still awaited."""
         return [unfinished(call) for i, call in enumerate(self._calls) if i not in self._results]
 
-    async def _request(self, tools: Sequence[AnyTool], limit: LimitReached | None) -> AnyTurn:
-        turns = [*self._earlier, *self.turns]
-        if limit and self.turns:
-            turns[-1] = _asking_to_finish(turns[-1], limit)
+    async def _request(
+        self, prompt: str | None, turns: Sequence[Turn], tools: Sequence[AnyTool]
+    ) -> AnyTurn:
         self._job.count(requests=1)
-        turn = await self._model.request(
-            self._prompt,
+        turn = await (self._model or self._job.model).request(
+            prompt,
             turns,
             tools,
             self._emit,
@@ -93,12 +104,11 @@ class Exchange:
             self._text.append(chunk)
         self._job.emit(chunk)
 
-    def _label_calls(self, tools: Sequence[AnyTool]) -> None:
-        named = {tool.name: tool for tool in tools}
+    def _label_calls(self, tools: dict[str, Tool]) -> None:
         for request in self._calls:
-            if tool := named.get(request.name):
+            if tool := tools.get(request.name):
                 request.tool = ToolInfo.from_tool(tool)
-            if request.name == DELEGATE:
+            if _delegates(tool):
                 mark(request, delegation_id=new_id(), anchor=self._job.tree.anchor)
             elif request.name == READ_RESULT:
                 mark(request)
@@ -108,7 +118,7 @@ class Exchange:
             raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
         for request in self._calls:
             self._job.emit(request)
-        delegations = [i for i, call in enumerate(self._calls) if call.name == DELEGATE]
+        delegations = [i for i, call in enumerate(self._calls) if _delegates(tools.get(call.name))]
         others = [i for i in range(len(self._calls)) if i not in delegations]
 
         async def own_work() -> None:
@@ -122,31 +132,56 @@ class Exchange:
         self._calls, self._results = [], {}
 
     async def _call(self, index: int, tools: dict[str, Tool]) -> None:
-        request = self._calls[index]
-        current_call.set(Call(self._job, request))
+        job, request = self._job, self._calls[index]
+        current_call.set(Call(job, request))
+        arguments = request.arguments
+        with tool_span(request.name if request.name in tools else "unknown") as span:
+            try:
+                arguments = await self._admit(request, tools)
+            except Exception as error:
+                result = failure(request, error)
+            else:
+                job.count(tool_calls=1)
+                result = await call_tool(tools[request.name], request, arguments)
+            if result.error is not None:
+                mark_failed(span, "tool_error")
         try:
-            if request.name not in tools:
-                known = ", ".join(tools) or "none"
-                raise Refusal(f"There is no tool named {request.name!r}. The tools are: {known}.")
-            await self._job.before_tool(request)
+            await _invoke(self._on_result, result)
+            result = await job.after_tool(result)
         except Exception as error:
-            result = failure(request, error)
-        else:
-            self._job.count(tool_calls=1)
-            result = await call_tool(tools[request.name], request)
-        try:
-            self._results[index] = await self._job.after_tool(result)
-        except Exception as error:
-            self._results[index] = failure(request, error)
+            result = await job.after_tool(failure(request, error))
+        if arguments is not request.arguments:
+            result = with_note(result, f"A person changed the arguments to {json_text(arguments)}")
+        self._results[index] = result
+
+    async def _admit(self, request: ContentToolRequest, tools: dict[str, Tool]) -> object:
+        """The arguments that the call may run with. Raises if it may not."""
+        if request.name not in tools:
+            known = ", ".join(tools) or "none"
+            raise Refusal(f"There is no tool named {request.name!r}. The tools are: {known}.")
+        await _invoke(self._on_request, request)
+        self._job.before_tool()
+        return await cleared(self._job, tools[request.name], request)
 
     def _results_turn(self) -> Turn:
         missing = iter(self.unfinished())
         return UserTurn([self._results.get(i) or next(missing) for i in range(len(self._calls))])
 
 
-def _asking_to_finish(results: Turn, limit: LimitReached) -> Turn:
+def _delegates(tool: Tool | None) -> bool:
+    return isinstance(tool, OwnTool) and tool.delegates
+
+
+def _asking_to_finish(turns: list[Turn], limit: LimitReached | None) -> list[Turn]:
     """The tools stay on offer, since some providers refuse earlier calls without them."""
-    *others, last = results.contents
-    assert isinstance(last, ContentToolResult)
+    *others, last = turns[-1].contents
+    if limit is None or not isinstance(last, ContentToolResult):
+        return turns
     note = f"{limit} Call no more tools. Answer now with what you have, and say what is missing."
-    return UserTurn([*others, with_note(last, note)])
+    return [*turns[:-1], UserTurn([*others, with_note(last, note)])]
+
+
+async def _invoke(callbacks: Sequence[Callback], content: object) -> None:
+    for callback in reversed(callbacks):  # chatlas's order
+        if inspect.isawaitable(returned := callback(content)):
+            await returned

@@ -1,18 +1,28 @@
-"""A node in the tree of work: a reply of the lead, or a delegation."""
+"""A node in the tree of work: a reply of the lead, a call from code, or a delegation."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from chatlas import ContentToolRequest, ContentToolResult
+from chatlas import ContentToolRequest, ContentToolResult, Turn
 
-from ..records import DelegationRecord, Reference, Usage
+from ..records import Approval, DelegationRecord, Reference, Usage
 from ..records._models import Settled, Unsettled
 from ._errors import LimitReached
 from ._limits import Budget
 from ._model import AnyTurn, Chunk, Model
+from ._permissions import Permissions, Refusals
+
+if TYPE_CHECKING:
+    from ._approvals import ApprovalRequest, Desk
+    from ._delegation import Agent
+    from ._handoff import Stack
+    from ._memory import Memory
+    from ._subtasks import Subtasks
+
+LEAD = "lead"
 
 
 class ResultStore(Protocol):
@@ -29,32 +39,53 @@ class ResultStore(Protocol):
     async def fetch(self, conversation_id: str, sha256: str) -> str | None: ...
 
 
-@dataclass
+@dataclass(kw_only=True, repr=False)
 class Tree:
     """What all the work started by one reply, or by one call from code, has in common."""
 
     conversation_id: str | None
     anchor: str | None
-    data: dict[str, Any]
+    data: dict[str, Any]  # the lead's
+    agents: Iterable["Agent"]  # the lead's
+    desk: "Desk"
+    stack: "Stack"
     results: ResultStore | None
+    memory: "Memory | None"
+    subtask_defaults: "Subtasks"
     # Called when a job starts, takes a step or ends. It must not block.
-    changed: Callable[["Job"], None] = field(repr=False)
+    changed: Callable[["Job"], None]
+    refusals: Refusals = field(default_factory=Refusals)
 
 
-class Job(ABC):
-    def __init__(self, tree: Tree, model: Model, budget: Budget) -> None:
+class Job:
+    """As it stands, the root of the work that code starts in the lead's name."""
+
+    id: str | None = None
+    name = LEAD
+    memory_name = LEAD  # whose notes it reads
+    parent: "Job | None" = None
+
+    def __init__(self, tree: Tree, model: Model, budget: Budget, permissions: Permissions) -> None:
         self.tree = tree
         self.model = model
         self.budget = budget
+        self.permissions = permissions
+        self.data = tree.data
+        self.agents = tree.agents  # those that it may start
+        self.loop: asyncio.AbstractEventLoop | None = None  # once it has started
         self.limit: LimitReached | None = None  # one that it ran into since its last request
         self.children: list[Job] = []
+        self.asking: list[ApprovalRequest] = []
         self.usage = Usage()
         self.ended = False
         self._unpriced = False
 
-    @abstractmethod
     def emit(self, chunk: Chunk) -> None:
         """Take text as the model writes it, or a tool call as it starts."""
+
+    async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
+        """Whether to make another request. It may wait, and add to the agent's `turns`."""
+        return not answered
 
     async def before_request(self) -> LimitReached | None:
         """Raise to refuse a request, or return the limit that makes it the last."""
@@ -64,7 +95,11 @@ class Job(ABC):
         self.budget.take_request()
         return None
 
-    async def before_tool(self, request: ContentToolRequest) -> None:
+    def take_messages(self) -> list[Turn]:
+        """What has come for the agent, to go with the request that is being made."""
+        return []
+
+    def before_tool(self) -> None:
         """Raise to refuse the call."""
         try:
             self.budget.take_tool_call()
@@ -72,13 +107,16 @@ class Job(ABC):
             self.limit = limit
             raise
 
-    @abstractmethod
+    def on_approval(self, call: ContentToolRequest, decision: Approval | None) -> None:
+        """A call waits for a person (None), or has been decided."""
+
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
         """Take a tool's result, and return the one that the model gets."""
+        return result
 
-    @abstractmethod
     def stop(self, status: Settled, cause: str | None = None) -> None:
         """End this job and its subtree now, keeping the partial work."""
+        self.stop_children(status, cause)
 
     def stop_children(self, status: Settled | Unsettled, cause: str | None = None) -> None:
         """They share an ending that came from outside, and are otherwise cancelled."""
@@ -87,6 +125,10 @@ class Job(ABC):
                 child.stop(status, cause)
             else:
                 child.stop("cancelled")
+
+    def withdraw_questions(self) -> None:
+        for request in list(self.asking):
+            request._withdraw()
 
     def count(self, **amounts: int) -> None:
         totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}

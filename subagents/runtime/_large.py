@@ -9,6 +9,7 @@ from ..records import DelegationRecord, Reference
 from ..records._text import clip
 from ._errors import Refusal
 from ._job import Tree, current_call
+from ._tools import OwnTool
 from ._values import REFERENCE, with_note
 
 MAX_INLINE_CHARS = 32_000
@@ -75,13 +76,6 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
         rest = f"Read on with offset={end}." if end < len(text) else "That is the end."
         return f"{text[offset:end]}\n\n[{rest}]"
 
-    parameters = {
-        "type": "object",
-        "properties": {"reference": {"type": "string"}, "offset": {"type": "integer"}},
-        "required": ["reference", "offset"],
-        "additionalProperties": False,
-    }
     description = f"Read up to {PAGE_CHARS:,} characters of a large result, from an offset."
-    return [
-        Tool(func=read_result, name=READ_RESULT, description=description, parameters=parameters)
-    ]
+    properties = {"reference": {"type": "string"}, "offset": {"type": "integer"}}
+    return [OwnTool(read_result, READ_RESULT, description, properties)]

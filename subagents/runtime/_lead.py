@@ -1,6 +1,7 @@
 """The agent that talks to the user."""
 
 import copy
+import inspect
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
@@ -12,21 +13,30 @@ from pydantic import BaseModel
 
 from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
-from ..records._disclosure import Scope
+from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
+from ._approvals import Approver
+from ._aside import without_asides
 from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
 from ._errors import LimitReached
 from ._exchange import Exchange
-from ._job import Tree
+from ._handle import RunningAgent
+from ._job import LEAD, Job, Tree
+from ._kit import Kit
 from ._ledger import Ledger
 from ._limits import Budget, Limits, check_limits
 from ._marks import Branch, new_anchor
+from ._memory import Memory
 from ._model import Model
+from ._permissions import NeedsApproval, Permissions, as_rules
 from ._reply import Reply
-from ._roster import DelegateTool, Roster, attachments_in, check_tool_names
+from ._roster import Roster, attachments_in
 from ._stream import Echo, open_stream
-from ._threads import iterate, wait_for
+from ._subagent import Subagent
+from ._subtasks import Subtasks, as_subtasks, resolved
+from ._threads import iterate, on_loop, wait_for
+from ._tools import OwnTool
 
 Structured = TypeVar("Structured", bound=BaseModel)
 
@@ -42,6 +52,10 @@ class LeadAgent(Chat[Any, Any]):
         delegation_disclosure: Who may see the records. By default, nobody.
         delegation_scope: JSON values that say whose records these are, or a function that
             returns them. `authorize` is given them, and the model is not.
+        needs_approval, subtasks, remembers: As for `Subagent`.
+        approver: A function that is given each `ApprovalRequest`, before any page is.
+        subtask_defaults: The settings for every agent's subtasks, where it has none.
+        memory: Where agents keep notes. `subagent_chat` sets it, if its store can keep them.
 
     Example:
         >>> lead = LeadAgent(ChatOpenAI(), subagents=[Subagent("poet", "Writes verse.")])
@@ -56,23 +70,42 @@ class LeadAgent(Chat[Any, Any]):
         limits: Limits | None = None,
         delegation_disclosure: DelegationDisclosure | None = None,
         delegation_scope: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
+        needs_approval: NeedsApproval = (),
+        approver: Approver | None = None,
+        subtasks: Subtasks | bool = False,
+        subtask_defaults: Subtasks | None = None,
+        remembers: bool = False,
+        memory: Memory | None = None,
     ) -> None:
         if not isinstance(client, Chat):
             raise TypeError(f"client must be a chatlas Chat, not {type(client).__name__}.")
-        if not isinstance(delegation_disclosure, DelegationDisclosure | None):
-            raise TypeError("delegation_disclosure must be a DelegationDisclosure.")
+        _check_type("delegation_disclosure", delegation_disclosure, DelegationDisclosure)
+        _check_type("subtask_defaults", subtask_defaults, Subtasks)
+        _check_type("memory", memory, Memory)
+        if approver is not None and not inspect.iscoroutinefunction(approver):
+            check_function("approver", approver, arguments=1)
         check_limits(limits)
         super().__init__(client.provider, client.system_prompt, dict(client.kwargs_chat))
         self.limits = limits or Limits()
         self.delegation_disclosure = delegation_disclosure or DelegationDisclosure()
         self._scope = delegation_scope if callable(delegation_scope) else _json(delegation_scope)
-        self._roster = Roster(subagents)
-        self._ledger = Ledger()
-        self._data: dict[str, Any] = {}  # for built-in tools; no model sees it
-
-        tools = [tool for tool in client.get_tools() if not isinstance(tool, DelegateTool)]
-        check_tool_names(tools)
-        self.set_tools([*tools, *self._roster.tools()])
+        self.memory = memory
+        self.data: dict[str, Any] = {}  # for code, through `current_agent()`; no model sees it
+        self._subtask_defaults = subtask_defaults or Subtasks()
+        self._ledger = Ledger(approver)
+        self._kit = Kit(
+            name=LEAD,
+            prompt=self.system_prompt,
+            tools=[tool for tool in client.get_tools() if not isinstance(tool, OwnTool)],
+            agents=list(Roster(subagents).agents.values()),
+            rules=as_rules(needs_approval),
+            subtasks=as_subtasks(subtasks),
+            remembers=remembers,
+        )
+        self._kit.check()
+        own = self._kit.own_tools()
+        self._own_tools = frozenset(tool.name for tool in own)
+        self.set_tools([*self._kit.tools, *own])
         self.set_model_params(**model_params(client))
         for callback in tool_request_callbacks(client):
             self.on_tool_request(callback)
@@ -97,15 +130,15 @@ class LeadAgent(Chat[Any, Any]):
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
         """Run one subagent and return its record. A failure is an outcome, not an exception."""
-        chosen = self._roster.check(agent, task)
+        chosen = Roster(self._kit.agents).check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
-        model, budget = Model.of(self).for_child(), Budget.of(self.limits)
+        root = self._root()
         try:
-            work = Delegation(chosen, task, self._tree(), model, budget, attachments=attachments)
+            work = Delegation(chosen, task, root, attachments=attachments)
         except LimitReached as limit:
             raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
-        work.keep_time(budget)
+        work.keep_time(root.budget)
         return await work.wait()
 
     def delegate_sync(
@@ -121,9 +154,49 @@ class LeadAgent(Chat[Any, Any]):
         """
         return [delegation.record() for delegation in self._ledger.of(self.conversation_id)]
 
+    def stop(self, delegation_id: str | None = None) -> None:
+        """Cancel one delegation and all below it. With no id, cancel all that is under way.
+
+        Like `steer` and `clear_steering`, it can be called from any thread.
+        """
+        ledger = self._ledger
+        if delegation_id is None:
+            on_loop(ledger.loop, lambda: ledger.stop_all("cancelled"))
+        else:
+            work = ledger.find(delegation_id)
+            on_loop(ledger.loop, lambda: work.stop("cancelled", "Stopped on request."))
+
+    def steer(self, delegation_id: str, message: str) -> None:
+        """Send a running subagent a message, which goes with its next model request."""
+        on_loop(self._ledger.loop, lambda: self._ledger.find(delegation_id).steer(message))
+
+    def clear_steering(self, delegation_id: str) -> list[str]:
+        """Take back, and return, the messages that have not yet been delivered."""
+        return on_loop(self._ledger.loop, self._ledger.find(delegation_id).clear_steering)
+
+    @property
+    def active_agent(self) -> RunningAgent:
+        """The agent that takes the user's next message: the lead, unless it has handed off."""
+        return RunningAgent(self._ledger.stack.active or self._ledger.reply or self._root())
+
+    def subtask_settings(self, agent: str | None = None) -> Subtasks:
+        """What the subtasks of the lead, or of the named agent below it, would run with."""
+        waiting: list[tuple[Kit, Model]] = [(self._kit, Model.of(self).for_child())]
+        seen = set()
+        for kit, model in waiting:
+            if agent is None or (agent == kit.name and kit is not self._kit):
+                return resolved((kit.subtasks or Subtasks(), self._subtask_defaults), model)
+            for child in kit.agents:
+                if isinstance(child, Subagent) and child not in seen:
+                    seen.add(child)
+                    own = Model.of(child._chat).for_child() if child._chat else model
+                    waiting.append((child._kit, own))
+        raise ValueError(f"There is no model-backed agent named {agent!r} below this lead.")
+
     def set_turns(self, turns: Sequence[Turn]) -> None:
         # A reply under way belongs to the turns that are being replaced.
         self._ledger.stop_reply("interrupted")
+        on_loop(self._ledger.loop, self._ledger.stack.clear)
         super().set_turns(turns)
         if not turns:
             self._ledger.release({delegation.id for delegation in self._ledger.of(None)})
@@ -174,13 +247,25 @@ class LeadAgent(Chat[Any, Any]):
         # chatlas's own refuses a chat that has an async tool, as `delegate` is.
         return wait_for(self.chat_structured_async(*args, data_model=data_model, **options))
 
+    async def chat_structured_async(
+        self, *args: Content | str, data_model: type[Structured], **options: Any
+    ) -> Structured:
+        # chatlas sends a chat's turns as they are, so the request is made by a plain one.
+        plain: AnyChat = Chat(self.provider, self.system_prompt, Model.of(self).params)
+        plain.set_turns(earlier := without_asides(self.get_turns()))
+        plain.set_tools([*self.get_tools()])
+        value = await plain.chat_structured_async(*args, data_model=data_model, **options)
+        self._add_turns(list(plain.get_turns())[len(earlier) :])
+        return value
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         # shinychat copies the lead for titles and greetings. The copy has started nothing,
         # and shares whatever may hold a lock or a connection.
         callbacks = (*tool_request_callbacks(self), *tool_result_callbacks(self))
-        shared = (self._roster, self._scope, self.delegation_disclosure, *self.get_tools())
-        memo.update({id(item): item for item in (*shared, *callbacks)})
-        memo[id(self._ledger)] = Ledger()
+        settings = (self._kit, self._scope, self._subtask_defaults, self.delegation_disclosure)
+        shared = (*settings, self.memory, self.data, *self.get_tools(), *callbacks)
+        memo.update({id(item): item for item in shared})
+        memo[id(self._ledger)] = Ledger(self._ledger.desk.approver)
         return super().__deepcopy__(memo)  # type: ignore[no-untyped-call]
 
     def _start_reply(
@@ -197,36 +282,55 @@ class LeadAgent(Chat[Any, Any]):
         self.add_turn(question)
         turns = list(self.get_turns())
 
-        tools = [tool for tool in self.get_tools() if not isinstance(tool, DelegateTool)]
-        if len(tools) < len(self.get_tools()):
-            tools += self._roster.tools(attachments_in(turns))
-        model = Model.of(self)
-        reply = Reply(
-            self._tree(new_anchor(turns)),
-            model,
-            Budget.of(self.limits),
+        tools = self.get_tools()
+        kit = replace(
+            self._kit,
+            prompt=self.system_prompt,
+            tools=[tool for tool in tools if not isinstance(tool, OwnTool)],
             on_request=tool_request_callbacks(self),
             on_result=tool_result_callbacks(self),
-            on_end=self._add_turns,
+            withheld=self._own_tools - {tool.name for tool in tools if isinstance(tool, OwnTool)},
         )
+        attachments = attachments_in(without_asides(turns))
+        model = Model.of(self)
+        tree, budget = self._tree(new_anchor(turns)), Budget.of(self.limits)
+        reply = Reply(tree, model, budget, Permissions(kit.rules), self._add_turns)
         own = replace(model, params={**model.params, **kwargs})
-        exchange = Exchange(
-            reply, self.system_prompt, tools, turns, model=own, data_model=data_model
-        )
-        reply.start(exchange, controller)
+        exchange = Exchange(reply, turns, model=own, data_model=data_model)
+        reply.start(question, exchange, lambda: kit.run(reply, exchange, attachments), controller)
         return reply
 
     def _add_turns(self, turns: list[Turn]) -> None:
         for turn in turns:
             self.add_turn(turn)
 
+    def _root(self) -> Job:
+        """The parent of work that code starts."""
+        budget = Budget.of(self.limits)
+        return Job(self._tree(), Model.of(self), budget, Permissions(self._kit.rules))
+
     def _tree(self, anchor: str | None = None) -> Tree:
-        ledger = self._ledger
-        return Tree(self.conversation_id, anchor, self._data, ledger.results, ledger.changed)
+        return Tree(
+            conversation_id=self.conversation_id,
+            anchor=anchor,
+            data=self.data,
+            agents=self._kit.agents,
+            desk=self._ledger.desk,
+            stack=self._ledger.stack,
+            results=self._ledger.results,
+            memory=self.memory,
+            subtask_defaults=self._subtask_defaults,
+            changed=self._ledger.changed,
+        )
 
     def _branch(self) -> Branch:
         reply = self._ledger.reply
         return Branch(self.get_turns(), running=reply.tree.anchor if reply else None)
+
+
+def _check_type(name: str, value: object, kind: type) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}.")
 
 
 def _json(scope: object) -> Scope:

@@ -1,9 +1,12 @@
 """The work that one lead has started, and who is watching it."""
 
+import asyncio
 from collections.abc import Callable, Container
 
 from ..records._models import Settled
+from ._approvals import Approver, Desk
 from ._delegation import Delegation
+from ._handoff import Stack
 from ._job import Job, ResultStore
 from ._reply import Reply
 
@@ -11,7 +14,10 @@ Listener = Callable[[Job | None], None]
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, approver: Approver | None = None) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = None  # where its work runs
+        self.desk = Desk(approver)
+        self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
         self.results: ResultStore | None = None
         # Each is told which job changed, or None if the lead's turns did. None may block.
@@ -19,6 +25,7 @@ class Ledger:
         self._delegations: dict[str, Delegation] = {}
 
     def changed(self, job: Job | None = None) -> None:
+        self.loop = (job and job.loop) or self.loop
         if isinstance(job, Delegation):
             self._delegations[job.id] = job
         elif isinstance(job, Reply):
@@ -29,6 +36,11 @@ class Ledger:
     def of(self, conversation_id: str | None) -> list[Delegation]:
         """One conversation's delegations, in start order."""
         return [d for d in self._delegations.values() if d.tree.conversation_id == conversation_id]
+
+    def find(self, delegation_id: str) -> Delegation:
+        if delegation_id not in self._delegations:
+            raise ValueError(f"This lead is running no delegation {delegation_id!r}.")
+        return self._delegations[delegation_id]
 
     def stop_reply(self, status: Settled) -> None:
         if self.reply:

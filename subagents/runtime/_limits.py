@@ -49,7 +49,7 @@ class Budget:
     def __init__(self, limits: dict[str, float], parent: "Budget | None" = None) -> None:
         self._limits = limits
         self._used: dict[str, float] = defaultdict(float)
-        self._chain: list[Budget] = [self, *(parent._chain if parent else ())]
+        self.parent = parent  # A handoff's changes with each reply.
         self.timeout = limits.get("timeout")
         slots = limits.get("max_concurrency")
         self._slots = asyncio.Semaphore(int(slots)) if slots else None
@@ -58,6 +58,10 @@ class Budget:
     @classmethod
     def of(cls, limits: Limits) -> Self:
         return cls(limits.model_dump(exclude_none=True))
+
+    @property
+    def _chain(self) -> "list[Budget]":
+        return [self, *(self.parent._chain if self.parent else ())]
 
     def for_child(self, limits: Limits | None) -> "Budget":
         """Charge one more delegation, and return its budget."""

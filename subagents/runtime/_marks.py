@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 
+from ..records import Approval
+
 _KEY = "subagents"
 
 
@@ -21,13 +23,18 @@ def mark(request: ContentToolRequest, **marks: str | None) -> None:
     request.extra[_KEY] = marks
 
 
+def mark_decision(request: ContentToolRequest, decision: Approval) -> None:
+    """The lead has no record, so its turns keep the decisions on its own calls."""
+    request.extra[f"{_KEY}_approval"] = decision.model_dump(mode="json", exclude_none=True)
+
+
 def is_marked(request: ContentToolRequest | None) -> bool:
     """Whether the call is to one of our tools, which hold what the disclosure policy guards."""
     return request is not None and _KEY in request.extra
 
 
 def delegation_id_of(request: ContentToolRequest | None) -> str | None:
-    return _read(request, "delegation_id")
+    return read_mark(request, "delegation_id")
 
 
 def is_question(turn: Turn) -> bool:
@@ -46,7 +53,7 @@ class Branch:
 
     def __init__(self, turns: Sequence[Turn], running: str | None) -> None:
         requests = (c for t in turns for c in t.contents if isinstance(c, ContentToolRequest))
-        self._replies = {_read(request, "anchor") for request in requests} | {running, None}
+        self._replies = {read_mark(request, "anchor") for request in requests} | {running, None}
         # A reply that was killed may have left only its question. The question being
         # answered now is not one of those, even if an edit gave it the same words.
         last = len(turns) - 1
@@ -69,7 +76,7 @@ def _questions(turns: Sequence[Turn]) -> Iterator[tuple[int, str]]:
             yield index, digest.hexdigest()[:8]
 
 
-def _read(request: ContentToolRequest | None, name: str) -> str | None:
+def read_mark(request: ContentToolRequest | None, name: str) -> str | None:
     marks = request.extra.get(_KEY) if request else None
     value = marks.get(name) if isinstance(marks, dict) else None
     return value if isinstance(value, str) else None

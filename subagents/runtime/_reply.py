@@ -1,18 +1,22 @@
 """One reply of the lead. It runs as a task, and a stream hands out what it writes."""
 
 import asyncio
-import inspect
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
 
+from ..records import Approval
 from ..records._models import Settled
-from ._chatlas import Callback
+from ._aside import add_speech, speaker_turns
 from ._errors import LimitReached
 from ._exchange import Exchange
+from ._handoff import Handoff
 from ._job import Job, Tree
 from ._limits import Budget
+from ._marks import mark_decision
 from ._model import Chunk, Model
+from ._permissions import Permissions
+from ._tracing import agent_span
 from ._values import plain_off_loop
 
 # A StreamController is only a flag, so it has to be looked at.
@@ -39,21 +43,29 @@ class Reply(Job):
         tree: Tree,
         model: Model,
         budget: Budget,
-        *,
-        on_request: Sequence[Callback],
-        on_result: Sequence[Callback],
+        permissions: Permissions,
         on_end: Callable[[list[Turn]], None],
     ) -> None:
-        super().__init__(tree, model, budget)
+        super().__init__(tree, model, budget, permissions)
         budget.charge("max_requests", 1)  # kept for the closing answer
-        self._on_request = on_request
-        self._on_result = on_result
         self._on_end = on_end
         self._chunks: asyncio.Queue[Chunk | Exception | None] = asyncio.Queue()
+        self._speaker: Handoff | None = None
+        self._gap = ""  # white space, held back until more words follow
 
-    def start(self, exchange: Exchange, controller: StreamController | None) -> None:
+    def start(
+        self,
+        question: Turn,
+        exchange: Exchange,
+        run: Callable[[], Awaitable[object]],
+        controller: StreamController | None,
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
         self._exchange = exchange
-        self._tasks = [asyncio.create_task(self._work())]
+        if active := self.tree.stack.active:
+            self.tree.stack.join(self, question)
+            self.speak(active, "")
+        self._tasks = [asyncio.create_task(self._work(run))]
         if self.budget.timeout:
             self._tasks.append(asyncio.create_task(self._keep_time(self.budget.timeout)))
         if controller:
@@ -82,24 +94,53 @@ class Reply(Job):
         except LimitReached as limit:
             return limit
 
-    async def before_tool(self, request: ContentToolRequest) -> None:
-        await _invoke(self._on_request, request)
-        await super().before_tool(request)
+    def speak(self, speaker: Handoff, text: str) -> None:
+        """Pass on what an agent says while it has the conversation."""
+        turns = self._exchange.turns
+        if speaker is not self._speaker:
+            self._speaker, self._gap = speaker, ""
+            turns += speaker_turns(speaker.name, speaker.tree.anchor)
+            self.emit(turns[-2].contents[0])
+        if not text.strip():
+            self._gap += text
+            return
+        if len(turns[-2].contents) > 1:
+            text = self._gap + text
+        self._gap = ""
+        add_speech(turns[-2], text)
+        self.emit(text)
+
+    async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
+        if answered:
+            return False
+        stack = self.tree.stack
+        if stack.handoffs:
+            self.speak(stack.handoffs[-1], "")
+            await stack.run(self)
+            if stack.handoffs:
+                return False
+        for turn in stack.take_returns(self):
+            turns.append(turn)
+            if turn.role == "assistant":
+                self.emit(turn.contents[0])
+        return True
+
+    def on_approval(self, call: ContentToolRequest, decision: Approval | None) -> None:
+        if decision:
+            mark_decision(call, decision)
+        self.tree.changed(self)
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
-        # Callbacks and the chat get the tool's own object, for displays that depend on it.
-        try:
-            await _invoke(self._on_result, result)
-        finally:
-            self.emit(result)
+        self.emit(result)  # The chat gets the tool's own object, for displays that depend on it.
         return await plain_off_loop(result)
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         self._cut_short(status, None)
 
-    async def _work(self) -> None:
+    async def _work(self, run: Callable[[], Awaitable[object]]) -> None:
         try:
-            await self._exchange.run()
+            with agent_span(self.name, self.tree.conversation_id):
+                await run()
         except LimitReached:
             self.stop("limit_reached")
         except Exception as error:
@@ -126,6 +167,7 @@ class Reply(Job):
         if self.ended:
             return
         self.stop_children(status)
+        self.withdraw_questions()
         note = closing_note(status)
         for result in self._exchange.unfinished():
             self.emit(result)
@@ -141,9 +183,3 @@ class Reply(Job):
         self._on_end(turns)
         self._chunks.put_nowait(error)
         self.tree.changed(self)
-
-
-async def _invoke(callbacks: Sequence[Callback], content: object) -> None:
-    for callback in reversed(callbacks):  # chatlas's order
-        if inspect.isawaitable(returned := callback(content)):
-            await returned

@@ -1,32 +1,35 @@
-"""The agents that an agent may delegate to, and the `delegate` tool that offers them."""
+"""The agents that an agent may start, and the tools that offer them to its model."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from chatlas import ContentToolResult, Tool, Turn
+from chatlas import ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
-from ..records import DelegationRecord, mask_secrets
 from ..records._text import clip
-from ._delegation import Agent, Delegation
+from ._delegation import Agent, Delegation, summary_of
 from ._errors import Refusal
-from ._exchange import DELEGATE
+from ._handoff import Handoff
 from ._job import current_call
-from ._large import MAX_INLINE_CHARS, READ_RESULT, refer
 from ._marks import delegation_id_of, is_question
-from ._tools import AnyTool
+from ._tools import OwnTool, text_parameter
 from ._values import as_file
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')
 
-_DESCRIPTION = """\
-Hand a task to another agent and get its answer. The agent sees nothing of this conversation, \
-so put all that it needs in the task. Calls made in the same turn run at the same time.
+DELEGATE = "delegate"
+HAND_OFF = "hand_off"
+HAND_BACK = "hand_back"
 
-Agents:
-{agents}"""
+_DELEGATE = """\
+Hand a task to another agent and get its answer. The agent sees nothing of this conversation, \
+so put all that it needs in the task. Calls made in the same turn run at the same time."""
+
+_HAND_OFF = """\
+Let another agent talk with the user in your place, until it is done. It sees nothing of this \
+conversation, so put all that it needs in the task. You then get its summary, and go on."""
 
 
 class Roster:
@@ -50,68 +53,94 @@ class Roster:
             raise ValueError(f"The task must be text that says what to do. {known}")
         return self.agents[name]
 
-    def tools(self, attachments: Sequence[Content] = ()) -> list[Tool]:
-        """The `delegate` tool, if there is anyone to delegate to."""
-        return [DelegateTool(self, attachments)] if self.agents else []
+    def tools(self, attachments: Sequence[Content], *, talks_to_user: bool) -> list[OwnTool]:
+        """Only an agent that has the conversation can hand it off. Any other delegates."""
+        agents = self.agents.values()
+        takers = [a for a in agents if talks_to_user and getattr(a, "handoff", False)]
+        workers = [a for a in agents if a not in takers]
+        return [
+            *([_delegate_tool(Roster(workers), attachments)] if workers else []),
+            *([_hand_off_tool(Roster(takers))] if takers else []),
+        ]
 
+    def _listed(self, description: str) -> str:
+        lines = (f"- {agent.name}: {agent.description}" for agent in self.agents.values())
+        return "\n".join([description, "", "Agents:", *lines])
 
-class DelegateTool(Tool):
-    def __init__(self, roster: Roster, attachments: Sequence[Content]) -> None:
-        self._roster = roster
-        self._attachments = attachments
-        properties: dict[str, Any] = {
-            "agent": {"type": "string", "enum": list(roster.agents)},
-            "task": {"type": "string", "description": "What to do, in full."},
-        }
-        if attachments:
-            listed = "; ".join(f"{n}: {label_of(a)}" for n, a in enumerate(attachments, 1))
-            properties["attachments"] = {
-                "type": "array",
-                "items": {"type": "integer"},
-                "description": f"The attachments to pass on, by number, oldest first. {listed}",
-            }
-        agents = "\n".join(f"- {a.name}: {a.description}" for a in roster.agents.values())
-        super().__init__(
-            func=self._delegate,
-            name=DELEGATE,
-            description=_DESCRIPTION.format(agents=agents),
-            parameters={
-                "type": "object",
-                "properties": properties,
-                "required": list(properties),
-                "additionalProperties": False,
-            },
-        )
+    def _parameters(self) -> dict[str, Any]:
+        agent = {"type": "string", "enum": list(self.agents)}
+        return {"agent": agent, "task": text_parameter("What to do, in full.")}
 
-    async def _delegate(self, **arguments: Any) -> ContentToolResult:
-        parent, request = current_call.get()
+    def _asked_for(self, arguments: dict[str, Any]) -> Agent:
         try:
-            agent = self._roster.check(arguments.get("agent"), arguments.get("task"))
+            return self.check(arguments.get("agent"), arguments.get("task"))
         except ValueError as error:
             raise Refusal(str(error)) from None
-        delegation = Delegation(
-            agent,
-            arguments["task"],
-            parent.tree,
-            parent.model.for_child(),
-            parent.budget,
-            attachments=self._chosen(arguments.get("attachments") or []),
-            parent=parent,
-            delegation_id=delegation_id_of(request),
-        )
-        return _summary(await delegation.wait())
 
-    def _chosen(self, numbers: object) -> list[Content]:
-        offered = dict(enumerate(self._attachments, 1))
+
+async def delegated(
+    agent: Agent, task: str, attachments: Sequence[Content] = ()
+) -> ContentToolResult:
+    """Inside a tool that delegates: run the agent, and return what the caller's model gets."""
+    if not task.strip():
+        raise Refusal("The task must be text that says what to do.")
+    parent, request = current_call.get()
+    work = Delegation(
+        agent, task, parent, attachments=attachments, delegation_id=delegation_id_of(request)
+    )
+    return summary_of(await work.wait())
+
+
+def _delegate_tool(roster: Roster, attachments: Sequence[Content]) -> OwnTool:
+    offered = dict(enumerate(attachments, 1))
+
+    def chosen(numbers: object) -> list[Content]:
         if isinstance(numbers, list) and all(isinstance(n, int) and n in offered for n in numbers):
             return [offered[number] for number in dict.fromkeys(numbers)]
         raise Refusal(f"attachments must be a list of these numbers: {list(offered)}.")
 
+    async def delegate(**arguments: Any) -> ContentToolResult:
+        agent = roster._asked_for(arguments)
+        return await delegated(agent, arguments["task"], chosen(arguments.get("attachments") or []))
 
-def check_tool_names(tools: Iterable[AnyTool]) -> None:
-    for tool in tools:
-        if tool.name in (DELEGATE, READ_RESULT) and not isinstance(tool, DelegateTool):
-            raise ValueError(f"The tool name {tool.name!r} is reserved. Give the tool another.")
+    parameters = roster._parameters()
+    if offered:
+        listed = "; ".join(f"{number}: {label_of(item)}" for number, item in offered.items())
+        parameters["attachments"] = {
+            "type": "array",
+            "items": {"type": "integer"},
+            "description": f"The attachments to pass on, by number, oldest first. {listed}",
+        }
+    return OwnTool(delegate, DELEGATE, roster._listed(_DELEGATE), parameters, delegates=True)
+
+
+def _hand_off_tool(roster: Roster) -> OwnTool:
+    async def hand_off(**arguments: Any) -> str:
+        agent, (parent, request) = roster._asked_for(arguments), current_call.get()
+        try:
+            parent.tree.stack.push(agent, arguments["task"], parent, delegation_id_of(request))
+        except ValueError as error:
+            raise Refusal(str(error)) from None
+        return f"{agent.name} took the conversation. Its summary follows, if it left one."
+
+    description = roster._listed(_HAND_OFF)
+    return OwnTool(hand_off, HAND_OFF, description, roster._parameters(), delegates=True)
+
+
+async def _hand_back(summary: str) -> str:
+    job = current_call.get().job
+    assert isinstance(job, Handoff)
+    job.end(summary)
+    return "Handed back."
+
+
+hand_back = OwnTool(
+    _hand_back,
+    HAND_BACK,
+    "You are talking with the user in another agent's place. Call this to give the conversation "
+    "back, once your task is done or the user wants something else.",
+    {"summary": text_parameter("What came of it. The other agent will know nothing else.")},
+)
 
 
 def attachments_in(turns: Iterable[Turn]) -> list[Content]:
@@ -131,18 +160,3 @@ def _text_file(content: Content) -> re.Match[str] | None:
 def label_of(attachment: Content) -> str:
     named = _text_file(attachment)
     return clip(named[1] if named else as_file(attachment).name, 100)
-
-
-def _summary(record: DelegationRecord) -> ContentToolResult:
-    """All that the parent's model learns: the status and a bounded answer."""
-    outcome = record.outcome
-    lines = [f"Status: {outcome.status}"]
-    if outcome.error:
-        lines.append(f"Error: {outcome.error}")
-    if outcome.answer:
-        heading = "Answer" if outcome.status == "completed" else "Incomplete answer"
-        # Masking looks past the cut, since half a secret cannot be recognised.
-        answer = mask_secrets(clip(outcome.answer, 2 * MAX_INLINE_CHARS))
-        lines.append(f"{heading}:\n{clip(answer, MAX_INLINE_CHARS)}")
-    result = ContentToolResult(value="\n".join(lines))
-    return refer(result, outcome.reference) if outcome.reference else result

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Literal
 
-from chatlas import ContentToolResult
+from chatlas import ContentToolRequest, ContentToolResult
 
 from ._model import Chunk
 from ._reply import Reply
@@ -39,7 +39,7 @@ async def _text(reply: Reply) -> AsyncGenerator[Chunk, None]:
             if isinstance(chunk, str):
                 spoke = True
                 yield chunk
-            elif spoke and isinstance(chunk, ContentToolResult):
+            elif spoke and isinstance(chunk, ContentToolRequest | ContentToolResult):
                 spoke = False
                 yield "\n\n"
 

@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from chatlas import Chat, UserTurn
+from chatlas import Chat
 
 from ._chatlas import AnyChat
 from ._delegation import Agent, Delegation
-from ._exchange import Exchange
+from ._kit import Kit
 from ._limits import Limits, check_limits
+from ._mcp import MCPServer
 from ._model import Model
+from ._permissions import NeedsApproval, as_rules
 from ._providers import open_chat
-from ._roster import Roster, check_tool_names
+from ._roster import Roster
+from ._subtasks import Subtasks, as_subtasks
 from ._tools import AnyTool, as_tools
 
 
@@ -31,6 +34,12 @@ class Subagent:
         limits: Tighter bounds on each of its delegations, and on all that it starts.
         model: A chatlas Chat, whose provider and parameters it uses, or "provider/model".
             By default, those of the agent that delegates to it.
+        needs_approval: The names of the tools that need a person, here and in every agent
+            below. Or a mapping from each name to True, or to a rule on the call's arguments.
+        mcp_servers: Servers whose tools it gets. Each delegation has its own connections.
+        subtasks: Whether it may start short-lived copies of itself, or their settings.
+        remembers: Whether it keeps notes, in the lead's `memory`.
+        handoff: Whether a model hands it the conversation, instead of delegating to it.
 
     Example:
         >>> Subagent("stock", "Looks up stock levels.", prompt="Be exact.", tools=[lookup])
@@ -46,6 +55,11 @@ class Subagent:
         subagents: Iterable[Agent] = (),
         model: AnyChat | str | None = None,
         limits: Limits | None = None,
+        needs_approval: NeedsApproval = (),
+        mcp_servers: Iterable[MCPServer] = (),
+        subtasks: Subtasks | bool = False,
+        remembers: bool = False,
+        handoff: bool = False,
     ) -> None:
         if not isinstance(name, str) or not re.fullmatch(r"\S(.{0,126}\S)?", name):
             raise ValueError(f"An agent's name must be one line of 1 to 128 characters: {name!r}.")
@@ -55,22 +69,42 @@ class Subagent:
             raise TypeError(f'model must be a chatlas Chat or "provider/model", not {model!r}.')
         if callable(tools):
             raise TypeError("tools must be a list of tools.")
+        self._mcp_servers = tuple(mcp_servers)
+        if not all(isinstance(server, MCPServer) for server in self._mcp_servers):
+            raise TypeError("mcp_servers must be a list of MCPServer.")
+        if not isinstance(handoff, bool):
+            raise TypeError(f"handoff must be True or False, not {handoff!r}.")
         check_limits(limits)
         self.limits = limits
         self.name = name
         self.description = description
         self.prompt = prompt
         self.tools = as_tools(tools)
-        check_tool_names(self.tools)
         self.subagents = list(Roster(subagents).agents.values())
+        self.handoff = handoff
+        self._rules = as_rules(needs_approval)
+        self._subtasks = as_subtasks(subtasks)
+        self._remembers = remembers
+        self._kit.check()
         self._chat = open_chat(model) if isinstance(model, str) else model
 
     def __repr__(self) -> str:
         return f"Subagent({self.name!r}, {self.description!r})"
 
+    @property
+    def _kit(self) -> Kit:
+        return Kit(
+            name=self.name,
+            prompt=self.prompt,
+            tools=self.tools,
+            agents=self.subagents,
+            rules=self._rules,
+            subtasks=self._subtasks,
+            remembers=self._remembers,
+            mcp_servers=self._mcp_servers,
+        )
+
     async def _run(self, delegation: Delegation) -> str:
         if self._chat:
             delegation.model = Model.of(self._chat)
-        tools = [*self.tools, *Roster(self.subagents).tools(delegation.attachments)]
-        question = UserTurn([delegation.task, *delegation.attachments])
-        return await Exchange(delegation, self.prompt, tools, [question]).run()
+        return await self._kit.run_task(delegation)

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -52,6 +53,20 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
         return future.result()
     finally:
         future.cancel()
+
+
+def on_loop(loop: asyncio.AbstractEventLoop | None, function: Callable[[], T]) -> T:
+    """Call `function` in the loop's own thread, from any thread."""
+    with suppress(RuntimeError):
+        if asyncio.get_running_loop() is loop:
+            loop = None
+    if loop is None or not loop.is_running():
+        return function()
+
+    async def call() -> T:
+        return function()
+
+    return asyncio.run_coroutine_threadsafe(call(), loop).result()
 
 
 def iterate(stream: AsyncGenerator[T, None]) -> Generator[T, None, None]:

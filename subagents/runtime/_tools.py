@@ -16,6 +16,33 @@ from ._values import plain
 AnyTool = Tool | ToolBuiltIn
 
 
+class OwnTool(Tool):
+    """A tool that the library gives an agent. One that `delegates` starts a delegation."""
+
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        name: str,
+        description: str,
+        properties: dict[str, Any],
+        *,
+        delegates: bool = False,
+    ) -> None:
+        # As OpenAI's strict mode wants it: every parameter required, and no others.
+        parameters = {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+        super().__init__(func=func, name=name, description=description, parameters=parameters)
+        self.delegates = delegates
+
+
+def text_parameter(description: str) -> dict[str, str]:
+    return {"type": "string", "description": description}
+
+
 def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ...]:
     built: dict[str, AnyTool] = {}
     for tool in tools:
@@ -31,9 +58,9 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
     return tuple(built.values())
 
 
-async def call_tool(tool: Tool, request: ContentToolRequest) -> ContentToolResult:
+async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> ContentToolResult:
     try:
-        arguments = validated(tool, request.arguments)
+        arguments = validated(tool, given)
         if _is_async(tool.func):
             value = tool.func(**arguments)
         else:

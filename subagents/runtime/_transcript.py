@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
 
-from ..records import Message, Reference, Thinking, ToolCall
+from ..records import Approval, Message, Reference, Thinking, ToolCall
 from ..records._models import Entry
 from ..records._text import well_formed
 from ._marks import delegation_id_of
@@ -15,21 +15,24 @@ from ._values import as_file, card_of, files_in, json_text, text_of
 
 class Transcript:
     def __init__(self, task: str, attachments: Sequence[Content]) -> None:
-        texts = [well_formed(a.text) for a in attachments if isinstance(a, ContentText)]
-        files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))
-        self._entries: list[Entry] = [
-            Message(role="user", text=task, files=files),
-            *(Message(role="user", text=text) for text in texts),
-        ]
+        self._entries: list[Entry] = []
         self._open: list[str] = []  # the text being written, joined when it ends
         self._thinking = False
         self._calls: dict[int, int] = {}  # by id(request), since providers repeat call ids
+        self.add_message(task, attachments)
+
+    def add_message(self, text: str, attachments: Sequence[Content]) -> None:
+        files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))
+        self.append(Message(role="user", text=text, files=files))
+        for attached in attachments:
+            if isinstance(attached, ContentText):
+                self.append(Message(role="user", text=well_formed(attached.text)))
 
     def add(self, chunk: Chunk) -> None:
         if isinstance(chunk, ContentThinkingDelta):
             self._write(well_formed(chunk.thinking), thinking=True)
         elif isinstance(chunk, ContentToolRequest):
-            self._append(
+            self.append(
                 ToolCall(
                     name=well_formed(chunk.name),
                     arguments=json_text(chunk.arguments),
@@ -38,11 +41,15 @@ class Transcript:
             )
             self._calls[id(chunk)] = len(self._entries) - 1
         elif isinstance(chunk, ContentImage):
-            self._append(Message(role="assistant", text="", files=(as_file(chunk),)))
+            self.append(Message(role="assistant", text="", files=(as_file(chunk),)))
         elif isinstance(chunk, str):
             self._write(chunk, thinking=False)
         else:  # A search or a citation by the provider itself.
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
+
+    def decide(self, call: ContentToolRequest, decision: Approval) -> None:
+        index = self._calls[id(call)]
+        self._entries[index] = self._entries[index].model_copy(update={"approval": decision})
 
     def finished_call(self, result: ContentToolResult, reference: Reference | None) -> Entry:
         """A call's entry, filled in from its `plain` result."""
@@ -88,14 +95,14 @@ class Transcript:
 
     def _write(self, text: str, *, thinking: bool) -> None:
         if thinking != self._thinking:
-            self._close()
+            self.close()
             self._thinking = thinking
         self._open.append(text)
 
-    def _append(self, entry: Entry) -> None:
-        self._close()
+    def append(self, entry: Entry) -> None:
+        self.close()
         self._entries.append(entry)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._open:
             self._entries, self._open = list(self.entries()), []

@@ -2,5 +2,6 @@
 
 from ._calculator import calculator
 from ._clock import clock
+from ._quiz import quiz
 
-__all__ = ["calculator", "clock"]
+__all__ = ["calculator", "clock", "quiz"]

@@ -6,12 +6,12 @@ from typing import Any
 from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
-from ..runtime._exchange import DELEGATE
 from ..runtime._local import Contents, LocalProvider, Request, tool_request
-from . import _calculator, _clock
+from ..runtime._roster import DELEGATE, HAND_OFF
+from . import _calculator, _clock, _quiz
 from ._route import Route
 
-ROUTES = (_clock.route, _calculator.route)
+ROUTES = (_clock.route, _calculator.route, _quiz.route)
 MAX_MESSAGE_CHARS = 2_000
 MAX_TASKS = 20
 
@@ -41,8 +41,12 @@ def _as_specialist(request: Request, route: Route) -> Contents:
 def _as_lead(request: Request) -> Contents:
     if len(request.question) > MAX_MESSAGE_CHARS:
         return _say(f"Without a language model I read at most {MAX_MESSAGE_CHARS:,} characters.")
-    tool = request.tools.get(DELEGATE)
-    agents = tool.schema["function"]["parameters"]["properties"]["agent"]["enum"] if tool else []
+    agents = {
+        agent: name
+        for name in (DELEGATE, HAND_OFF)
+        if (tool := request.tools.get(name))
+        for agent in tool.schema["function"]["parameters"]["properties"]["agent"]["enum"]
+    }
     routes = [route for route in ROUTES if route.agent in agents]
     found = [
         (position, route.agent, task)
@@ -54,7 +58,9 @@ def _as_lead(request: Request) -> Contents:
     if len(tasks) > MAX_TASKS:
         return _say(f"Without a language model I take at most {MAX_TASKS} requests at a time.")
     if tasks:
-        return [tool_request(DELEGATE, {"agent": agent, "task": task}) for agent, task in tasks]
+        return [
+            tool_request(agents[agent], {"agent": agent, "task": task}) for agent, task in tasks
+        ]
     examples = "".join(f'\n- <span class="suggestion submit">{r.example}</span>' for r in routes)
     offer = f" Try one of these:\n{examples}" if examples else ""
     return _say(f"No language model is in use, and no keyword that I know was in that.{offer}")
@@ -63,6 +69,8 @@ def _as_lead(request: Request) -> Contents:
 def _answer(result: ContentToolResult) -> str:
     """The answer or the error in a delegation's summary."""
     summary = str(result.get_model_value())
+    if result.name == HAND_OFF:
+        summary = summary[max(summary.find("Status: "), 0) :].removesuffix("]")
     return re.sub(r"\AStatus: \w+\n(?:Error: |Answer:\n)", "", summary)
 
 

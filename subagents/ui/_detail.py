@@ -40,7 +40,8 @@ def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
     if record.outcome.settled:
         return entries
     for index, entry in enumerate(entries):
-        writing = index == len(entries) - 1 > 0 and isinstance(entry, Message | Thinking)
+        own = isinstance(entry, Thinking) or getattr(entry, "role", None) == "assistant"
+        writing = own and index == len(entries) - 1 and record.outcome.status == "running"
         if writing or _unfinished(entry):
             return entries[:index]
     return entries
@@ -48,7 +49,13 @@ def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
 
 def messages(entries: tuple[Entry, ...], start: int) -> list[Any]:
     """What to append to a shinychat Chat for the entries from `start` on."""
-    return [_message(entries[index], index) for index in range(start, len(entries))]
+    drawn = []
+    for index, entry in enumerate(entries[start:], start):
+        drawn.append(_message(entry, index))
+        if isinstance(entry, ToolCall) and entry.approval:
+            note = _words.decision(entry.name, entry.approval)
+            drawn.append(ChatMessage(tags.p(note, class_="subagents-note")))
+    return drawn
 
 
 def _unfinished(entry: Entry) -> bool:
@@ -59,14 +66,17 @@ def _now(record: DelegationRecord) -> str:
     """What a running subagent is doing."""
     rest = record.transcript[len(finished_entries(record)) :]
     if calls := [e.name for e in rest if isinstance(e, ToolCall) and _unfinished(e)]:
-        return f"Calling {', '.join(dict.fromkeys(calls))}"
+        verb = "Waiting for approval to call" if record.outcome.status == "waiting" else "Calling"
+        return f"{verb} {', '.join(dict.fromkeys(calls))}"
     return "".join(e.text for e in rest if isinstance(e, Message | Thinking))
 
 
 def _message(entry: Entry, index: int) -> Any:
     match entry:
         case Message(role="user"):
-            return ChatMessage(tags.div(_verbatim(entry.text), _files(entry.files)), role="user")
+            label = entry.steering and tags.small(_words.STEERING[entry.steering])
+            body = tags.div(label, _verbatim(entry.text), _files(entry.files))
+            return ChatMessage(body, role="user")
         case Message():
             return ChatMessage(tags.div(safe_markdown(entry.text), _files(entry.files)))
         case Thinking():

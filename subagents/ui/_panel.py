@@ -14,8 +14,12 @@ from ..history._results import large_results
 from ..records import DelegationRecord, DisclosureError
 from ..records._models import Entry
 from ..records._text import clip
+from ..runtime._delegation import Delegation
 from ..runtime._threads import in_thread
 from . import _detail, _words
+from ._controls import serve_controls
+from ._messages import Sender, field
+from ._notes import serve_notes
 
 ROW_TASK_CHARS = 200
 MAX_SHOWN_CHARS = 1_000_000
@@ -24,8 +28,9 @@ _assets = HTMLDependency(
     "shiny-subagents",
     "0.1.0",
     source={"subdir": str(files(__package__) / "www")},
-    script={"src": "panel.js"},
-    stylesheet={"href": "panel.css"},
+    script={"src": "panel.js", "type": "module"},
+    stylesheet=[{"href": "panel.css"}, {"href": "controls.css"}],
+    all_files=True,
 )
 
 
@@ -41,6 +46,7 @@ def subagent_chat_ui() -> Tag:
     return tags.div(
         {"class": "subagents-panel", "id": module.resolve_id("panel")},
         Tag("subagent-list"),
+        Tag("subagent-actions"),
         tags.section(
             {"class": "subagents-detail", "aria-label": "Transcript"},
             ui.output_ui("facts"),
@@ -59,30 +65,68 @@ def subagent_chat_ui() -> Tag:
 
 @module.server
 def subagent_chat_server(
-    input: Inputs, output: Outputs, session: Session, conversation: SubagentHistory
+    input: Inputs,
+    output: Outputs,
+    session: Session,
+    conversation: SubagentHistory,
+    *,
+    steering: bool = False,
 ) -> None:
-    """Fill the panel from what `subagent_chat` or `subagent_chat_history` returned."""
+    """Fill the panel, and show approval requests and handoffs above the chat's message box.
+
+    Args:
+        conversation: What `subagent_chat` or `subagent_chat_history` returned.
+        steering: Whether users may stop and steer the running subagents that they can see.
+    """
     if not isinstance(conversation, SubagentHistory):
         raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
     transcript = Chat("transcript", history=False)
     picked: reactive.Value[str | None] = reactive.Value(None)
     # Set only when it differs, so that other subagents' events do not redraw it.
     shown: reactive.Value[DelegationRecord | None] = reactive.Value(None)
-    sent: dict[str, Any] = {}
+    sender = Sender(session, "subagents")
     drawn: tuple[Entry, ...] = ()
+    lead = conversation._lead
+    serve_controls(input, session, conversation)
+    serve_notes(input, session, lead)
+
+    def steerable(delegation_id: object) -> Delegation | None:
+        if not steering or not isinstance(delegation_id, str):
+            return None
+        return conversation._running(delegation_id)
 
     @reactive.effect
     async def send_rows() -> None:
-        nonlocal sent
         view = conversation._view(transcript=False)
         notes = _words.status_notes(conversation.status())
         if view.problem:
             notes.append(view.problem)
         rows = [_row(record, depth) for record, depth in _as_tree(view.records)]
-        state = {"panel": session.ns("panel"), "rows": rows, "notes": notes, "picked": picked()}
-        if state != sent:
-            sent = state
-            await session.send_custom_message("subagents", {**state})
+        running = steerable(picked())
+        await sender.send(
+            rows=rows,
+            notes=notes,
+            picked=picked(),
+            actions=running and {"id": running.id, "queued": len(running.steering)},
+            memory=lead.memory is not None,
+        )
+
+    @reactive.effect
+    @reactive.event(input.panel_act)
+    def act() -> None:
+        message = input.panel_act()
+        try:
+            if (running := steerable(field(message, "id", str))) is None:
+                raise ValueError("That subagent is not running, or you may not steer it.")
+            match field(message, "action", str):
+                case "stop":
+                    lead.stop(running.id)
+                case "steer":
+                    running.steer(field(message, "text", str) or "")
+                case "clear":
+                    running.clear_steering()
+        except ValueError as error:
+            ui.notification_show(str(error), type="warning")
 
     @reactive.effect
     @reactive.event(input.panel_pick)

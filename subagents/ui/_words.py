@@ -1,13 +1,15 @@
 """A record's facts in plain words."""
 
 from ..history._history import Status
-from ..records import DelegationRecord, Retention, Usage
+from ..records import Approval, DelegationRecord, Retention, Usage
 
 _REASONS = {
     "size": "to keep within a size limit",
     "redacted": "by the disclosure policy",
     "unfinished": "because the subagent had not finished when it was last saved",
 }
+
+STEERING = {"delivered": "Steering", "undelivered": "Steering that came too late to be delivered"}
 
 
 def status_label(record: DelegationRecord) -> str:
@@ -38,6 +40,14 @@ def cost(usage: Usage) -> str:
 def usage_line(usage: Usage) -> str:
     requests, calls = count(usage.requests, "request"), count(usage.tool_calls, "tool call")
     return " · ".join([requests, calls, count(usage.total_tokens, "token"), cost(usage)])
+
+
+def decision(tool: str, approval: Approval) -> str:
+    verb = "refused" if approval.status == "rejected" else "approved"
+    by = f" by {approval.by}" if approval.by else ""
+    edit = f", with the arguments changed to {approval.arguments}" if approval.arguments else ""
+    why = f" {approval.reason}" if approval.reason else ""
+    return f"The call to {tool} was {verb}{by} at {approval.at:%H:%M} UTC{edit}.{why}"
 
 
 def retention_note(retention: Retention) -> str | None:

@@ -45,6 +45,7 @@ class App:
 
     def start(self, **env):
         with self.log_file.open("a") as log:
+            self.logged = len(self.log)
             self.process = subprocess.Popen(
                 self.command,
                 cwd=self.folder,
@@ -90,8 +91,8 @@ class App:
 
     def _listening(self):
         assert self.process.poll() is None, self.log
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        # Not by connecting: a probe can reach itself, or another test's passing socket.
+        return f"on {self.url.rstrip('/')}" in self.log[self.logged :]
 
 
 def records_in(conversation):

@@ -1,105 +1,133 @@
-// Draws the panel's list and the main chat's cards. Text goes in by textContent, never as HTML.
-(() => {
-  const panels = new Map(); // the latest state of each panel, by its id
+// Draws the panel's list and the main chat's cards.
+import { drawControls } from "./controls.js";
+import { button, element, send, syncList } from "./dom.js";
 
-  function element(tag, className, text = "") {
-    return Object.assign(document.createElement(tag), { className, textContent: text });
+const panels = new Map(); // the latest state of each panel, by its id
+
+function newRow(panel, id) {
+  const row = element("button", "subagents-row");
+  row.type = "button";
+  row.addEventListener("click", () => send(panel, "pick", id));
+  return row;
+}
+
+function fill(node, row) {
+  const key = JSON.stringify(row);
+  if (node.drawn === key) return;
+  node.drawn = key;
+  node.replaceChildren(
+    element("span", "subagents-agent", row.agent),
+    element("span", `subagents-status subagents-${row.status}`, row.label),
+    element("span", "subagents-task", row.task),
+    element("span", "subagents-figures", row.figures),
+  );
+}
+
+class SubagentList extends HTMLElement {
+  connectedCallback() {
+    this.panel = this.closest(".subagents-panel")?.id;
+    this.notes = element("div", "subagents-notes");
+    this.notes.setAttribute("role", "status");
+    this.rows = element("div", "subagents-rows");
+    this.hint = element("p", "subagents-hint");
+    this.memory = button("Memory", "link p-0 mb-2", () => send(this.panel, "memory", true));
+    this.replaceChildren(this.memory, this.notes, this.rows, this.hint);
+    this.draw();
   }
 
-  function send(panel, name, value) {
-    Shiny.setInputValue(`${panel}_${name}`, value, { priority: "event" });
+  draw() {
+    const { rows, notes, picked, memory } = panels.get(this.panel) ?? { rows: [], notes: [] };
+    this.memory.hidden = !memory;
+    this.notes.replaceChildren(...notes.map((note) => element("p", "subagents-note", note)));
+    syncList(
+      this.rows,
+      rows,
+      (row) => newRow(this.panel, row.id),
+      (node, row) => {
+        fill(node, row);
+        Object.assign(node.dataset, { delegationId: row.id, status: row.status });
+        node.style.setProperty("--depth", Math.min(row.depth, 8));
+        node.setAttribute("aria-pressed", row.id === picked);
+      },
+    );
+    if (rows.length) {
+      const open = rows.some((row) => row.id === picked);
+      this.hint.textContent = open ? "" : "Pick a subagent to read what it did.";
+    } else {
+      this.hint.textContent = notes.length ? "" : "No subagents in this conversation yet.";
+    }
   }
+}
 
-  function newButton(panel, id) {
-    const button = element("button", "subagents-row");
-    button.type = "button";
-    button.addEventListener("click", () => send(panel, "pick", id));
-    return button;
-  }
-
-  function fill(button, row) {
-    const key = JSON.stringify(row);
-    if (button.drawn === key) return;
-    button.drawn = key;
-    button.replaceChildren(
-      element("span", "subagents-agent", row.agent),
-      element("span", `subagents-status subagents-${row.status}`, row.label),
-      element("span", "subagents-task", row.task),
-      element("span", "subagents-figures", row.figures),
+class SubagentActions extends HTMLElement {
+  draw() {
+    const panel = this.closest(".subagents-panel")?.id;
+    const actions = panels.get(panel)?.actions;
+    syncList(
+      this,
+      actions ? [actions] : [],
+      ({ id }) => this.form((action, text) => send(panel, "act", { id, action, text })),
+      (form, { queued }) => {
+        const messages = queued === 1 ? "1 message waits" : `${queued} messages wait`;
+        form.queue.hidden = !queued;
+        form.queue.firstChild.textContent = `${messages} for its next request. `;
+      },
     );
   }
 
-  class SubagentList extends HTMLElement {
-    buttons = new Map();
+  form(act) {
+    const input = element("input", "form-control form-control-sm");
+    Object.assign(input, { placeholder: "Tell it something", maxLength: 10000 });
+    input.setAttribute("aria-label", "Message to the subagent");
+    const steer = () => {
+      if (input.value.trim()) act("steer", input.value);
+      input.value = "";
+    };
+    input.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) steer();
+    });
+    const buttons = element("div", "subagents-buttons");
+    buttons.append(input, button("Steer", "outline-primary", steer), button("Stop", "outline-danger", () => act("stop")));
+    const form = element("div");
+    form.queue = element("p", "subagents-note");
+    form.queue.append(element("span"), button("Clear", "link p-0 align-baseline", () => act("clear")));
+    form.append(buttons, form.queue);
+    return form;
+  }
+}
 
-    connectedCallback() {
-      this.notes = element("div", "subagents-notes");
-      this.notes.setAttribute("role", "status");
-      this.rows = element("div", "subagents-rows");
-      this.hint = element("p", "subagents-hint");
-      this.replaceChildren(this.notes, this.rows, this.hint);
-      this.draw();
-    }
-
-    draw() {
-      const panel = this.closest(".subagents-panel")?.id;
-      const { rows, notes, picked } = panels.get(panel) ?? { rows: [], notes: [] };
-      this.notes.replaceChildren(...notes.map((note) => element("p", "subagents-note", note)));
-
-      // Buttons are kept and moved only if need be, so that focus and scroll stay put.
-      const ids = new Set(rows.map((row) => row.id));
-      for (const [id, button] of this.buttons) {
-        if (!ids.has(id)) {
-          button.remove();
-          this.buttons.delete(id);
-        }
-      }
-      rows.forEach((row, index) => {
-        if (!this.buttons.has(row.id)) this.buttons.set(row.id, newButton(panel, row.id));
-        const button = this.buttons.get(row.id);
-        fill(button, row);
-        Object.assign(button.dataset, { delegationId: row.id, status: row.status });
-        button.style.setProperty("--depth", Math.min(row.depth, 8));
-        button.setAttribute("aria-pressed", row.id === picked);
-        const there = this.rows.children[index];
-        if (there !== button) this.rows.insertBefore(button, there ?? null);
-      });
-
-      if (rows.length) {
-        this.hint.textContent = ids.has(picked) ? "" : "Pick a subagent to read what it did.";
-      } else {
-        this.hint.textContent = notes.length ? "" : "No subagents in this conversation yet.";
-      }
-    }
+class SubagentCard extends HTMLElement {
+  connectedCallback() {
+    this.draw();
   }
 
-  class SubagentCard extends HTMLElement {
-    connectedCallback() {
-      this.draw();
+  draw() {
+    for (const [panel, { byId }] of panels) {
+      const row = byId.get(this.dataset.delegation);
+      if (!row) continue;
+      if (!this.row) this.replaceChildren((this.row = newRow(panel, row.id)));
+      return fill(this.row, row);
     }
-
-    draw() {
-      for (const [panel, { byId }] of panels) {
-        const row = byId.get(this.dataset.delegation);
-        if (!row) continue;
-        if (!this.button) this.replaceChildren((this.button = newButton(panel, row.id)));
-        return fill(this.button, row);
-      }
-      if (this.button) this.textContent = "Delegated to a subagent";
-      this.button = null;
-    }
+    if (this.row) this.textContent = "Delegated to a subagent";
+    this.row = null;
   }
+}
 
-  customElements.define("subagent-list", SubagentList);
-  customElements.define("subagent-card", SubagentCard);
+customElements.define("subagent-list", SubagentList);
+customElements.define("subagent-actions", SubagentActions);
+customElements.define("subagent-card", SubagentCard);
 
-  Shiny.addCustomMessageHandler("subagents", (state) => {
-    panels.set(state.panel, { ...state, byId: new Map(state.rows.map((row) => [row.id, row])) });
-    document.querySelectorAll("subagent-list, subagent-card").forEach((view) => view.draw());
-  });
+Shiny.addCustomMessageHandler("subagents-controls", drawControls);
+Shiny.addCustomMessageHandler("subagents", (state) => {
+  panels.set(state.panel, { ...state, byId: new Map(state.rows.map((row) => [row.id, row])) });
+  for (const view of document.querySelectorAll("subagent-list, subagent-actions, subagent-card")) {
+    view.draw();
+  }
+});
 
-  document.addEventListener("click", (event) => {
-    const opener = event.target.closest?.(".subagents-panel [data-subagents-result]");
-    if (opener) send(opener.closest(".subagents-panel").id, "result", opener.dataset.subagentsResult);
-  });
-})();
+document.addEventListener("click", ({ target }) => {
+  const opener = target.closest?.(".subagents-panel [data-subagents-result]");
+  if (opener) send(opener.closest(".subagents-panel").id, "result", opener.dataset.subagentsResult);
+  const forget = target.closest?.(".subagents-memory [data-agent]");
+  if (forget) send(forget.closest(".subagents-memory").dataset.panel, "forget", { ...forget.dataset });
+});

@@ -31,6 +31,14 @@ def show(markup: str, field: str) -> ContentToolResult:
     return ContentToolResult(value=markup, extra={"display": {**display, "open": True}})
 
 
-worker = Subagent("worker", "Works.", tools=[look_up, fetch, fail, show])
+def pay(to: str, amount: int) -> str:
+    """Needs a person above 100."""
+    return look_up(f"{to}-{amount}")
+
+
+worker = Subagent("worker", "Works.", tools=[look_up, fetch, fail, show, pay], remembers=True)
 manager = Subagent("manager", "Manages.", subagents=[worker])
-app = create_app(subagents=[worker, manager])
+guide = Subagent("guide", "Talks.", subagents=[worker], handoff=True)
+app = create_app(
+    subagents=[worker, manager, guide], needs_approval={"pay": lambda call: call["amount"] > 100}
+)

@@ -1,0 +1,86 @@
+"""Handed-off exchanges in an agent's turns: saved and shown with them, but not sent to its model.
+
+Each stretch of another agent's speech, and each closing summary, is a marked call and its
+result. So the turns stay valid, and the marks survive wherever the turns are stored.
+"""
+
+from collections.abc import Sequence
+
+from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
+from chatlas.types import ContentText
+
+from ._marks import is_question, mark, new_id, read_mark
+from ._values import REFERENCE, with_note
+
+SPEAKER = "speaker"  # the name of the agent that has the conversation
+RETURNED = "returned"  # the name of the one that has given it back
+
+_STAND_IN = "(Another agent had the conversation here.)"
+
+
+def speaker_turns(agent: str, anchor: str | None) -> list[Turn]:
+    """What the agent says is added to the first of these."""
+    return _pair(ContentToolResult(value=f"{agent} spoke."), speaker=agent, anchor=anchor)
+
+
+def add_speech(turn: Turn, text: str) -> None:
+    if isinstance(last := turn.contents[-1], ContentText):
+        last.text += text
+    else:
+        turn.contents.append(ContentText(text=text))
+
+
+def return_turns(agent: str, summary: ContentToolResult) -> list[Turn]:
+    return _pair(summary, returned=agent)
+
+
+def without_asides(turns: Sequence[Turn]) -> list[Turn]:
+    """The turns for the model: of each handoff, only its closing summary."""
+    kept: list[Turn] = []
+    aside = False
+    for turn in turns:
+        call = _call_in(turn)
+        if read_mark(call, SPEAKER):
+            if turn.role == "assistant" and kept and is_question(kept[-1]):
+                kept.pop()  # It was put to the other agent.
+            aside = True
+        elif agent := read_mark(call, RETURNED):
+            if isinstance(summary := turn.contents[0], ContentToolResult):
+                _add_summary(kept, agent, summary)
+        elif not (aside and isinstance(turn, AssistantTurn) and turn.is_partial):
+            if aside and is_question(turn) and kept and kept[-1].role == "user":
+                kept.append(AssistantTurn(_STAND_IN))  # Some providers insist on taking turns.
+            kept.append(turn)
+            aside = False
+    return kept
+
+
+def _pair(result: ContentToolResult, **marks: str | None) -> list[Turn]:
+    call = ContentToolRequest(id=f"call_{new_id()}", name="handoff", arguments={})
+    mark(call, **marks)
+    return [AssistantTurn([call]), UserTurn([result.model_copy(update={"request": call})])]
+
+
+def _call_in(turn: Turn) -> ContentToolRequest | None:
+    first = turn.contents[0] if turn.contents else None
+    if isinstance(first, ContentToolResult):
+        return first.request
+    return first if isinstance(first, ContentToolRequest) else None
+
+
+def _add_summary(turns: list[Turn], agent: str, summary: ContentToolResult) -> None:
+    """It joins the result of the call that handed off. If code did, it is a note."""
+    note = f"The user has talked with the agent {agent}, and is back with you.\n{summary.value}"
+    end = len(turns)
+    if end and is_question(turns[-1]):
+        end -= 1
+    at = end - 2 if end and turns[end - 1].text == _STAND_IN else end - 1
+    if at >= 0 and turns[at].role == "user" and not is_question(turns[at]):
+        *others, last = turns[at].contents
+        assert isinstance(last, ContentToolResult)
+        last = with_note(last, note)
+        if REFERENCE in (summary.extra or {}):
+            last.extra = {**(last.extra or {}), **summary.extra}
+        turns[at] = UserTurn([*others, last])
+    else:
+        turns.insert(end, UserTurn(f"[{note}]"))

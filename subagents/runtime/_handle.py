@@ -1,0 +1,80 @@
+"""A running agent, as code sees it."""
+
+from typing import Any
+
+from ._errors import LimitReached
+from ._handoff import Handoff
+from ._job import Job, current_call
+from ._roster import Roster
+from ._threads import on_loop
+
+
+class RunningAgent:
+    """The lead, or one delegation. `current_agent()` and `lead.active_agent` return one."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def __repr__(self) -> str:
+        return f"RunningAgent({self.name!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RunningAgent) and other.data is self.data
+
+    def __hash__(self) -> int:
+        return id(self.data)
+
+    @property
+    def name(self) -> str:
+        return self._job.name
+
+    @property
+    def delegation_id(self) -> str | None:
+        """None for the lead."""
+        return self._job.id
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """For your code to read and write. No model sees it, and it is not saved."""
+        return self._job.data
+
+    @property
+    def parent(self) -> "RunningAgent | None":
+        """The agent that started this one. None for the lead."""
+        return RunningAgent(self._job.parent) if self._job.parent else None
+
+    def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
+        """Give the conversation to one of this agent's subagents, until that one ends.
+
+        Raises `ValueError` for an unknown name, or if this agent is not the active one.
+        """
+        job = self._job
+        chosen = Roster(job.agents).check(agent, task)
+        try:
+            return RunningAgent(on_loop(job.loop, lambda: job.tree.stack.push(chosen, task, job)))
+        except LimitReached as limit:
+            raise ValueError(f"The limits allow no handoff. {limit}") from None
+
+    def end(self, summary: str = "") -> None:
+        """Give the conversation back. The parent's model gets `summary`, and nothing else.
+
+        Raises `RuntimeError` if this agent was not handed the conversation, or has ended.
+        """
+        job = self._job
+        if not isinstance(summary, str):
+            raise TypeError(f"The summary must be text, not {type(summary).__name__}.")
+        if not isinstance(job, Handoff):
+            what = f"{job.name} was not handed the conversation" if job.id else "This is the lead"
+            raise RuntimeError(f"{what}, so there is no handoff to end.")
+        on_loop(job.loop, lambda: job.end(summary))
+
+
+def current_agent() -> RunningAgent:
+    """Inside a tool: the agent that called it.
+
+    Example:
+        >>> current_agent().parent.data["order"] = order
+    """
+    if (call := current_call.get(None)) is None:
+        raise RuntimeError("current_agent() works only inside a tool. Use lead.active_agent.")
+    return RunningAgent(call.job)

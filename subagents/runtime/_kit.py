@@ -1,0 +1,123 @@
+"""What a model-backed agent works with. The lead, a subagent and a subtask each run one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from chatlas import UserTurn
+from chatlas.types import Content
+
+from ._chatlas import Callback
+from ._delegation import Agent, Delegation
+from ._exchange import Exchange
+from ._handoff import Handoff
+from ._job import Job, current_call
+from ._large import READ_RESULT
+from ._mcp import MCPServer, connected
+from ._memory import MEMORY_TOOLS, recall
+from ._permissions import Rules, check_names
+from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
+from ._subtasks import Subtasks, subtask_model
+from ._tools import AnyTool, OwnTool, as_tools, text_parameter
+
+SUBTASK = "subtask"
+
+_SUBTASK = """\
+Hand a self-contained part of your work to a fresh copy of yourself, and get its answer. The \
+copy has your instructions and tools, and sees nothing of this conversation. Use it to keep bulky \
+work out of your context, or make several calls in one turn to work in parallel."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kit:
+    name: str
+    prompt: str | None
+    tools: Sequence[AnyTool]
+    agents: Sequence[Agent]
+    rules: Rules
+    subtasks: Subtasks | None
+    remembers: bool
+    mcp_servers: Sequence[MCPServer] = ()
+    on_request: Sequence[Callback] = ()
+    on_result: Sequence[Callback] = ()
+    withheld: frozenset[str] = frozenset()  # tools of ours that were taken from the lead
+
+    def check(self) -> None:
+        """Raise for a mistake that would otherwise show only in a model's hands."""
+        if not isinstance(self.remembers, bool):
+            raise TypeError(f"remembers must be True or False, not {self.remembers!r}.")
+        taken = {DELEGATE, READ_RESULT, HAND_OFF, HAND_BACK, *(t.name for t in self.own_tools())}
+        for tool in self.tools:
+            if tool.name in taken:
+                raise ValueError(f"The tool name {tool.name!r} is reserved. Give the tool another.")
+        as_tools(self.tools)
+        kits = [self, *_kits_of(self.agents)]
+        if self.rules and not any(kit.mcp_servers for kit in kits):
+            check_names(self.rules, (t.name for k in kits for t in (*k.tools, *k.own_tools())))
+
+    def own_tools(
+        self, job: Job | None = None, attachments: Sequence[Content] = ()
+    ) -> list[OwnTool]:
+        """The tools of ours that `job` is offered. With no job, all that it might be."""
+        depth = job.permissions.subtask_depth if job else 0
+        talks = job is None or job.id is None or isinstance(job, Handoff)
+        tools = Roster(self.agents).tools(attachments, talks_to_user=talks)
+        if isinstance(job, Handoff):
+            tools.append(hand_back)
+        if self.subtasks and (not job or depth < self.subtasks._depth(job.tree.subtask_defaults)):
+            tools.append(self._subtask_tool())
+        if self.remembers:
+            tools += [recall] if depth else MEMORY_TOOLS
+        return [tool for tool in tools if tool.name not in self.withheld]
+
+    async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
+        job.permissions = job.permissions.with_rules(self.rules)
+        async with connected(self.mcp_servers) as served:
+            kit = self
+            if self.mcp_servers:  # A subtask takes these tools, and so shares the connections.
+                kit = replace(self, tools=(*self.tools, *served), mcp_servers=())
+                kit.check()
+            tools = [*kit.tools, *kit.own_tools(job, attachments)]
+            return await exchange.run(self.prompt, tools, self.on_request, self.on_result)
+
+    async def run_task(self, delegation: Delegation) -> str:
+        question = UserTurn([delegation.task, *delegation.attachments])
+        return await self.run(delegation, Exchange(delegation, [question]), delegation.attachments)
+
+    def _subtask_tool(self) -> OwnTool:
+        async def subtask(task: str) -> object:
+            return await delegated(_Subtask(self), task)
+
+        task = text_parameter("What to do, in full.")
+        return OwnTool(subtask, SUBTASK, _SUBTASK, {"task": task}, delegates=True)
+
+
+class _Subtask:
+    """A short-lived copy of the agent that starts it."""
+
+    description = ""
+    limits = None
+
+    def __init__(self, kit: Kit) -> None:
+        self.name = f"{kit.name} (subtask)"
+        self._kit = kit
+        self._original = current_call.get().job
+
+    async def _run(self, delegation: Delegation) -> str:
+        assert self._kit.subtasks
+        depth = delegation.permissions.subtask_depth + 1
+        delegation.permissions = replace(delegation.permissions, subtask_depth=depth)
+        delegation.memory_name = self._original.memory_name
+        layers = (self._kit.subtasks, delegation.tree.subtask_defaults)
+        delegation.model = await subtask_model(layers, delegation.model)
+        return await self._kit.run_task(delegation)
+
+
+def _kits_of(agents: Iterable[Agent]) -> Iterator[Kit]:
+    """Those of the agents, and of all below them."""
+    waiting, seen = list(agents), set()
+    while waiting:
+        if id(agent := waiting.pop()) not in seen:
+            seen.add(id(agent))
+            if isinstance(kit := getattr(agent, "_kit", None), Kit):
+                yield kit
+                waiting += kit.agents

@@ -1,0 +1,203 @@
+"""Notes that an agent keeps about one owner, across conversations."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, Protocol, runtime_checkable
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from ..records import mask_secrets
+from ..records._text import well_formed
+from ._errors import Refusal
+from ._job import current_call
+from ._marks import new_id
+from ._tools import OwnTool, text_parameter
+
+MAX_NOTES = 100  # for one owner and agent
+MAX_NOTE_CHARS = 2_000
+MAX_RECALLED = 10
+
+Stored = list[dict[str, Any]]
+
+
+@runtime_checkable
+class MemoryStore(Protocol):
+    async def get_notes(self, owner: str) -> dict[str, Stored]:
+        """The owner's notes, as JSON values, by agent."""
+
+    async def change_notes(
+        self, owner: str, agent: str, change: Callable[[Stored], Stored]
+    ) -> None:
+        """Replace an agent's notes with what `change` makes of them, in one transaction."""
+
+
+class Note(BaseModel):
+    # Fields from a later release are carried along.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    id: str
+    agent: str
+    text: str
+    importance: int = 3
+    uses: int = 0
+    written_at: AwareDatetime
+
+
+class Memory:
+    """One owner's notes. Agents with `remembers=True` each keep their own in it.
+
+    Args:
+        store: What `open_store` returned.
+        owner: Whose notes these are, or a function that says.
+
+    Example:
+        >>> LeadAgent(client, remembers=True, memory=Memory(open_store(url), owner="me"))
+    """
+
+    def __init__(self, store: MemoryStore, owner: str | Callable[[], str]) -> None:
+        if not isinstance(store, MemoryStore):
+            raise TypeError(f"{type(store).__name__} cannot keep notes. Use open_store().")
+        self._store = store
+        self._read_owner = owner
+        if not callable(owner):
+            self._owner()
+
+    async def notes(self, agent: str | None = None) -> list[Note]:
+        """One agent's notes, or all, oldest first. Looking does not count as a use."""
+        stored = await self._store.get_notes(self._owner())
+        found = (note for name in stored if agent in (None, name) for note in stored[name])
+        return sorted(map(Note.model_validate, found), key=lambda note: note.written_at)
+
+    async def remember(self, agent: str, text: str, importance: int = 3) -> Note:
+        """Add a note, with its secrets masked. `importance` is from 1 to 5.
+
+        A repeat of a note renews it. When an agent has too many, the least important of its
+        earlier ones goes, and among those the least used.
+        """
+        if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_NOTE_CHARS:
+            raise ValueError(f"A note must be text of 1 to {MAX_NOTE_CHARS:,} characters.")
+        if importance not in range(1, 6):
+            raise ValueError(f"importance must be from 1 to 5, not {importance!r}.")
+        text = mask_secrets(well_formed(text.strip()))
+        now = datetime.now(UTC)
+        new = Note(id=new_id(), agent=agent, text=text, importance=importance, written_at=now)
+
+        def add(notes: list[Note]) -> list[Note]:
+            nonlocal new
+            if same := next((note for note in notes if _plain(note.text) == _plain(text)), None):
+                notes.remove(same)
+                renewed = {"importance": max(importance, same.importance), "written_at": now}
+                new = same.model_copy(update=renewed)
+            notes.sort(key=lambda note: (note.importance, note.uses, note.written_at), reverse=True)
+            return [*notes[: MAX_NOTES - 1], new]
+
+        await self._change(agent, add)
+        return new
+
+    async def forget(self, agent: str, note_id: str | None = None) -> int:
+        """Delete one of an agent's notes, or all. Returns how many went."""
+        gone = 0
+
+        def remove(notes: list[Note]) -> list[Note]:
+            nonlocal gone
+            kept = [note for note in notes if note_id not in (None, note.id)]
+            gone = len(notes) - len(kept)
+            return kept
+
+        await self._change(agent, remove)
+        return gone
+
+    async def _recall(self, agent: str, query: str, *, count: bool) -> list[Note]:
+        """The notes that share most words with `query`, and then the most important."""
+        words = _words(query)
+        notes = await self.notes(agent)
+        notes.sort(
+            key=lambda n: (len(words & _words(n.text)), n.importance, n.written_at), reverse=True
+        )
+        found = notes[:MAX_RECALLED]
+        used = {note.id for note in found if not words or words & _words(note.text)}
+        if count and used:
+            await self._change(
+                agent,
+                lambda now: [n.model_copy(update={"uses": n.uses + (n.id in used)}) for n in now],
+            )
+        return found
+
+    async def _change(self, agent: str, change: Callable[[list[Note]], list[Note]]) -> None:
+        def on_stored(stored: Stored) -> Stored:
+            notes = change([Note.model_validate(note) for note in stored])
+            return [note.model_dump(mode="json") for note in notes]
+
+        await self._store.change_notes(self._owner(), agent, on_stored)
+
+    def _owner(self) -> str:
+        owner = self._read_owner() if callable(self._read_owner) else self._read_owner
+        if not isinstance(owner, str) or not owner:
+            raise ValueError(f"owner must be a name, not {owner!r}.")
+        return owner
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
+def _words(text: str) -> set[str]:
+    """Cut short, so that "allergy" finds "allergic"."""
+    return {word[:5] for word in re.findall(r"\w+", text.casefold())}
+
+
+def _callers() -> tuple[Memory, str]:
+    job = current_call.get().job
+    if job.tree.memory is None:
+        raise Refusal("This app has nowhere to keep notes: its lead was given no memory.")
+    return job.tree.memory, job.memory_name
+
+
+async def _remember(note: str, importance: int = 3) -> str:
+    memory, agent = _callers()
+    try:
+        return f"Remembered as {(await memory.remember(agent, note, importance)).id}."
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+
+
+async def _recall(query: str = "") -> str:
+    memory, agent = _callers()
+    in_subtask = current_call.get().job.permissions.subtask_depth > 0
+    notes = await memory._recall(agent, query[:MAX_NOTE_CHARS], count=not in_subtask)
+    lines = (f"{note.id} ({note.written_at:%Y-%m-%d}): {note.text}" for note in notes)
+    return "\n".join(lines) or "You have no notes."
+
+
+async def _forget(id: str) -> str:
+    memory, agent = _callers()
+    if not await memory.forget(agent, id):
+        raise Refusal(f"You have no note {id!r}.")
+    return "Forgotten."
+
+
+recall = OwnTool(
+    _recall,
+    "recall",
+    f"Read your notes from earlier conversations with this user: the {MAX_RECALLED} that fit best.",
+    {"query": text_parameter("Words to look for. Leave it empty for the most important notes.")},
+)
+MEMORY_TOOLS = [
+    recall,
+    OwnTool(
+        _remember,
+        "remember",
+        "Keep a note for your later conversations with this user, who can read and delete it.",
+        {
+            "note": text_parameter("One fact or preference, understandable by itself."),
+            "importance": {"type": "integer", "description": "From 1 (minor) to 5 (vital)."},
+        },
+    ),
+    OwnTool(
+        _forget,
+        "forget",
+        "Delete a note of yours that is wrong or out of date.",
+        {"id": text_parameter("Its id, as recall shows it.")},
+    ),
+]

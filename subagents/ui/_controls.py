@@ -1,0 +1,97 @@
+"""What the main view shows above the message box: approval requests, and who is active."""
+
+import json
+import unicodedata
+from itertools import islice
+from typing import Any
+
+from shiny import Inputs, Session, reactive
+
+from ..history import SubagentHistory
+from ..runtime._approvals import ApprovalRequest
+from ._messages import Sender, field
+
+MAX_SHOWN_REQUESTS = 20
+MAX_EDITED_CHARS = 1_000_000
+
+WENT_BACK = "The user left before it gave a summary."
+
+
+def serve_controls(input: Inputs, session: Session, conversation: SubagentHistory) -> None:
+    lead = conversation._lead
+    desk, stack = lead._ledger.desk, lead._ledger.stack
+    sender = Sender(session, "subagents-controls")
+    errors: reactive.Value[dict[str, str]] = reactive.Value({})
+    desk.has_page = not session.is_stub_session()
+    session.on_ended(desk.close_page)
+
+    @reactive.effect
+    async def send() -> None:
+        conversation.conversation_id()  # It runs again after each event.
+        shown = islice(desk.waiting.items(), MAX_SHOWN_REQUESTS)
+        await sender.send(
+            chat=conversation.chat and conversation.chat.id,
+            requests=[_described(request, errors().get(key)) for key, request in shown],
+            waiting=len(desk.waiting),
+            stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
+        )
+
+    @reactive.effect
+    @reactive.event(input.panel_decide)
+    def decide() -> None:
+        message, faults = input.panel_decide(), {}
+        # "All" means those that the person saw, so the page names each.
+        for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
+            if isinstance(key, str) and (request := desk.waiting.get(key)):
+                try:
+                    _decide(request, message, conversation._gate.requester_name())
+                except ValueError as error:
+                    faults[key] = str(error)
+        errors.set(faults)
+
+    @reactive.effect
+    @reactive.event(input.panel_back)
+    def go_back() -> None:
+        if stack.active and stack.active.id == input.panel_back():
+            lead.active_agent.end(WENT_BACK)
+
+
+def _decide(request: ApprovalRequest, message: object, by: str) -> None:
+    if field(message, "approve", bool) is not True:
+        request.reject(field(message, "reason", str) or "", by=by)
+    elif (text := field(message, "arguments", str)) is None:
+        request.approve(by=by)
+    elif len(text) > MAX_EDITED_CHARS:
+        raise ValueError(f"The arguments may have at most {MAX_EDITED_CHARS:,} characters.")
+    else:
+        try:
+            arguments = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"That is not valid JSON: {error}") from None
+        # To `approve`, None would mean "unchanged".
+        request.approve(() if arguments is None else arguments, by=by)  # type: ignore[arg-type]
+
+
+def _described(request: ApprovalRequest, error: str | None) -> dict[str, Any]:
+    arguments = request._call.arguments
+    assert isinstance(arguments, dict)
+    return {
+        "id": request._id,
+        "agent": request.agent,
+        "tool": request.tool,
+        "fields": [[_visible(name), _shown(value)] for name, value in arguments.items()],
+        "arguments": _visible(json.dumps(arguments, indent=2, ensure_ascii=False, default=str)),
+        "error": error,
+    }
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, str) and value.strip():
+        return _visible(value)
+    return _visible(json.dumps(value, indent=2, ensure_ascii=False, default=str))
+
+
+def _visible(text: str) -> str:
+    """A person has to see all that they approve, so what would hide or reorder is spelt out."""
+    hidden = {c for c in set(text) if unicodedata.category(c)[0] == "C"} - {"\n", "\t"}
+    return text.translate({ord(c): json.dumps(c)[1:-1] for c in hidden})

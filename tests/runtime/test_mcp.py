@@ -1,0 +1,156 @@
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from subagents import LeadAgent, MCPServer, Subagent
+from subagents.runtime import _mcp
+
+from ..support.apps import free_port
+from ..support.model_server import Call, echo
+from ..support.waiting import eventually, until
+
+SCRIPT = Path(__file__).parents[1] / "support" / "mcp_server.py"
+ADD = Call("add", {"a": 1, "b": 2})
+
+
+@pytest.fixture
+def stdio(tmp_path):
+    return lambda *mode, **options: MCPServer(
+        command=sys.executable, args=[SCRIPT, tmp_path, *mode], **options
+    )
+
+
+@pytest.fixture
+def http(tmp_path):
+    port = free_port()
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([sys.executable, SCRIPT, tmp_path, str(port)]) as process:
+        try:
+            until(listening)
+            yield f"http://127.0.0.1:{port}/mcp"
+        finally:
+            process.kill()
+
+
+def lead_of(client, *servers, **options):
+    return LeadAgent(client, subagents=[Subagent("user", "Uses.", mcp_servers=servers, **options)])
+
+
+def alive(folder):
+    """For each server that was started, whether it still runs."""
+
+    def runs(pid):
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            return False
+        return True
+
+    return [runs(int(file.stem)) for file in folder.glob("*.pid")]
+
+
+def test_a_stdio_server_serves_an_agent_and_its_subtask_and_is_then_gone(
+    client, model, stdio, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("APP_SECRET", "kept")
+    reads = [Call("env_read", {"name": name}) for name in ("GIVEN", "APP_SECRET")]
+    model.script = {
+        "Use.": [[ADD, *reads, Call("subtask", {"task": "Part."})], echo],
+        "Part.": [ADD, echo],
+    }
+    lead = lead_of(client, stdio(env={"GIVEN": "yes"}), subtasks=True)
+    answer = lead.delegate_sync("user", "Use.").outcome.answer
+    (pid,) = (file.stem for file in tmp_path.glob("*.pid"))
+    assert answer == f"3 from {pid} | yes | unset | Status: completed\nAnswer:\n3 from {pid}"
+    assert alive(tmp_path) == [False]
+
+
+def test_an_http_server_gets_its_headers_and_its_tools_can_be_chosen_and_gated(client, model, http):
+    model.script["Use."] = [
+        [Call("x_env_read", {"name": "x-team"}), Call("x_add", ADD.arguments)],
+        echo,
+    ]
+    server = MCPServer(url=http, headers={"X-Team": "blue"}, tools=["env.read", "add"], prefix="x_")
+    record = lead_of(client, server, needs_approval=["x_add"]).delegate_sync("user", "Use.")
+    assert record.outcome.answer.startswith("blue | ")
+    assert record.transcript[2].approval.status == "rejected"
+    assert [t["function"]["name"] for t in model.requests[0]["tools"]] == ["x_env_read", "x_add"]
+
+
+@pytest.mark.parametrize("when", ["in a call", "while connecting", "over http"])
+async def test_a_stop_closes_the_connection(client, model, stdio, tmp_path, request, when):
+    model.script["Use."] = [Call("hang", {})]
+    if when == "over http":
+        server = MCPServer(url=await asyncio.to_thread(request.getfixturevalue, "http"))
+    else:
+        server = stdio("mute") if when == "while connecting" else stdio()
+    lead = lead_of(client, server)
+    work = asyncio.create_task(lead.delegate("user", "Use."))
+    await eventually(lambda: list(tmp_path.glob("*.pid" if "connecting" in when else "hanging")))
+    assert _mcp._keepers
+    lead.stop()
+    assert (await work).outcome.status == "cancelled"
+    await eventually(lambda: not _mcp._keepers)
+    assert alive(tmp_path) == [when == "over http"]
+
+
+def test_a_server_that_dies_is_a_tool_error(client, model, stdio):
+    model.script["Use."] = [Call("crash", {}), ADD, "It broke."]
+    record = lead_of(client, stdio()).delegate_sync("user", "Use.")
+    assert [bool(entry.error) for entry in record.transcript[1:3]] == [True, True]
+    assert record.outcome.answer == "It broke."
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "message"),
+    [
+        (lambda _: MCPServer(command="no-such-program"), {}, "MCP server no-such-program. FileNot"),
+        (lambda _: MCPServer(url=f"http://127.0.0.1:{free_port()}/k3y"), {}, "server 127.0.0.1."),
+        (lambda stdio: stdio(tools=["nope"]), {}, "no tool 'nope'. Its tools are: add"),
+        (lambda stdio: stdio(), {}, "Two tools are named 'add'"),
+        (lambda stdio: stdio(prefix="b_"), {"needs_approval": ["ad"]}, "no such tool"),
+    ],
+)
+def test_a_server_that_cannot_be_used_fails_the_delegation_and_the_others_close(
+    client, model, stdio, tmp_path, second, options, message
+):
+    outcome = lead_of(client, stdio(), second(stdio), **options).delegate_sync("user", "x").outcome
+    assert (outcome.status, model.requests, any(alive(tmp_path))) == ("failed", [], False)
+    assert message in outcome.error
+    assert "k3y" not in outcome.error
+
+
+def test_a_server_that_never_answers_is_given_up(client, stdio, tmp_path, monkeypatch):
+    monkeypatch.setattr(_mcp, "CONNECT_SECONDS", 0.2)
+    outcome = lead_of(client, stdio("mute")).delegate_sync("user", "Use.").outcome
+    assert "did not answer" in outcome.error
+    assert not any(alive(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"command": "a", "url": "http://b"},
+        {"url": "b"},
+        {"command": "a", "headers": {"k": "v"}},
+    ],
+)
+def test_a_wrong_definition_raises_early(fields):
+    with pytest.raises(ValueError, match="url"):
+        MCPServer(**fields)
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    with pytest.raises(ImportError, match=r'pip install "shiny-subagents\[mcp\]"'):
+        MCPServer(command="a")
