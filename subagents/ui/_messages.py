@@ -18,8 +18,11 @@ class Sender:
     async def send(self, **state: Any) -> None:
         if state != self._sent:
             self._sent = state
-            panel = self._session.ns("panel")
-            await self._session.send_custom_message(self._kind, {"panel": panel, **state})
+            await post(self._session, self._kind, **state)
+
+
+async def post(session: Session, kind: str, **fields: Any) -> None:
+    await session.send_custom_message(kind, {"panel": session.ns("panel"), **fields})
 
 
 def field(message: object, name: str, kind: type[T]) -> T | None:

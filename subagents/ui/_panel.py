@@ -18,7 +18,7 @@ from ..runtime._delegation import Delegation
 from ..runtime._threads import in_thread
 from . import _detail, _words
 from ._controls import serve_controls
-from ._messages import Sender, field
+from ._messages import Sender, field, post
 from ._notes import serve_notes
 
 ROW_TASK_CHARS = 200
@@ -172,13 +172,13 @@ def subagent_chat_server(
     @reactive.effect
     @reactive.event(input.panel_result)
     async def open_result() -> None:
-        text = await _large_result(conversation, shown(), input.panel_result())
-        ui.modal_show(ui.modal(text, title="Full result", size="l", easy_close=True))
+        result = await _large_result(conversation, shown(), input.panel_result())
+        await post(session, "subagents-result", **result)
 
 
 async def _large_result(
     conversation: SubagentHistory, record: DelegationRecord | None, sha256: object
-) -> Tag:
+) -> dict[str, str]:
     references = dict(large_results(record)) if record else {}
     reference = next((found for found in references if found.sha256 == sha256), None)
     try:
@@ -186,12 +186,12 @@ async def _large_result(
             raise DisclosureError
         text = await conversation.open_result(record.delegation_id, reference)
     except DisclosureError:
-        return tags.p("You may not open this result.")
+        return {"error": "You may not open this result."}
     except Exception:
-        return tags.p("The store could not be read. Try again.")
+        return {"error": "The store could not be read. Try again."}
     if text is None:
-        return tags.p("This result is no longer stored. Only its preview is left.")
-    return tags.pre(clip(text, MAX_SHOWN_CHARS), class_="subagents-verbatim")
+        return {"error": "This result is no longer stored. Only its preview is left."}
+    return {"text": clip(text, MAX_SHOWN_CHARS)}
 
 
 def _row(record: DelegationRecord, depth: int) -> dict[str, Any]:

@@ -223,7 +223,7 @@ def test_users_see_and_delete_their_own_notes_and_nobody_elses(team, visit, mode
     for page, text in [(other, "No agent has kept a note"), (tab, "Likes <b>tea</b>.")]:
         page.open_panel()
         click(page.panel, "Memory")
-        expect(page.page.locator(".modal")).to_contain_text(text)
+        expect(page.page.get_by_role("dialog")).to_contain_text(text)
     tab.page.get_by_role("button", name="Delete the note").click()
-    expect(tab.page.locator(".modal")).to_contain_text("No agent has kept a note")
+    expect(tab.page.get_by_role("dialog")).to_contain_text("No agent has kept a note")
     assert not any("Likes" in frame for frame in other.frames)

@@ -222,7 +222,7 @@ def test_two_tabs_that_both_reply_lose_nothing(team, visit, model, processes):
     right.pick("fetch")
     right.transcript.get_by_role("button", name="fetch").click()
     right.transcript.get_by_role("button", name="Open all").click()
-    expect(right.page.locator(".modal")).to_contain_text("the-end")
+    expect(right.page.get_by_role("dialog")).to_contain_text("the-end")
 
 
 def test_a_deleted_conversation_stays_deleted(team, visit, model):

@@ -111,7 +111,7 @@ def test_a_large_result_opens_after_a_restart_and_says_when_it_is_gone(team, vis
     tab.transcript.get_by_role("button", name="fetch").click()
     opener = tab.transcript.get_by_role("button", name="Open all 70,007 characters")
     opener.click()
-    dialog = tab.page.locator(".modal")
+    dialog = tab.page.get_by_role("dialog")
     expect(dialog).to_contain_text("the-end")
 
     with closing(sqlite3.connect(app.database)) as db, db:

@@ -1,5 +1,6 @@
 // Draws the panel's list and the main chat's cards.
 import { drawControls } from "./controls.js";
+import { showNotes, showResult } from "./dialogs.js";
 import { button, element, send, syncList } from "./dom.js";
 
 const panels = new Map(); // the latest state of each panel, by its id
@@ -118,6 +119,8 @@ customElements.define("subagent-actions", SubagentActions);
 customElements.define("subagent-card", SubagentCard);
 
 Shiny.addCustomMessageHandler("subagents-controls", drawControls);
+Shiny.addCustomMessageHandler("subagents-notes", showNotes);
+Shiny.addCustomMessageHandler("subagents-result", showResult);
 Shiny.addCustomMessageHandler("subagents", (state) => {
   panels.set(state.panel, { ...state, byId: new Map(state.rows.map((row) => [row.id, row])) });
   for (const view of document.querySelectorAll("subagent-list, subagent-actions, subagent-card")) {
@@ -128,6 +131,4 @@ Shiny.addCustomMessageHandler("subagents", (state) => {
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest?.(".subagents-panel [data-subagents-result]");
   if (opener) send(opener.closest(".subagents-panel").id, "result", opener.dataset.subagentsResult);
-  const forget = target.closest?.(".subagents-memory [data-agent]");
-  if (forget) send(forget.closest(".subagents-memory").dataset.panel, "forget", { ...forget.dataset });
 });

@@ -1,0 +1,52 @@
+// Dialogs of our own, since Shiny's need inline script, which a strict page policy forbids.
+import { button, element, send } from "./dom.js";
+
+let current;
+
+function show(title, ...content) {
+  if (!current?.open) {
+    current?.remove();
+    current = document.body.appendChild(element("dialog", "subagents-dialog"));
+    const header = element("header");
+    header.append(element("h2"), button("Close", "outline-secondary", () => current.close()));
+    current.append(header, Object.assign(element("div"), { tabIndex: 0 }));
+    current.addEventListener("close", ({ target }) => target.remove());
+    current.showModal();
+  }
+  current.setAttribute("aria-label", title);
+  current.querySelector("h2").textContent = title;
+  current.lastChild.replaceChildren(...content);
+  current.lastChild.focus();
+}
+
+export function showResult({ text, error }) {
+  show("Full result", error ? element("p", "", error) : element("pre", "subagents-verbatim", text));
+}
+
+export function showNotes({ panel, notes, error }) {
+  const forget = (text, label, what) => {
+    const made = button(text, "link", () => send(panel, "memory", what));
+    made.setAttribute("aria-label", label);
+    return made;
+  };
+  const agents = [...new Set(notes?.map((note) => note.agent))].sort();
+  const sections = agents.map((agent) => {
+    const header = element("header");
+    header.append(element("h3", "", agent), forget("Delete all", `Delete all notes of ${agent}`, { agent }));
+    const list = element("ul");
+    for (const { id, text, day } of notes.filter((note) => note.agent === agent)) {
+      list
+        .appendChild(element("li"))
+        .append(
+          element("span", "subagents-verbatim", text),
+          element("time", "", day),
+          forget("Delete", `Delete the note: ${text.slice(0, 80)}`, { agent, note: id }),
+        );
+    }
+    const section = element("section", "subagents-memory");
+    section.append(header, list);
+    return section;
+  });
+  const empty = element("p", "", error ?? "No agent has kept a note about you.");
+  show("What agents remember", ...(sections.length ? sections : [empty]));
+}
