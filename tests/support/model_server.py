@@ -1,10 +1,17 @@
-"""A Chat Completions server that follows a script, and is as strict as OpenAI's about tools."""
+"""A server that follows a script, speaks four APIs, and refuses what their services refuse."""
 
 import json
 import re
+import socket
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+from subagents.runtime._threads import wait_for
+
+from .protocols import PROTOCOLS
 
 PATIENCE = 30
 
@@ -17,6 +24,8 @@ class Call:
 
 @dataclass
 class Status:
+    """The HTTP status if it is the first part, and otherwise an error event in the stream."""
+
     code: int
     message: str = "The server refused."
 
@@ -25,12 +34,47 @@ class Drop:
     """Cuts the connection."""
 
 
+class Silence:
+    """Ends the HTTP response in good order, but without the stream's closing events."""
+
+
+@dataclass
+class Thought:
+    text: str
+
+
+@dataclass
+class Decline:
+    """The model's own refusal."""
+
+    text: str
+
+
+class Tokens(NamedTuple):
+    sent: int = 15  # not counting the cached ones
+    received: int = 5
+    cached: int = 0
+
+
+@dataclass
+class End:
+    """Why the turn ends, and what it used. Either can be None, to leave it out.
+
+    "done", "max_tokens" and "content_filter" are put in each API's words, as are Anthropic's
+    "context_window" and Google's "blocked_prompt". Any other reason is sent as it is.
+    """
+
+    reason: str | None = "done"
+    tokens: Tokens | None = field(default_factory=Tokens)
+
+
 @dataclass
 class Gate:
     """Holds a response at this point until the test opens it."""
 
     reached: threading.Event = field(default_factory=threading.Event)
     opened: threading.Event = field(default_factory=threading.Event)
+    abandoned: threading.Event = field(default_factory=threading.Event)  # by the client
 
     def wait(self):
         assert self.reached.wait(PATIENCE), "no request reached the gate"
@@ -56,7 +100,10 @@ class ModelServer(ThreadingHTTPServer):
     """`script` maps a user's message, or a task, to the model's turns in answer to it.
 
     A turn is a part or a list of parts, or a function of the tool results that returns one.
-    A part is a chunk of text, a Call, a Gate, a threading.Barrier, a Status or Drop.
+    A part is a chunk of text, a threading.Barrier, or one of the classes above.
+
+    `requests` holds each request's body, `headers` its headers, and `conversations` its
+    messages in the shape of Chat Completions, whichever API it came by.
     """
 
     request_queue_size = 256
@@ -64,11 +111,16 @@ class ModelServer(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.root = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.root}/v1"
         self.script = {}
         self.requests = []
+        self.headers = []
+        self.conversations = []
         self.violations = []
         self.gates = []
+        self.clients = []
+        self.lock = threading.Lock()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -77,12 +129,22 @@ class ModelServer(ThreadingHTTPServer):
     def __exit__(self, *_):
         for gate in self.gates:
             gate.open()
+        for chat in self.clients:
+            wait_for(chat.close_async())
         self.shutdown()
         self.server_close()
 
     def gate(self):
         self.gates.append(Gate())
         return self.gates[-1]
+
+    def client(self, protocol, *, model="test-model", retries=0, **options):
+        """A chatlas chat that talks to this server, and is closed with it."""
+        chat = PROTOCOLS[protocol].client(
+            self.root, retries, model=model, api_key="test", **options
+        )
+        self.clients.append(chat)
+        return chat
 
     def env(self, model="test-model"):
         arguments = {"base_url": self.url, "api_key": "test", "kwargs": {"max_retries": 0}}
@@ -93,7 +155,15 @@ class ModelServer(ThreadingHTTPServer):
 
     def asked(self, question):
         """The requests made in answer to `question`."""
-        return [r for r in self.requests if self.locate(r["messages"])[0] == question]
+        with self.lock:
+            pairs = list(zip(self.requests, self.conversations, strict=True))
+        return [body for body, messages in pairs if self.locate(messages)[0] == question]
+
+    def note(self, body, headers, messages):
+        with self.lock:
+            self.headers.append(headers)
+            self.conversations.append(messages)
+            self.requests.append(body)  # Last, since tests wait on it.
 
     def locate(self, messages):
         for index in reversed(range(len(messages))):
@@ -108,34 +178,9 @@ class ModelServer(ThreadingHTTPServer):
             return [Status(418, f"Nothing is scripted for {question!r}.")]
         turns = [turns] if isinstance(turns, str) else turns
         turn = turns[min(sum(m["role"] == "assistant" for m in since), len(turns) - 1)]
-        if callable(turn) and turn is not Drop:
+        if callable(turn) and turn not in (Drop, Silence):
             turn = turn([m["content"] for m in since if m["role"] == "tool"])
         return turn if isinstance(turn, list) else [turn]
-
-
-def violation(body):
-    """Why OpenAI would answer 400, if it would."""
-    tools = [tool["function"] for tool in body.get("tools", [])]
-    if body.get("tools") == [] or (not tools and "tool_choice" in body):
-        return "tools must not be empty, and tool_choice needs them"
-    for tool in tools:
-        if not re.fullmatch(r"[\w-]{1,64}", tool["name"]) or tool["parameters"]["type"] != "object":
-            return f"invalid tool {tool['name']}"
-    awaited = set()
-    for message in body["messages"]:
-        if message["role"] == "tool":
-            if message["tool_call_id"] not in awaited:
-                return "a tool message must answer a call of the preceding assistant message"
-            if not isinstance(message["content"], str):
-                return "a tool message must be text"
-            awaited.remove(message["tool_call_id"])
-            continue
-        if awaited:
-            break
-        if not message.get("content") and not message.get("tool_calls"):
-            return "a message must have content or tool_calls"
-        awaited = {call["id"] for call in message.get("tool_calls", [])}
-    return f"tool calls without a result: {sorted(awaited)}" if awaited else None
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -156,24 +201,24 @@ class Handler(BaseHTTPRequestHandler):
         if len(raw := self.rfile.read(length)) < length:
             raise ConnectionError
         body = json.loads(raw)
-        self.server.requests.append(body)
-        if fault := violation(body):
+        api = next(api for api in PROTOCOLS.values() if re.search(api.PATH, self.path))
+        messages = api.messages(body)
+        self.server.note(body, self.headers, messages)
+        if fault := next(api.violations(body), None):
             self.server.violations.append(fault)
-            return self.refuse(Status(400, fault))
-        parts = self.server.turn_for(body["messages"])
-        if parts and isinstance(parts[0], Status):
-            return self.refuse(parts[0])
-        if not body["stream"]:
-            message = {"role": "assistant", "content": "".join(parts)}
-            return self.answer(200, {"choices": [{"message": message, "finish_reason": "stop"}]})
+            return self.answer(400, api.error(400, fault))
+        parts = self.server.turn_for(messages)
+        if parts and isinstance(status := parts[0], Status):
+            return self.answer(status.code, api.error(status.code, status.message))
+        if not body.get("stream", "alt=sse" in self.path):
+            return self.answer(200, api.whole("".join(parts)))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        self.stream(parts)
-
-    def refuse(self, status):
-        self.answer(status.code, {"error": {"message": status.message}})
+        for event in self.events(api.Stream(body), parts):
+            self.send(event)
+        self.write("")
 
     def answer(self, code, body):
         data = json.dumps(body).encode()
@@ -183,41 +228,54 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    def stream(self, parts):
-        self.delta({"role": "assistant"})
-        calls = 0
+    def events(self, stream, parts):
+        end = next((part for part in parts if isinstance(part, End)), End())
+        yield from stream.start(end.tokens)
         for part in parts:
             if part is Drop:
                 raise ConnectionError
-            if isinstance(part, Gate):
-                part.reached.set()
-                part.opened.wait(4 * PATIENCE)
-            elif isinstance(part, threading.Barrier):
-                part.wait(PATIENCE)
-            elif isinstance(part, Call):
-                self.call(part, calls)
-                calls += 1
-            else:
-                self.delta({"content": part})
-        self.delta({}, "tool_calls" if calls else "stop")
-        usage = {"prompt_tokens": 15, "completion_tokens": 5, "total_tokens": 20}
-        self.event({"choices": [], "usage": usage})
-        self.write("data: [DONE]\n\n")
-        self.write("")
+            if part is Silence:
+                return
+            match part:
+                case Gate():
+                    self.hold(part)
+                case threading.Barrier():
+                    part.wait(PATIENCE)
+                case Call(name, given):
+                    text = given if isinstance(given, str) else json.dumps(given)
+                    yield from stream.call(name, text)
+                case Thought(text):
+                    yield from stream.thought(text)
+                case Decline(text):
+                    yield from stream.refusal(text)
+                case Status(code, message):
+                    yield from stream.error(code, message)
+                    return
+                case End():
+                    break
+                case _:
+                    yield from stream.text(part)
+        yield from stream.end(end.reason, end.tokens)
 
-    def call(self, call, index):
-        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
-        # The ids repeat from turn to turn, as some servers' do.
-        opening = {"id": f"call_{index}", "type": "function", "function": {"name": call.name}}
-        for piece in (opening, *({"function": {"arguments": t}} for t in (text[:5], text[5:]))):
-            self.delta({"tool_calls": [{"index": index, **piece}]})
+    def hold(self, gate):
+        gate.reached.set()
+        deadline = time.monotonic() + 4 * PATIENCE
+        while not gate.opened.wait(0.05) and time.monotonic() < deadline:
+            if self.client_left():
+                gate.abandoned.set()
+                raise ConnectionError
 
-    def delta(self, delta, finish_reason=None):
-        self.event({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
+    def client_left(self):
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
-    def event(self, fields):
-        chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "m", **fields}
-        self.write(f"data: {json.dumps(chunk)}\n\n")
+    def send(self, event):
+        if isinstance(event, str):
+            return self.write(f"data: {event}\n\n")
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        self.write(f"{name}data: {json.dumps(event)}\n\n")
 
     def write(self, text):
         self.wfile.write(b"%x\r\n%b\r\n" % (len(text.encode()), text.encode()))
