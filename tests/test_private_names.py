@@ -2,6 +2,7 @@
 
 import inspect
 
+import pytest
 from chatlas import UserTurn
 from shiny.express._stub_session import ExpressStubSession
 from shiny.session import session_context
@@ -13,6 +14,8 @@ from subagents.history import _shinychat
 from subagents.history._snapshot import first_record
 from subagents.runtime import _chatlas
 
+from .support.protocols import PROTOCOLS
+
 
 def test_chatlas(client):
     client.set_model_params(temperature=0.5)
@@ -21,6 +24,17 @@ def test_chatlas(client):
     assert _chatlas.model_params(client) == {"temperature": 0.5}
     assert _chatlas.tool_request_callbacks(client) == [print]
     assert _chatlas.tool_result_callbacks(client) == [repr]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_chatlas_providers(model, protocol):
+    provider = model.client(protocol).provider
+    base_url, headers = _chatlas.endpoint_of(provider)
+    assert (_chatlas.protocol_of(provider), headers) == (protocol, {})
+    assert base_url.startswith(model.root)
+    if protocol != "google":
+        changed = _chatlas.with_endpoint(provider, "http://127.0.0.1/v2/", {"a": "b"})
+        assert _chatlas.endpoint_of(changed) == ("http://127.0.0.1/v2/", {"a": "b"})
 
 
 def test_shinychats_functions():

@@ -43,7 +43,7 @@ def endpoint_of(provider: Any) -> tuple[str | None, dict[str, str]]:
         case None:
             return None, {}
         case "google":
-            options = provider._client._api_client._http_options
+            options = google_options(provider)
             own = ("content-type", "user-agent", "x-goog-api-client", "x-goog-api-key")
             return options.base_url, {
                 k: v for k, v in options.headers.items() if k.lower() not in own
@@ -54,28 +54,13 @@ def endpoint_of(provider: Any) -> tuple[str | None, dict[str, str]]:
 
 
 def with_endpoint(provider: Any, base_url: str | None, headers: dict[str, str] | None) -> Any:
-    """A copy with the same key and connections, and with each of these that is not None."""
-    protocol = protocol_of(provider)
-    if protocol is None:
-        raise ValueError(f"Cannot set base_url or headers for {provider.name}. Pass a Chat.")
+    """A copy of an OpenAI or Anthropic provider, with the same key and connections."""
     changed = copy.copy(provider)
-    if protocol != "google":
-        options = {"base_url": base_url, "set_default_headers": headers}
-        changed._async_client = provider._async_client.with_options(**options)
-        return changed
-
-    # Google's SDK takes them with each request, and adds the headers to its client's own.
-    given = {"base_url": base_url, "headers": headers}
-
-    async def perform(*, kwargs: Any = None, **request: Any) -> Any:
-        from google.genai.types import GenerateContentConfig, HttpOptions
-
-        config = GenerateContentConfig.model_validate((kwargs or {}).get("config") or {})
-        options = (config.http_options or HttpOptions()).model_copy(
-            update={name: value for name, value in given.items() if value is not None}
-        )
-        kwargs = {**(kwargs or {}), "config": config.model_copy(update={"http_options": options})}
-        return await type(provider).chat_perform_async(changed, kwargs=kwargs, **request)
-
-    changed.chat_perform_async = perform
+    options = {"base_url": base_url, "set_default_headers": headers}
+    changed._async_client = provider._async_client.with_options(**options)
     return changed
+
+
+def google_options(provider: Any) -> Any:
+    """The HttpOptions of a Google provider's client."""
+    return provider._client._api_client._http_options

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import random
 from collections.abc import Sequence
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Tool, Turn, UserTurn
@@ -12,6 +13,7 @@ from ._approvals import cleared
 from ._aside import without_asides
 from ._chatlas import Callback
 from ._errors import LimitReached, Refusal
+from ._faults import Transient, cut_off
 from ._job import Call, Job, current_call
 from ._large import READ_RESULT, reader_for
 from ._marks import mark, new_id
@@ -21,6 +23,8 @@ from ._tracing import mark_failed, tool_span
 from ._values import json_text, with_note
 
 MAX_CALLS_PER_TURN = 256
+MAX_RETRIES = 2
+RETRY_SECONDS = 0.5  # doubled each time
 
 
 class Exchange:
@@ -52,15 +56,25 @@ class Exchange:
     ) -> str:
         """Go on until the model has nothing more to do, and return what it last said."""
         self._on_request, self._on_result = on_request, on_result
-        answer = None
+        answer, retries = None, 0
         while await self._job.proceed(self.turns, answered=answer is not None):
             limit = await self._job.before_request()
             self.turns += self._job.take_messages()
             turns = without_asides([*self._earlier, *self.turns])
             offered = [*tools, *reader_for(turns)]
-            turn = await self._request(prompt, _asking_to_finish(turns, limit), offered)
+            try:
+                turn = await self._request(prompt, _asking_to_finish(turns, limit), offered)
+            except Transient:
+                # Text that has been passed on cannot be taken back.
+                if limit or retries == MAX_RETRIES or "".join(self._text).strip():
+                    raise
+                await asyncio.sleep(RETRY_SECONDS * 2**retries * random.uniform(1, 1.5))
+                answer, retries = None, retries + 1
+                continue
             self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
-            answer = None if self._calls else turn.text
+            if fault := cut_off(turn):
+                raise fault
+            answer, retries = None if self._calls else turn.text, 0
             if self._calls:
                 named = {tool.name: tool for tool in offered if isinstance(tool, Tool)}
                 self._label_calls(named)

@@ -5,7 +5,7 @@ from typing import Any
 
 from chatlas import Tool, ToolBuiltIn
 
-from ._chatlas import AnyProvider
+from ._chatlas import AnyProvider, google_options
 from ._tools import AnyTool
 
 
@@ -52,8 +52,17 @@ def declared(tools: Sequence[AnyTool]) -> list[AnyTool]:
     return [*built_in, ToolBuiltIn(name="function declarations", definition=definition)]
 
 
+def with_http_options(config: object, **options: object) -> dict[str, Any]:
+    """The SDK takes an address and headers with each request, and adds them to its client's."""
+    from google.genai.types import HttpOptions
+
+    fields = fields_of(config)
+    given = {name: value for name, value in options.items() if value is not None}
+    fields["http_options"] = fields.get("http_options", HttpOptions()).model_copy(update=given)
+    return fields
+
+
 def retries_by_itself(provider: Any, config: dict[str, Any]) -> bool:
-    """Google's SDK does only when given `retry_options`, and has no getter for its client's."""
-    client = getattr(getattr(provider, "_client", None), "_api_client", None)
-    given = (config.get("http_options"), getattr(client, "_http_options", None))
+    """Google's SDK does only when given `retry_options`."""
+    given = (config.get("http_options"), google_options(provider))
     return any(getattr(options, "retry_options", None) for options in given)

@@ -17,7 +17,7 @@ from ._memory import MEMORY_TOOLS, recall
 from ._permissions import Rules, check_names
 from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
 from ._subtasks import Subtasks, subtask_model
-from ._tools import AnyTool, OwnTool, as_tools, text_parameter
+from ._tools import AnyTool, OwnTool, check_unique, text_parameter
 
 SUBTASK = "subtask"
 
@@ -49,7 +49,7 @@ class Kit:
         for tool in self.tools:
             if tool.name in taken:
                 raise ValueError(f"The tool name {tool.name!r} is reserved. Give the tool another.")
-        as_tools(self.tools)
+        check_unique(self.tools)
         kits = [self, *_kits_of(self.agents)]
         if self.rules and not any(kit.mcp_servers for kit in kits):
             check_names(self.rules, (t.name for k in kits for t in (*k.tools, *k.own_tools())))

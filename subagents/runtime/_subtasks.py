@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from chatlas import Chat
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PrivateAttr
 
+from . import _gemini
 from ._chatlas import AnyChat, AnyProvider, endpoint_of, protocol_of, with_endpoint
 from ._limits import Count
 from ._model import Model
@@ -91,7 +92,14 @@ async def subtask_model(layers: Sequence[Subtasks], parent: Model) -> Model:
     if "headers" in changes:
         params.pop("extra_headers", None)
     if "base_url" in changes or "headers" in changes:
-        provider = with_endpoint(provider, changes.get("base_url"), changes.get("headers"))
+        endpoint = {key: changes.get(key) for key in ("base_url", "headers")}
+        match protocol_of(provider):
+            case None:
+                raise ValueError(f"For a base_url or headers with {provider.name}, pass a Chat.")
+            case "google":
+                params["config"] = _gemini.with_http_options(params.get("config"), **endpoint)
+            case _:
+                provider = with_endpoint(provider, **endpoint)
     return replace(model, provider=provider, params=params)
 
 

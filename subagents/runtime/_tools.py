@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -44,18 +45,25 @@ def text_parameter(description: str) -> dict[str, str]:
 
 
 def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ...]:
-    built: dict[str, AnyTool] = {}
+    built = []
     for tool in tools:
         if not isinstance(tool, Tool | ToolBuiltIn):
             if not callable(tool):
                 raise TypeError(f"A tool must be a function or a chatlas Tool, not {tool!r}.")
             tool = Tool.from_func(tool)
-        if isinstance(tool, Tool) and not re.fullmatch(r"[\w.-]+", tool.name):
-            raise ValueError(f"Providers refuse the tool name {tool.name!r}. Use a named function.")
-        if tool.name in built:
-            raise ValueError(f"Two tools are named {tool.name!r}.")
-        built[tool.name] = tool
-    return tuple(built.values())
+        if isinstance(tool, Tool) and not re.fullmatch(r"[\w-]{1,64}", tool.name, re.ASCII):
+            raise ValueError(
+                f"Providers refuse the tool name {tool.name!r}. Use a named function, "
+                "with at most 64 ASCII letters, digits, _ and -."
+            )
+        built.append(tool)
+    return tuple(built)
+
+
+def check_unique(tools: Iterable[AnyTool]) -> None:
+    for name, times in Counter(tool.name for tool in tools).items():
+        if times > 1:
+            raise ValueError(f"Two tools are named {name!r}.")
 
 
 async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> ContentToolResult:

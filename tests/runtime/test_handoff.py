@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from subagents import LeadAgent, Limits, Subagent, current_agent
 
 from ..support.model_server import Call, Status, delegate, echo, text_of
+from ..support.protocols import PROTOCOLS
 
 
 def hand_off(agent, task):
@@ -234,3 +235,18 @@ def test_copies_and_structured_requests_get_nothing_of_a_handoff(team, model):
     assert lead.chat_structured("Extract", data_model=Size).people == 4
     assert "Four" not in sent(model.requests[-1])
     assert lead.get_turns()[-2].text == "Extract"
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_handoff_is_accepted_by_each_api(model, protocol):
+    model.script = {
+        "Go": [Call("hand_off", {"agent": "guide", "task": "Guide."}), echo],
+        "Guide.": "Where to?",
+        "North": [Call("hand_back", {"summary": "Sent north."})],
+        "Next": "Fine.",
+    }
+    guide = Subagent("guide", "Guides.", handoff=True, remembers=True, subtasks=True)
+    lead = LeadAgent(model.client(protocol), subagents=[guide])
+    said = [lead.chat(message, echo="none").content for message in ("Go", "North", "Go")]
+    lead.active_agent.end()
+    assert ("Sent north." in said[1], lead.chat("Next", echo="none").content) == (True, "Fine.")

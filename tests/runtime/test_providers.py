@@ -270,7 +270,7 @@ async def test_a_user_message_can_follow_tool_results(client, model, same_turn):
 
     await step()
     (call,) = (c for c in turns[-1].contents if isinstance(c, ContentToolRequest))
-    result = await call_tool(tool, call)
+    result = await call_tool(tool, call, call.arguments)
     turns += [UserTurn([result, "Stop."])] if same_turn else [UserTurn([result]), UserTurn("Stop.")]
     await step()
     assert said(model.conversations[-1][-2:]) == [("tool", "found-a"), ("user", "Stop.")]
