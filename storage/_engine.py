@@ -19,8 +19,10 @@ class StoreError(Exception):
     """The store could not be opened, read or written. The message holds none of its data."""
 
 
-def open_engine(url: str) -> sa.Engine:
+def open_engine(url: str, *, create: bool = True) -> sa.Engine:
     path = _sqlite_path(url)
+    if not create and not os.path.exists(path):
+        raise StoreError(f"There is no store at {path}.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         if not path.exists():

@@ -4,7 +4,7 @@ import asyncio
 import builtins
 import secrets
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from ._engine import StoreError, open_engine, transaction, wipe_log
 from ._schema import conversations, memories, parts, results
 
 T = TypeVar("T")
+Listed = list[tuple[ConversationPartition, ConversationMeta]]
 Notes = list[dict[str, Any]]
 Key = sa.ColumnElement[bool]
 
@@ -40,6 +41,10 @@ def open_store(url: str) -> "SqlStore":
     return SqlStore(open_engine(url))
 
 
+def open_existing_store(url: str) -> "SqlStore":
+    return SqlStore(open_engine(url, create=False))
+
+
 class SqlStore(ConversationStore):
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
@@ -53,22 +58,11 @@ class SqlStore(ConversationStore):
         self._engine.dispose()
 
     async def list(self, partition: ConversationPartition) -> builtins.list[ConversationMeta]:
-        c = conversations.c
-        query = (
-            sa.select(c.conversation_id, c.title, c.created_at, c.updated_at, c.size_bytes)
-            .where(_within(partition))
-            .order_by(c.created_at.desc(), c.pk.desc())
-        )
-        return [
-            ConversationMeta(
-                id=row.conversation_id,
-                title=row.title,
-                created_at=_utc(row.created_at),
-                updated_at=_utc(row.updated_at),
-                size_bytes=row.size_bytes,
-            )
-            for row in await self._transact(lambda db: db.execute(query).all())
-        ]
+        return [meta for _, meta in await self._list(_within(partition))]
+
+    async def list_all(self, owners: Sequence[str] | None = None) -> Listed:
+        """The conversations of every chat, and of these owners or of all."""
+        return await self._list(sa.true() if owners is None else conversations.c.scope.in_(owners))
 
     async def get(
         self, partition: ConversationPartition, conv_id: str
@@ -159,6 +153,23 @@ class SqlStore(ConversationStore):
 
         if await self._transact(work, write=True):
             await self._off_loop(lambda: wipe_log(self._engine))
+
+    async def _list(self, where: Key) -> Listed:
+        c = conversations.c
+        query = sa.select(conversations).where(where).order_by(c.created_at.desc(), c.pk.desc())
+        return [
+            (
+                ConversationPartition(row.chat_id, row.scope),
+                ConversationMeta(
+                    id=row.conversation_id,
+                    title=row.title,
+                    created_at=_utc(row.created_at),
+                    updated_at=_utc(row.updated_at),
+                    size_bytes=row.size_bytes,
+                ),
+            )
+            for row in await self._transact(lambda db: db.execute(query).all())
+        ]
 
     async def _write(
         self,

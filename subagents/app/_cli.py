@@ -12,6 +12,7 @@ import uvicorn
 
 from ..runtime._providers import ARGUMENTS_VARIABLE, configured_provider, provider_of
 from ._app import create_app
+from ._inspect import export, list_conversations, show
 from ._settings import StartupError, variable_of
 
 # shinychat allows 30 MB of attachments in a message, which is 40 MB as base64.
@@ -65,6 +66,10 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
             uvicorn.Server(config).run(sockets=[listener])
         except KeyboardInterrupt:
             click.echo("Stopped.")
+
+
+for command in (list_conversations, show, export):
+    main.add_command(command)
 
 
 def _load(file: Path) -> Any:

@@ -22,7 +22,7 @@ _assets = HTMLDependency(
 
 
 def page(title: str, model: str | None) -> TagList:
-    drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=460, open=False)
+    drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=520, open=False)
     chat = page_chat(
         title,
         id=CHAT_ID,

@@ -1,6 +1,6 @@
 """The app's settings, read once from the environment. docs/settings.md lists them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, ValidationError, field_validator
@@ -58,9 +58,9 @@ def variable_of(setting: str) -> str:
     )
 
 
-def read_settings() -> Settings:
+def read_settings(**flags: Any) -> Settings:
     try:
-        return Settings()
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         variable = variable_of(str(fault["loc"][0]))

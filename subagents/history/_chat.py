@@ -29,6 +29,7 @@ def subagent_chat(
     store: ConversationStore | StoreName = "file",
     owner: str | Callable[[], str] | None = None,
     greeting: Any = None,
+    trust_ui: bool = False,
     model_titles: bool = False,
     restore_mode: Literal["url", "browser", "none"] = "url",
     max_store_mb: float | None = None,
@@ -48,6 +49,8 @@ def subagent_chat(
         owner: Whose history this is. By default the signed-in user on Posit Connect, and
             anywhere else the browser.
         greeting: As for shinychat's Chat.
+        trust_ui: Leave the HTML of tool cards, and of tags that your code appends, uncleaned.
+            Text is always cleaned.
         model_titles: Have the model title a conversation, in a request that no record counts.
         restore_mode: As for shinychat. Only "url" reopens a first reply that was cut off.
         max_store_mb: Past this, an owner's oldest conversations are deleted, and the user is
@@ -85,7 +88,7 @@ def subagent_chat(
         title="auto" if model_titles else None,
         max_store_mb=max_store_mb,
     )
-    chat = GuardedChat(id, client=lead, history=options, greeting=greeting)
+    chat = GuardedChat(id, client=lead, history=options, greeting=greeting, trust_ui=trust_ui)
     history = subagent_chat_history(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )

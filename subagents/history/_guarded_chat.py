@@ -3,21 +3,24 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable
+from itertools import groupby
 from typing import Any
 
+from chatlas.types import ContentThinkingDelta
 from htmltools import tags
-from shinychat import Chat
 
 from ..runtime._errors import describe
+from ._safe_chat import SafeChat
 
 # An effect that waits holds the lock of every session, so the wait has a bound.
 STREAM_END_SECONDS = 5
+BATCH_SECONDS = 0.04
 
 log = logging.getLogger("subagents")
 
 
-class GuardedChat(Chat):
+class GuardedChat(SafeChat):
     """A shinychat Chat that shows a failed reply as one line, and knows when a stream ends."""
 
     on_stream: Callable[[], None] | None = None
@@ -42,10 +45,42 @@ class GuardedChat(Chat):
     ) -> AsyncIterator[Any]:
         started.set_result(asyncio.current_task())
         try:
-            async for chunk in stream:
-                yield chunk
+            async with contextlib.aclosing(_in_batches(stream)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
         except Exception as error:
             cause = " ".join(describe(error).split())
             log.warning("A reply failed. %s", cause)
             if self.on_error != "sanitize":
-                yield tags.p(cause, class_="text-danger", role="alert")
+                yield tags.p(cause, class_="text-danger")
+
+
+async def _in_batches(stream: AsyncIterable[Any]) -> AsyncGenerator[Any, None]:
+    """Text that arrives while the last was being shown is joined, since each piece is rendered."""
+    waiting: list[Any] = []
+    arrived = asyncio.Event()
+
+    async def read() -> None:
+        async for chunk in stream:
+            waiting.append(chunk)
+            arrived.set()
+
+    reader = asyncio.create_task(read())
+    reader.add_done_callback(lambda _: arrived.set())
+    try:
+        while waiting or not reader.done():
+            await arrived.wait()
+            arrived.clear()
+            batch, waiting = waiting, []
+            for kind, run in groupby(batch, key=type):
+                if kind is str:
+                    yield "".join(run)
+                elif kind is ContentThinkingDelta:
+                    yield ContentThinkingDelta(thinking="".join(part.thinking for part in run))
+                else:
+                    for chunk in run:
+                        yield chunk
+            await asyncio.wait([reader], timeout=BATCH_SECONDS)
+        reader.result()
+    finally:
+        reader.cancel()

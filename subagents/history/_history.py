@@ -1,7 +1,7 @@
 """The records of the open conversation, saved and restored through shinychat's callbacks."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +18,14 @@ from ..records._disclosure import (
     check_max_bytes,
     redacted,
 )
-from ..runtime._delegation import Delegation
 from ..runtime._lead import LeadAgent
+from ..runtime._threads import in_thread
 from ._access import REFUSED, Access, Gate
 from ._pump import Pump, anywhere
-from ._reading import Reading, as_interrupted, read
+from ._reading import as_interrupted, read
 from ._results import disclosed, large_results
 from ._shinychat import has_history
+from ._view import View
 
 DEFAULT_MAX_BYTES = 16 * 1024**2
 
@@ -133,7 +134,8 @@ class SubagentHistory:
         records = self._saved(conversation_id, access.scope)
         if not records and not self._held(conversation_id).left_out(access.scope):
             return None
-        reading = self._read(records, access, transcript, delegation_id)
+        asked = [record for record in records if delegation_id in (None, record.delegation_id)]
+        reading = anywhere(lambda: read(asked, access, transcript=transcript))
         self._read_problem = reading.problem
         return reading.records
 
@@ -162,15 +164,16 @@ class SubagentHistory:
 
         Raises `DisclosureError` unless the requester's own view of the record refers to it.
         """
-        live = self._view(transcript=True, delegation_id=delegation_id).records
-        records = live or self.restored(delegation_id=delegation_id) or []
+        view, results = self._view(), self._lead._ledger.results
+        records = []
+        if delegation_id in view.sources:
+            source = view.unredacted(delegation_id)
+            records = (await in_thread(lambda: view.read(source))).records
         holder = next((r for r in records if reference in dict(large_results(r))), None)
-        conversation_id, results = self.conversation_id(), self._lead._ledger.results
-        if holder is None or conversation_id is None:
+        if holder is None or view.conversation_id is None:
             raise DisclosureError(REFUSED)
-        access = self._gate.to_read(conversation_id)
-        text = results and await results.fetch(conversation_id, reference.sha256)
-        return await disclosed(text, holder, reference, access) if text else None
+        text = results and await results.fetch(view.conversation_id, reference.sha256)
+        return await disclosed(text, holder, reference, view.access) if text else None
 
     def on_save(self, values: dict[str, Any]) -> dict[str, Any]:
         """Write the open conversation's records into `values`, and return it. Never raises."""
@@ -203,28 +206,26 @@ class SubagentHistory:
         self._hold(conversation_id, value)
         self._changed()
 
-    def _view(self, *, transcript: bool, delegation_id: str | None = None) -> Reading:
-        """Saved and live records on the active branch, for the panel."""
-        if (conversation_id := self.conversation_id()) is None:
-            return Reading([])
-        access = self._gate.to_read(conversation_id, live=True)
-        saved = self._saved(conversation_id, access.scope) if access.saved else []
-        records = {record.delegation_id: record for record in saved}
-        for live in self._lead._ledger.of(conversation_id) if access.live else ():
-            if delegation_id in (None, live.id):
-                records[live.id] = live.record(stub=not transcript)
-        branch = self._lead._branch()
-        shown = [record for record in records.values() if record.anchor in branch]
-        shown.sort(key=lambda record: record.started_at)
-        return self._read(shown, access, transcript, delegation_id)
+    def _view(self, *, records: bool = True) -> View:
+        """Saved and live records of all branches, for the panel. It depends on no event."""
+        with reactive.isolate():
+            conversation_id = self.conversation_id()
+        if conversation_id is None:
+            return View(None, Access(self._lead.delegation_disclosure))
+        view = View(conversation_id, access := self._gate.to_read(conversation_id, live=True))
+        if records and access.saved:
+            view.sources.update(
+                {r.delegation_id: r for r in self._saved(conversation_id, access.scope)}
+            )
+        if records and access.live:
+            view.sources.update({live.id: live for live in self._lead._ledger.of(conversation_id)})
+        return view
 
-    def _running(self, delegation_id: str) -> Delegation | None:
-        """The delegation, if it is under way in this tab and the requester may see it."""
-        conversation_id = self.conversation_id()
-        if conversation_id is None or not self._gate.to_read(conversation_id, live=True).live:
-            return None
-        live = self._lead._ledger.of(conversation_id)
-        return next((d for d in live if d.id == delegation_id and not d.ended), None)
+    def _on_branch(self, view: View) -> dict[str, DelegationRecord]:
+        """Unredacted, and with no transcript for those that are running."""
+        branch = self._lead._branch()
+        stubs = (view.unredacted(key, transcript=False) for key in view.sources)
+        return {stub.delegation_id: stub for stub in stubs if stub.anchor in branch}
 
     def _move(self, old_id: str, new_id: str) -> None:
         """The open conversation goes on as a copy, under a new id."""
@@ -273,19 +274,9 @@ class SubagentHistory:
             for record in (item.record for item in self._held(conversation_id).items(scope))
         ]
 
-    def _read(
-        self,
-        records: Iterable[DelegationRecord],
-        access: Access,
-        transcript: bool,
-        delegation_id: str | None,
-    ) -> Reading:
-        asked = [record for record in records if delegation_id in (None, record.delegation_id)]
-        return anywhere(lambda: read(asked, access, transcript=transcript))
-
     def _held(self, conversation_id: str) -> Archive:
         """The archive of `conversation_id`, or an empty one."""
-        if self._held_id is None and self._archive.mentions(conversation_id):
+        if self._held_id is None and self._archive.scopes_of(conversation_id):
             self._held_id = conversation_id  # The app restored first, and set the id after.
         return self._archive if conversation_id == self._held_id else Archive()
 

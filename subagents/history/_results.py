@@ -48,7 +48,7 @@ async def disclosed(
     text: str, holder: DelegationRecord, reference: Reference, access: Access
 ) -> str:
     """What the redactor takes from a preview, it has to take from the rest too."""
-    full = _with_text(holder, reference, text)
+    full = with_text(holder, reference, text)
     with reactive.isolate():
         shown = await in_thread(lambda: _redacted_text(full, reference, access))
     if shown is None:
@@ -73,10 +73,18 @@ def _redacted_text(holder: DelegationRecord, reference: Reference, access: Acces
     return dict(large_results(shown)).get(reference) or None
 
 
-def _with_text(record: DelegationRecord, reference: Reference, text: str) -> DelegationRecord:
+def with_text(
+    record: DelegationRecord, reference: Reference, text: str, *, keep_reference: bool = True
+) -> DelegationRecord:
     def filled(part: Any, field: str) -> Any:
         holds = getattr(part, "reference", None) == reference
-        return part.model_copy(update={field: text}) if holds else part
+        return (
+            part.model_copy(
+                update={field: text, "reference": reference if keep_reference else None}
+            )
+            if holds
+            else part
+        )
 
     entries = tuple(filled(entry, "result") for entry in record.transcript)
     outcome = filled(record.outcome, "answer")

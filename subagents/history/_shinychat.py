@@ -12,6 +12,19 @@ from shinychat.types import ConversationRecord, ConversationStore
 StoreName = Literal["auto", "memory", "file"]
 
 
+class InterceptedChat(Chat):
+    """All that a Chat sends to the browser goes through one method."""
+
+    async def _send_action(self, action: Any, html_deps: Any = None) -> None:
+        await self._intercept(action, html_deps)
+
+    async def _intercept(self, action: dict[str, Any], dependencies: Any) -> None:
+        raise NotImplementedError
+
+    async def _pass_on(self, action: Any, dependencies: Any) -> None:
+        await super()._send_action(action, dependencies)
+
+
 def named_store(name: StoreName) -> ConversationStore:
     return resolve_store(name)
 

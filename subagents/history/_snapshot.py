@@ -8,11 +8,10 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from chatlas import Turn, UserTurn
-from chatlas.types import ContentText
 from shinychat.types import ConversationRecord
 
 from ..runtime._marks import is_question
-from ..runtime._roster import attachments_in, label_of
+from ..runtime._replies import question_text
 from ._shinychat import first_title, stored_turn
 
 
@@ -29,13 +28,7 @@ def snapshot(record: ConversationRecord) -> ConversationRecord:
 
 def title_of(question: Turn) -> str:
     """shinychat's own would show the markup round an attached file."""
-    attachments = attachments_in([question])
-    typed = "".join(
-        c.text for c in question.contents if isinstance(c, ContentText) and c not in attachments
-    )
-    if attachments and typed in ("", "[empty string]"):  # chatlas's stand-in for no text
-        typed = label_of(attachments[0])
-    return first_title([stored_turn(UserTurn(typed))])
+    return first_title([stored_turn(UserTurn(question_text(question)))])
 
 
 def first_record(conversation_id: str, question: Turn) -> ConversationRecord:

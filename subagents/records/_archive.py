@@ -42,9 +42,9 @@ class Archive:
     def left_out(self, scope: Scope) -> int:
         return sum(s.left_out for s in self._document.sections if s.scope == scope)
 
-    def mentions(self, conversation_id: str) -> bool:
-        sections = self._document.sections
-        return any(s.scope.get(CONVERSATION_KEY) == conversation_id for s in sections)
+    def scopes_of(self, conversation_id: str) -> list[Scope]:
+        scopes = (section.scope for section in self._document.sections)
+        return [scope for scope in scopes if scope.get(CONVERSATION_KEY) == conversation_id]
 
     def finished(self) -> set[str]:
         """The delegations that no later save has anything to add to."""
@@ -53,8 +53,8 @@ class Archive:
             key for key, status in self._left_out.items() if status == "settled"
         }
 
-    def problems(self, scope: Scope) -> list[str]:
-        """What is carried but cannot be shown under `scope`."""
+    def problems(self, *scopes: Scope) -> list[str]:
+        """What is carried but cannot be shown under `scopes`."""
         problems = []
         if self._newer:
             problems.append(
@@ -63,7 +63,7 @@ class Archive:
             )
         if count := len(self._document.unreadable):
             problems.append(f"{count} damaged part(s) could not be read, and are kept unchanged.")
-        if len(self.items(scope)) < len(self._document.lines):
+        if sum(len(self.items(scope)) for scope in scopes) < len(self._document.lines):
             problems.append("Records of another scope or conversation are kept, but not shown.")
         return problems
 
@@ -108,7 +108,7 @@ class Archive:
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""
-        if self.mentions(old_id):
+        if self.scopes_of(old_id):
             sections = tuple(
                 s.model_copy(update={"scope": s.scope | {CONVERSATION_KEY: new_id}})
                 if s.scope.get(CONVERSATION_KEY) == old_id

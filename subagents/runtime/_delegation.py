@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Protocol, runtime_checkable
 
@@ -147,6 +147,12 @@ class Delegation(Job):
             self._transcript.add(chunk)
             if isinstance(chunk, ContentToolRequest):
                 self.tree.changed(self)
+            else:
+                self.tree.wrote(self.id)
+
+    def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
+        self._transcript.equip(prompt, tools)
+        self.tree.wrote(self.id)
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
         return not answered or bool(self.steering)

@@ -14,6 +14,7 @@ from ._errors import LimitReached
 from ._limits import Budget
 from ._model import AnyTurn, Chunk, Model
 from ._permissions import Permissions, Refusals
+from ._usage import usage_of
 
 if TYPE_CHECKING:
     from ._approvals import ApprovalRequest, Desk
@@ -54,6 +55,7 @@ class Tree:
     subtask_defaults: "Subtasks"
     # Called when a job starts, takes a step or ends. It must not block.
     changed: Callable[["Job"], None]
+    wrote: Callable[[str], None]  # The same, with a delegation's id, for each chunk of its text.
     refusals: Refusals = field(default_factory=Refusals)
 
 
@@ -82,6 +84,9 @@ class Job:
 
     def emit(self, chunk: Chunk) -> None:
         """Take text as the model writes it, or a tool call as it starts."""
+
+    def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
+        """Note what the agent's model is given."""
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
         """Whether to make another request. It may wait, and add to the agent's `turns`."""
@@ -135,9 +140,9 @@ class Job:
         self.usage = self.usage.model_copy(update=totals)
 
     def count_turn(self, turn: AnyTurn) -> None:
-        sent, received, cached = (max(0, int(n or 0)) for n in turn.tokens or (0, 0, 0))
-        self.count(input_tokens=sent, output_tokens=received, cached_tokens=cached)
-        self.budget.charge("max_tokens", sent + received + cached)
+        used = usage_of(turn)
+        self.count(**used.model_dump(include={"input_tokens", "output_tokens", "cached_tokens"}))
+        self.budget.charge("max_tokens", used.total_tokens)
         self.budget.charge("max_cost", turn.cost or 0)
         self._unpriced = self._unpriced or turn.cost is None
         cost = None if self._unpriced else (self.usage.cost or 0) + (turn.cost or 0)

@@ -77,6 +77,7 @@ class Kit:
                 kit = replace(self, tools=(*self.tools, *served), mcp_servers=())
                 kit.check()
             tools = [*kit.tools, *kit.own_tools(job, attachments)]
+            job.equip(self.prompt, (tool.name for tool in tools))
             return await exchange.run(self.prompt, tools, self.on_request, self.on_result)
 
     async def run_task(self, delegation: Delegation) -> str:

@@ -321,6 +321,7 @@ class LeadAgent(Chat[Any, Any]):
             memory=self.memory,
             subtask_defaults=self._subtask_defaults,
             changed=self._ledger.changed,
+            wrote=self._ledger.wrote,
         )
 
     def _branch(self) -> Branch:

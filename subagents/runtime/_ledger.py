@@ -22,6 +22,7 @@ class Ledger:
         self.results: ResultStore | None = None
         # Each is told which job changed, or None if the lead's turns did. None may block.
         self.listeners: list[Listener] = []
+        self.readers: list[Callable[[str], None]] = []  # told of each chunk, by delegation
         self._delegations: dict[str, Delegation] = {}
 
     def changed(self, job: Job | None = None) -> None:
@@ -32,6 +33,10 @@ class Ledger:
             self.reply = None if job.ended else job
         for listener in self.listeners:
             listener(job)
+
+    def wrote(self, delegation_id: str) -> None:
+        for reader in self.readers:
+            reader(delegation_id)
 
     def of(self, conversation_id: str | None) -> list[Delegation]:
         """One conversation's delegations, in start order."""

@@ -44,8 +44,13 @@ def is_question(turn: Turn) -> bool:
 
 def new_anchor(turns: Sequence[Turn]) -> str:
     """Names the last question of `turns`, and one reply to it among those of all branches."""
-    *_, (_, question) = _questions(turns)
+    *_, (_, question) = questions(turns)
     return f"{question}-{secrets.token_hex(4)}"
+
+
+def reply_key(anchor: str | None) -> str:
+    """The part of an anchor that names the question. Empty for work that code started."""
+    return (anchor or "").partition("-")[0]
 
 
 class Branch:
@@ -59,15 +64,15 @@ class Branch:
         last = len(turns) - 1
         self._unanswered = {
             question
-            for index, question in _questions(turns)
+            for index, question in questions(turns)
             if (running is None if index == last else turns[index + 1].role == "user")
         }
 
     def __contains__(self, anchor: str | None) -> bool:
-        return anchor in self._replies or str(anchor).partition("-")[0] in self._unanswered
+        return anchor in self._replies or reply_key(anchor) in self._unanswered
 
 
-def _questions(turns: Sequence[Turn]) -> Iterator[tuple[int, str]]:
+def questions(turns: Sequence[Turn]) -> Iterator[tuple[int, str]]:
     """Each question's index, and a digest of the questions up to it."""
     digest = hashlib.sha256()
     for index, turn in enumerate(turns):

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import Literal
 
 from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
 
 from ..records import Approval
-from ..records._models import Settled
+from ..records._models import Settled, Unsettled
 from ._aside import add_speech, speaker_turns
 from ._errors import LimitReached
 from ._exchange import Exchange
@@ -26,6 +27,7 @@ _CONTROLLER_CHECK_SECONDS = 0.05
 CLOSING_SECONDS = 30
 
 _ENDINGS = {
+    "running": "was still being written",
     "cancelled": "was stopped",
     "failed": "failed",
     "limit_reached": "reached a limit",
@@ -33,7 +35,7 @@ _ENDINGS = {
 }
 
 
-def closing_note(status: Settled) -> str:
+def closing_note(status: Settled | Unsettled) -> str:
     return f"*(This reply {_ENDINGS.get(status, 'was interrupted')}.)*"
 
 
@@ -74,9 +76,9 @@ class Reply(Job):
             self._tasks.append(asyncio.create_task(self._obey(controller)))
         self.tree.changed(self)
 
-    def turns_so_far(self) -> list[Turn]:
-        """The reply as it would stand if the process ended now."""
-        return self._exchange.cut_short(closing_note("interrupted"))
+    def turns_so_far(self, status: Literal["interrupted", "running"] = "interrupted") -> list[Turn]:
+        """The reply as it stands. By default, as it would if the process ended now."""
+        return self._exchange.cut_short(closing_note(status))
 
     async def stream(self) -> AsyncGenerator[Chunk, None]:
         while (chunk := await self._chunks.get()) is not None:

@@ -1,16 +1,19 @@
 """Builds a transcript from the chunks that an agent streams."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
 
 from ..records import Approval, Message, Reference, Thinking, ToolCall
 from ..records._models import Entry
-from ..records._text import well_formed
+from ..records._text import clip, well_formed
 from ._marks import delegation_id_of
 from ._model import Chunk
 from ._values import as_file, card_of, files_in, json_text, text_of
+
+# Each delegation repeats its prompt, and must not crowd the work out of the size cap.
+MAX_PROMPT_CHARS = 4_000
 
 
 class Transcript:
@@ -46,6 +49,10 @@ class Transcript:
             self._write(chunk, thinking=False)
         else:  # A search or a citation by the provider itself.
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
+
+    def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
+        kept = prompt and clip(well_formed(prompt), MAX_PROMPT_CHARS)
+        self._entries[0] = self.task.model_copy(update={"prompt": kept, "tools": tuple(tools)})
 
     def decide(self, call: ContentToolRequest, decision: Approval) -> None:
         index = self._calls[id(call)]

@@ -1,19 +1,42 @@
-"""A record's facts in plain words."""
+"""A record's facts in plain words, for the panel, the exports and the terminal alike."""
+
+from collections.abc import Sequence
 
 from ..history._history import Status
 from ..records import Approval, DelegationRecord, Retention, Usage
+from ..runtime._usage import total
+from ._tree import Node, walk
 
 _REASONS = {
     "size": "to keep within a size limit",
     "redacted": "by the disclosure policy",
     "unfinished": "because the subagent had not finished when it was last saved",
 }
+_ENDINGS = {
+    "queued": "It waits for a turn, since only so many subagents may work at once.",
+    "cancelled": "It was stopped before it finished.",
+    "interrupted": "Its tab or its server went away before it finished.",
+}
 
 STEERING = {"delivered": "Steering", "undelivered": "Steering that came too late to be delivered"}
+# So that no status is told by colour alone.
+MARKS = {
+    "queued": "○",
+    "running": "●",
+    "waiting": "◆",
+    "completed": "✓",
+    "failed": "✕",
+    "cancelled": "■",
+    "timed_out": "◷",
+    "limit_reached": "▲",
+    "interrupted": "◌",
+}
+FROM_CODE = "Started by the app"
+UNFINISHED_CALL = "This call did not finish."
 
 
-def status_label(record: DelegationRecord) -> str:
-    return record.outcome.status.replace("_", " ").capitalize()
+def status_label(status: str) -> str:
+    return status.replace("_", " ").capitalize()
 
 
 def duration(record: DelegationRecord) -> str | None:
@@ -34,12 +57,32 @@ def cost(usage: Usage) -> str:
         return "cost unknown"
     if usage.cost == 0:
         return "no cost"
-    return "under $0.0001" if usage.cost < 0.0001 else f"${usage.cost:,.4f}"
+    if usage.cost < 0.0001:
+        return "under $0.0001"
+    return f"${usage.cost:,.{4 if usage.cost < 1 else 2}f}"
+
+
+def spent(usage: Usage) -> str:
+    tokens = count(usage.total_tokens, "token")
+    return f"{tokens} · {cost(usage)}" if usage.total_tokens or usage.cost else tokens
 
 
 def usage_line(usage: Usage) -> str:
     requests, calls = count(usage.requests, "request"), count(usage.tool_calls, "tool call")
     return " · ".join([requests, calls, count(usage.total_tokens, "token"), cost(usage)])
+
+
+def subtree_line(node: Node) -> str | None:
+    below = sum(1 for _ in node.walk()) - 1
+    return f"With {count(below, 'subagent')}: {spent(node.total)}" if below else None
+
+
+def totals_line(roots: Sequence[Node], lead: Usage) -> str:
+    nodes = walk(roots)
+    bad = sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
+    number = count(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
+    own = f" · the lead used {count(lead.total_tokens, 'token')} of these" * bool(lead.total_tokens)
+    return f"{number} · {spent(total([lead, *(root.total for root in roots)]))}{own}"
 
 
 def decision(tool: str, approval: Approval) -> str:
@@ -50,14 +93,36 @@ def decision(tool: str, approval: Approval) -> str:
     return f"The call to {tool} was {verb}{by} at {approval.at:%H:%M} UTC{edit}.{why}"
 
 
-def retention_note(retention: Retention) -> str | None:
-    verb = {"shortened": "shortened", "omitted": "left out"}.get(retention.transcript)
-    why = f" {_REASONS[retention.reason]}" if retention.reason else ""
-    return f"The transcript was {verb}{why}." if verb else None
+def preview(characters: int) -> str:
+    return f"This is only the start of {characters:,} characters."
+
+
+def gap(entries: int) -> str:
+    return f"{count(entries, 'step')} left out here, to keep within a size limit."
+
+
+def notes_on(record: DelegationRecord, *, masked: bool) -> list[str]:
+    """What a reader should know about how it ended, and about what is missing."""
+    ending = None if record.outcome.error else _ENDINGS.get(record.outcome.status)
+    secrets = "Text that looked like a secret is shown as [masked]." if masked else None
+    return list(filter(None, [ending, _retention_note(record.retention), secrets]))
+
+
+def left_out(number: int) -> str:
+    return f"{count(number, 'subagent')} did not fit in the saved conversation."
 
 
 def status_notes(status: Status) -> list[str]:
     notes = [status.problem] if status.problem else []
     if status.left_out:
-        notes.append(f"{count(status.left_out, 'subagent')} did not fit in the saved conversation.")
+        notes.append(left_out(status.left_out))
+    if status.without_transcript:
+        number = count(status.without_transcript, "subagent")
+        notes.append(f"The saved conversation has no transcript for {number}. Each says why.")
     return notes
+
+
+def _retention_note(retention: Retention) -> str | None:
+    verb = {"shortened": "shortened", "omitted": "left out"}.get(retention.transcript)
+    why = f" {_REASONS[retention.reason]}" if retention.reason else ""
+    return f"The transcript was {verb}{why}." if verb else None

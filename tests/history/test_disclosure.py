@@ -43,7 +43,9 @@ def test_saved_and_live_records_are_asked_for_separately():
     assert visit.save() == values
     assert asked == [("a", {"owner": "a", "chat_conversation_id": "c1"}), ("a", {"owner": "a"})]
     assert (visit.tasks(), visit.counts()) == ([1], (1, 0, 0, 0))
-    assert [record.task for record in visit.saved._view(transcript=True).records] == ["task 1"]
+    assert [record.task for record in visit.saved._on_branch(visit.saved._view()).values()] == [
+        "task 1"
+    ]
 
 
 def test_access_is_checked_at_every_read_and_a_refused_save_is_made_up_later():

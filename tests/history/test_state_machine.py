@@ -133,7 +133,7 @@ class History(RuleBasedStateMachine):
                 self.saved.restored()
             assert self.saved.status().saved is None
         if not any(self.allowed.values()):
-            assert self.saved._view(transcript=True).records == []
+            assert self.saved._view().sources == {}
 
 
 TestHistory = History.TestCase

@@ -50,3 +50,10 @@ export function showNotes({ panel, notes, error }) {
   const empty = element("p", "", error ?? "No agent has kept a note about you.");
   show("What agents remember", ...(sections.length ? sections : [empty]));
 }
+
+export function saveExport({ name, type, text, error }) {
+  if (error) return show("Export", element("p", "", error));
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  Object.assign(element("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

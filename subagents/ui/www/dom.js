@@ -3,6 +3,10 @@ export function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 export function button(text, style, onClick) {
   const made = element("button", `btn btn-sm btn-${style}`, text);
   made.type = "button";

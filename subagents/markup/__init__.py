@@ -1,0 +1,6 @@
+"""Makes text from a model or a tool safe to put in a page. Internal."""
+
+from ._clean import inline_image, is_inline_image, safe_html, safe_markdown
+from ._draft import Draft
+
+__all__ = ["Draft", "inline_image", "is_inline_image", "safe_html", "safe_markdown"]

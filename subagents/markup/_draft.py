@@ -1,0 +1,68 @@
+"""Renders Markdown that is still being written, so that a page can mostly just append."""
+
+import re
+
+from ._clean import MAX_MARKDOWN_CHARS, parse, render, safe_markdown
+
+# A last line that may yet become a rule, a marker, a fence or a table's row.
+_UNDECIDED_LINE = re.compile(r"[\s>#*+=_`~:.)\d-]*|\s*(?:\||<|```|~~~).*")
+_CLOSING_FENCE = re.compile(r"[\s`~]*")
+_BLOCK_START = re.compile(r"<(?:p|li|h\d|t[dh]|pre)\b[^>]*>")
+# In rendered text: code and tags, which are settled, or else markup whose end has yet to come.
+_OPENER = re.compile(
+    r"<code>.*?</code>|<[^>]*>|(?P<open>[*~]+[^\s*~]|(?<!\w)_+\w|`|!?\[|&lt;[A-Za-z/]|^\|)",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+class Draft:
+    def __init__(self) -> None:
+        self._done = ""  # the text of the blocks that are finished
+        self._done_html = ""
+        self.tail = ""
+
+    def add(self, text: str) -> None:
+        self.tail += text
+
+    def so_far(self) -> str:
+        """The start of the final HTML, as far as it is unlikely to change. It is always clean."""
+        if len(self._done) + len(self.tail) > MAX_MARKDOWN_CHARS:
+            return ""
+        lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.tail)
+        tokens = parse(self.tail)
+        starts = [i for i, token in enumerate(tokens) if token.level == 0 and token.map]
+        if len(starts) > 2:  # The last block may still join the one before it.
+            first_line = (tokens[starts[-2]].map or [0])[0]
+            self._done_html += render(tokens[: starts[-2]])
+            self._done += "".join(lines[:first_line])
+            self.tail = "".join(lines[first_line:])
+
+        blocks = [token for token in tokens if token.nesting >= 0]
+        in_code = bool(blocks) and blocks[-1].type == "fence" and bool(blocks[-1].content)
+        last = "" if self.tail.endswith("\n") or not lines else lines[-1]
+        text = self.tail if in_code else self.tail.rstrip("*_~`\\!<")
+        if (_CLOSING_FENCE if in_code else _UNDECIDED_LINE).fullmatch(last):
+            text = self.tail.removesuffix(last)
+        html = safe_markdown(text)
+        return self._done_html + _without_closing_tags(html if in_code else _decided(html))
+
+    def whole(self) -> str:
+        return safe_markdown(self._done + self.tail)
+
+
+def _decided(html: str) -> str:
+    *_, block = None, *_BLOCK_START.finditer(html)
+    if block is None or block[0].startswith("<pre"):
+        return html
+    for found in _OPENER.finditer(html[block.end() :]):
+        if found["open"]:
+            table = found.start() == 0 and found[0] == "|"
+            return html[: block.start() if table else block.end() + found.start()]
+    return html
+
+
+def _without_closing_tags(html: str) -> str:
+    html = html.rstrip()
+    while html.endswith(">") and html.startswith("</", start := html.rfind("<")):
+        html = html[:start].rstrip()
+    return html

@@ -1,0 +1,24 @@
+"""Counts and adds up usage."""
+
+from collections.abc import Iterable
+
+from ..records import Usage
+from ._model import AnyTurn
+
+_COUNTS = ("requests", "tool_calls", "input_tokens", "cached_tokens", "output_tokens")
+
+
+def usage_of(turn: AnyTurn) -> Usage:
+    sent, received, cached = (max(0, int(n or 0)) for n in turn.tokens or (0, 0, 0))
+    return Usage(
+        requests=1, input_tokens=sent, output_tokens=received, cached_tokens=cached, cost=turn.cost
+    )
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    """The cost is unknown if that of any tokens is."""
+    parts = list(usages)
+    costs = [usage.cost for usage in parts if usage.cost is not None or usage.total_tokens]
+    known = [cost for cost in costs if cost is not None]
+    counts = {name: sum(getattr(usage, name) for usage in parts) for name in _COUNTS}
+    return Usage(**counts, cost=sum(known) if known and len(known) == len(costs) else None)

@@ -1,0 +1,128 @@
+"""The picked delegation: its facts, a window on its transcript, and the text being written."""
+
+from typing import Any, NamedTuple
+
+from shiny import Session
+
+from ..history import SubagentHistory
+from ..history._safe_chat import SafeChat
+from ..history._view import View
+from ..records import DelegationRecord
+from ..records._models import Entry
+from ..runtime._delegation import Delegation
+from . import _facts, _steps
+from ._feed import Feed
+from ._messages import post
+
+PAGE_STEPS = 40
+FIRST_STEP = 1  # The task is among the facts.
+
+
+class _Page(NamedTuple):
+    state: dict[str, Any]
+    start: int
+    entries: tuple[Entry, ...]
+    redraw: bool
+    messages: list[Any]
+
+
+class PickedFeed(Feed):
+    def __init__(self, session: Session, conversation: SubagentHistory, *, steering: bool) -> None:
+        self.id: str | None = None
+        self._steering = steering
+        self._chat = SafeChat("transcript", history=False)
+        self._start: int | None = None  # None until the record has been seen
+        self._size: int | None = PAGE_STEPS  # None while it follows a running one to its end
+        self._source: DelegationRecord | None = None
+        self._drawn: tuple[object, tuple[Entry, ...]] = (None, ())
+        self._state: dict[str, Any] = {}
+        self._asked = 0  # counts the user's moves, so that a read they overtake is dropped
+        super().__init__(session, conversation)
+        conversation._lead._ledger.readers.append(self._on_text)
+
+    def pick(self, delegation_id: str, step: int) -> None:
+        """`step` is one that the window has to hold."""
+        if delegation_id != self.id or step:
+            self.id, self._size = delegation_id, PAGE_STEPS
+            self._start = max(FIRST_STEP, step - 1) if step >= PAGE_STEPS else None
+        self._moved()
+
+    def show_more(self, *, earlier: bool) -> None:
+        if self._start is not None:
+            step = min(PAGE_STEPS, self._start - FIRST_STEP) if earlier else PAGE_STEPS
+            self._start -= step * earlier
+            self._size = self._size and self._size + step
+            self._moved()
+
+    def steerable(self, view: View, delegation_id: object) -> Delegation | None:
+        return view.running(delegation_id) if self._steering else None
+
+    def forget(self) -> None:
+        self._source = None
+
+    async def update(self, view: View) -> None:
+        picked, asked = self.id, self._asked
+        source = view.unredacted(picked) if picked and picked in view.sources else None
+        if source and source.anchor not in self.conversation._lead._branch():
+            source = None
+        if source is not None and source is self._source:
+            return
+        page = _Page({"id": None}, FIRST_STEP, (), bool(self._drawn[1]), [])
+        if source:
+            read = await self.off_loop(view, lambda: self._page(view, source))
+            page = read or page
+            if asked != self._asked:
+                return
+        if page.state["id"]:
+            self._start = page.start
+            if not page.state["later"] and view.running(picked):
+                self._size = None
+        self._source, self._drawn = source, ((picked, page.start), page.entries)
+
+        if page.redraw:
+            await self._chat.clear_messages()
+        running = self.steerable(view, page.state["id"])
+        await self._send({**page.state, "actions": running and {"queued": len(running.steering)}})
+        for message in page.messages:
+            await self._chat.append_message(message)
+
+    def _page(self, view: View, source: DelegationRecord) -> _Page | None:
+        if not (records := view.read(source).records):
+            return None
+        (record,) = records
+        finished = _steps.finished_entries(record)
+        start = self._start
+        if start is None or start >= max(len(finished), FIRST_STEP + 1):
+            latest = 0 if record.outcome.settled else len(finished) - PAGE_STEPS
+            start = max(FIRST_STEP, latest)
+        entries = finished[start : self._size and start + self._size]
+        later = max(0, len(finished) - start - len(entries))
+        state = {
+            "id": record.delegation_id,
+            "facts": _facts.facts(record),
+            "earlier": start - FIRST_STEP,
+            "later": later,
+            "now": "" if later else _steps.now(record, len(finished)),
+        }
+        # A running subagent's steps are appended, so that open cards stay open.
+        window, drawn = self._drawn
+        same = window == (record.delegation_id, start) and entries[: len(drawn)] == drawn
+        kept = len(drawn) if same else 0
+        return _Page(state, start, entries, not same, _steps.messages(entries[kept:], start + kept))
+
+    async def _send(self, state: dict[str, Any]) -> None:
+        """Only the fields that changed, since a chunk of text changes only one."""
+        blank = dict.fromkeys(self._state)
+        changed = {k: v for k, v in (blank | state).items() if self._state.get(k) != v}
+        self._state = state
+        if changed:
+            await post(self.session, "subagents-picked", **changed)
+
+    def _on_text(self, delegation_id: str) -> None:
+        if delegation_id == self.id:
+            self.wake()
+
+    def _moved(self) -> None:
+        self._asked += 1
+        self.forget()
+        self.wake()

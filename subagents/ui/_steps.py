@@ -1,0 +1,140 @@
+"""Transcript entries as messages for a `SafeChat`, which cleans them."""
+
+import json
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+from chatlas import ContentToolRequest, ContentToolResult
+from htmltools import HTML, Tag, TagList, tags
+from shinychat.types import ChatMessage, ToolResultDisplay
+
+from ..markup import safe_html, safe_markdown
+from ..records import Card, DelegationRecord, Gap, Message, Thinking, ToolCall
+from ..records._models import Entry
+from ..records._text import clip
+from . import _words
+from ._facts import MAX_SHOWN_CHARS, decision, files, note, opener, verbatim
+
+MAX_LIVE_CHARS = 4_000
+MAX_CARD_CHARS = 1_000_000
+
+
+def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
+    """The transcript as far as it can no longer change."""
+    entries = record.transcript
+    if record.outcome.settled:
+        return entries
+    for index, entry in enumerate(entries):
+        own = isinstance(entry, Thinking) or getattr(entry, "role", None) == "assistant"
+        writing = own and index == len(entries) - 1 and record.outcome.status == "running"
+        if writing or unfinished(entry):
+            return entries[:index]
+    return entries
+
+
+def now(record: DelegationRecord, start: int) -> str:
+    """What a running subagent is doing, from entry `start` on, as clean HTML."""
+    rest = record.transcript[start:]
+    if calls := [e.name for e in rest if isinstance(e, ToolCall) and unfinished(e)]:
+        verb = "Waiting for approval to call" if record.outcome.status == "waiting" else "Calling"
+        return str(note(clip(f"{verb} {', '.join(dict.fromkeys(calls))} …", MAX_LIVE_CHARS)))
+    text = "".join(entry.text for entry in rest if isinstance(entry, Message | Thinking))
+    if len(text) > MAX_LIVE_CHARS:  # Markdown cannot be read from its middle.
+        return str(TagList(note("The latest of a long text:"), verbatim(text[-MAX_LIVE_CHARS:])))
+    return safe_markdown(text)
+
+
+def unfinished(entry: Entry) -> bool:
+    return isinstance(entry, ToolCall) and entry.result is None and entry.error is None
+
+
+def messages(entries: tuple[Entry, ...], start: int) -> list[Any]:
+    """`start` is the index of the first entry in its transcript."""
+    return [m for index, entry in enumerate(entries, start) for m in _messages(entry, index)]
+
+
+def _messages(entry: Entry, index: int) -> Iterator[Any]:
+    match entry:
+        case Gap():
+            yield ChatMessage(note(_words.gap(entry.entries)))
+            return
+        case ToolCall():
+            yield _tool_card(entry, index)
+            after = TagList(
+                opener(str(index), whole_text(entry), entry.reference, MAX_SHOWN_CHARS),
+                decision(entry),
+            )
+        case Message(role="user"):
+            label = entry.steering and note(_words.STEERING[entry.steering])
+            body = tags.div(label, verbatim(entry.text[:MAX_SHOWN_CHARS]), files(entry.files))
+            yield ChatMessage(body, role="user")
+            after = TagList(opener(str(index), entry.text, None, MAX_SHOWN_CHARS))
+        case Message():
+            yield ChatMessage(entry.text[:MAX_SHOWN_CHARS])
+            after = TagList(
+                files(entry.files), opener(str(index), entry.text, None, MAX_SHOWN_CHARS)
+            )
+        case Thinking():
+            thought = HTML(safe_markdown(entry.text[:MAX_SHOWN_CHARS]))
+            yield ChatMessage(tags.details(tags.summary("Reasoning"), thought))
+            after = TagList(opener(str(index), entry.text, None, MAX_SHOWN_CHARS))
+    if after:
+        yield ChatMessage(after)
+
+
+def whole_text(entry: Entry) -> str:
+    """What an entry's opener shows, unless the entry refers to a large result."""
+    if not isinstance(entry, ToolCall):
+        return "" if isinstance(entry, Gap) else entry.text
+    if len(entry.arguments) > MAX_SHOWN_CHARS:
+        return f"{entry.arguments}\n\n{entry.result or ''}"
+    return entry.result or ""
+
+
+def card_body(call: ToolCall) -> Tag | None:
+    """What the tool asked to have shown in place of its result, cleaned."""
+    card = call.card or Card()
+    if card.html or card.markdown:
+        markup = clip(card.html or card.markdown or "", MAX_CARD_CHARS)
+        return tags.div(HTML(safe_html(markup) if card.html else safe_markdown(markup)))
+    return None
+
+
+def _tool_card(call: ToolCall, index: int) -> ContentToolResult:
+    request = ContentToolRequest(id=f"step-{index}", name=call.name, arguments=_arguments(call))
+    error = _words.UNFINISHED_CALL if unfinished(call) else call.error
+    card = call.card or Card()
+    result = clip(call.result or "", MAX_SHOWN_CHARS)
+    text = card.text and clip(card.text, MAX_SHOWN_CHARS)
+    body = card_body(call)
+    if call.files:
+        body = tags.div(body or tags.p(text or result), files(call.files))
+    display = ToolResultDisplay(
+        title=card.title or escape(call.name),
+        label=card.label,
+        value_preview=card.value_preview,
+        icon=card.icon and HTML(card.icon),
+        html=body,
+        text=text,
+        footer=card.footer and HTML(card.footer),
+        open=card.open or bool(call.files),
+    )
+    return ContentToolResult(
+        value=result,
+        error=None if error is None else Exception(error),
+        request=request,
+        extra={"display": display},
+    )
+
+
+def _arguments(call: ToolCall) -> object:
+    text = clip(call.arguments, MAX_SHOWN_CHARS)
+    try:
+        arguments = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    # shinychat refuses an intent that is not text.
+    if isinstance(arguments, dict) and not isinstance(arguments.get("_intent", ""), str):
+        return text
+    return arguments

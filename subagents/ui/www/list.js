@@ -1,0 +1,211 @@
+// The tree of delegations, with its search, its filters and its timeline.
+import { button, element, send, setText, syncList } from "./dom.js";
+import { fillRow, newRow, tick } from "./row.js";
+import { PanelElement, serverTime } from "./state.js";
+
+const SEARCH_PAUSE_MS = 250;
+const MAX_INDENT = 8;
+const FORMATS = { html: "Web page", markdown: "Markdown", json: "JSON" };
+
+// Each group's rows, every one after its parent.
+function arranged(rows) {
+  const children = new Map();
+  for (const row of [...rows.values()].sort((a, b) => a.start - b.start)) {
+    const parent = row.depth ? row.parent : null;
+    if (!children.has(parent)) children.set(parent, []);
+    children.get(parent).push(row);
+  }
+  const groups = new Map();
+  const stack = [...(children.get(null) ?? [])].reverse();
+  while (stack.length) {
+    const row = stack.pop();
+    if (!groups.has(row.group)) groups.set(row.group, []);
+    groups.get(row.group).push(row);
+    stack.push(...[...(children.get(row.id) ?? [])].reverse());
+  }
+  return groups;
+}
+
+function filter(label, all, onChange) {
+  const select = element("select", "form-select form-select-sm");
+  select.setAttribute("aria-label", label);
+  select.addEventListener("change", onChange);
+  select.offer = (options) => {
+    // What is chosen stays on offer, even while no row has it.
+    if (select.value) options.set(select.value, select.selectedOptions[0].text);
+    const items = [["", all], ...[...options].sort()].map(([id, text]) => ({ id, text }));
+    syncList(select, items, ({ id, text }) => new Option(text, id), () => {});
+  };
+  return select;
+}
+
+export class SubagentList extends PanelElement {
+  build() {
+    this.totals = element("p", "subagents-totals");
+    this.memory = button("Memory", "outline-secondary", () => send(this.state.id, "memory", {}));
+    this.exporter = this.exportMenu();
+    const head = element("div", "subagents-head");
+    head.append(this.totals, this.memory, this.exporter);
+
+    this.search = element("input", "form-control form-control-sm");
+    Object.assign(this.search, { type: "search", placeholder: "Search", maxLength: 200 });
+    this.search.setAttribute("aria-label", "Search tasks and transcripts");
+    this.search.addEventListener("input", () => {
+      clearTimeout(this.pause);
+      const ask = () => send(this.state.id, "search", { query: this.search.value });
+      this.pause = setTimeout(ask, SEARCH_PAUSE_MS);
+    });
+    this.agent = filter("Agent", "All agents", () => this.draw());
+    this.status = filter("Status", "Any status", () => this.draw());
+    this.filters = element("div", "subagents-filters");
+    this.filters.append(this.search, this.agent, this.status);
+
+    this.notes = element("div");
+    this.found = element("subagent-note");
+    const messages = element("div");
+    messages.setAttribute("role", "status");
+    messages.append(this.notes, this.found);
+    this.groups = element("div", "subagents-groups");
+    this.groups.addEventListener("keydown", (event) => this.moveFocus(event));
+    this.empty = element("div", "subagents-empty");
+    this.empty.append(
+      element("strong", "", "No subagents in this conversation yet."),
+      "When the lead hands work to one, you can follow it here and read back what it did.",
+    );
+    this.replaceChildren(head, this.filters, messages, this.groups, this.empty);
+  }
+
+  exportMenu() {
+    const menu = element("details", "subagents-menu");
+    const choices = element("div");
+    for (const [format, name] of Object.entries(FORMATS)) {
+      const choose = () => {
+        menu.open = false;
+        menu.firstChild.focus();
+        send(this.state.id, "export", { format });
+      };
+      choices.append(button(name, "link", choose));
+    }
+    menu.append(element("summary", "btn btn-sm btn-outline-secondary", "Export"), choices);
+    menu.addEventListener("focusout", ({ relatedTarget }) => {
+      if (relatedTarget && !menu.contains(relatedTarget)) menu.open = false;
+    });
+    return menu;
+  }
+
+  draw() {
+    const { rows, groups, notes, totals, memory, picked } = this.state;
+    setText(this.totals, totals ?? "");
+    this.memory.hidden = !memory;
+    this.exporter.hidden = this.filters.hidden = !rows.size;
+    this.empty.hidden = rows.size || notes.length;
+    const texts = notes.map((id) => ({ id }));
+    syncList(this.notes, texts, ({ id }) => element("subagent-note", "", id), () => {});
+    this.agent.offer(new Map([...rows.values()].map((row) => [row.agent, row.agent])));
+    this.status.offer(new Map([...rows.values()].map((row) => [row.status, row.label])));
+
+    const { matches, shown } = this.filtered();
+    const items = [...arranged(rows)]
+      .map(([id, all]) => ({ ...groups.get(id), all, rows: all.filter((row) => shown.has(row.id)) }))
+      .filter((group) => group.rows.length);
+    // The list is one tab stop, and the arrow keys move within it.
+    const stop = shown.has(picked.id) ? picked.id : items[0]?.rows[0].id;
+    syncList(
+      this.groups,
+      items,
+      () => this.newGroup(),
+      (node, group) => {
+        node.all = group.all;
+        setText(node.heading, group.title);
+        setText(node.totals, group.totals);
+        const make = (row) => newRow(this.state, row.id, { show: false });
+        syncList(node.list, group.rows, make, (made, row) => {
+          this.drawRow(made, row, node.all[0].start, [picked.id === row.id, stop === row.id, matches.has(row.id)]);
+        });
+        this.scale(node);
+      },
+    );
+    if (this.state.reveal && shown.has(picked.id) && this.offsetParent) this.reveal();
+  }
+
+  // The rows that match, and with them their ancestors.
+  filtered() {
+    const { rows, query } = this.state;
+    const [agent, status] = [this.agent.value, this.status.value];
+    const [matches, shown] = [new Set(), new Set()];
+    for (let row of rows.values()) {
+      if ((query && !row.match) || (agent && row.agent !== agent) || (status && row.status !== status)) continue;
+      matches.add(row.id);
+      for (; row && !shown.has(row.id); row = rows.get(row.parent)) shown.add(row.id);
+    }
+    const count = matches.size ? `${matches.size} of ${rows.size} match.` : "Nothing matches. Try fewer words, or another filter.";
+    setText(this.found, rows.size && (query || agent || status) ? count : "");
+    return { matches, shown };
+  }
+
+  newGroup() {
+    const node = element("details", "subagents-group");
+    node.open = true;
+    node.heading = element("strong");
+    node.totals = element("span", "subagents-more");
+    node.list = element("div", "subagents-rows");
+    node.appendChild(element("summary")).append(node.heading, node.totals);
+    node.append(node.list);
+    return node;
+  }
+
+  drawRow(node, row, origin, flags) {
+    const key = `${origin} ${flags}`;
+    if (node.row === row && node.key === key) return;
+    const [picked, stop, matches] = flags;
+    fillRow(node, row, this.state, { compact: false });
+    Object.assign(node, { key, tabIndex: stop ? 0 : -1 });
+    Object.assign(node.dataset, { delegationId: row.id, status: row.status });
+    node.classList.toggle("subagents-context", !matches);
+    node.setAttribute("aria-pressed", picked);
+    node.setAttribute("aria-description", `Level ${row.depth + 1}`);
+    node.style.setProperty("--depth", Math.min(row.depth, MAX_INDENT));
+    node.style.setProperty("--start", row.start - origin);
+    node.style.setProperty("--end", row.live ? "var(--span)" : (row.end ?? row.start) - origin);
+  }
+
+  // A group's bars share one span of time, which grows while any of them runs.
+  scale(group) {
+    const now = serverTime(this.state);
+    const end = group.all.reduce((last, row) => Math.max(last, row.live ? now : (row.end ?? row.start)), 0);
+    group.list.style.setProperty("--span", Math.max(end - group.all[0].start, 0.001));
+  }
+
+  tick() {
+    for (const group of this.groups.children) {
+      if (!group.all.some((row) => row.live)) continue;
+      this.scale(group);
+      for (const node of group.list.children) tick(node, this.state);
+    }
+  }
+
+  // After a click on a card in the chat.
+  reveal() {
+    this.state.reveal = false;
+    const node = this.querySelector('[aria-pressed="true"]');
+    node.closest("details").open = true;
+    node.focus();
+  }
+
+  moveFocus(event) {
+    const rows = [...this.querySelectorAll("details[open] .subagents-row")];
+    const at = rows.indexOf(event.target);
+    const next = rows[{ ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: rows.length - 1 }[event.key]];
+    if (at < 0 || !next) return;
+    event.preventDefault();
+    next.focus();
+  }
+}
+
+export class SubagentCount extends PanelElement {
+  draw() {
+    const running = [...this.state.rows.values()].filter((row) => row.live).length;
+    setText(this, running ? String(running) : "");
+    this.closest("button")?.setAttribute("aria-description", running ? `${running} running` : "");
+  }
+}

@@ -1,0 +1,99 @@
+// What is above and below the picked delegation's transcript. The server has cleaned its HTML.
+import { button, element, send, setText, syncList } from "./dom.js";
+import { PanelElement } from "./state.js";
+
+function setHtml(node, html) {
+  if (node.html === html) return;
+  node.html = html;
+  const open = [...node.querySelectorAll("details")].map((details) => details.open);
+  node.innerHTML = html;
+  node.querySelectorAll("details").forEach((details, index) => (details.open = open[index]));
+}
+
+function pager(state, which) {
+  const made = button("", "outline-secondary subagents-pager", () => send(state.id, "more", which));
+  made.draw = () => {
+    const left = state.picked[which];
+    made.hidden = !left;
+    setText(made, `Show ${which} steps (${left?.toLocaleString("en")} more)`);
+  };
+  return made;
+}
+
+export class SubagentFacts extends PanelElement {
+  build() {
+    this.hint = element("subagent-note", "", "Pick a subagent to read what it did.");
+    this.facts = element("div", "subagents-record");
+    this.actions = element("div");
+    this.earlier = pager(this.state, "earlier");
+    this.replaceChildren(this.hint, this.facts, this.actions, this.earlier);
+  }
+
+  draw() {
+    const { id, facts, actions } = this.state.picked;
+    this.hint.hidden = id || !this.state.rows.size;
+    this.closest(".subagents-panel").classList.toggle("subagents-reading", !!id);
+    if (id !== this.shown) {
+      this.shown = id;
+      this.parentElement.scrollTop = 0;
+      this.parentElement.tabIndex = id ? 0 : -1;
+      setHtml(this.facts, "");
+    }
+    setHtml(this.facts, facts ?? "");
+    this.earlier.draw();
+    syncList(
+      this.actions,
+      actions ? [{ id, ...actions }] : [],
+      () => this.form((action, text) => send(this.state.id, "act", { id, action, text })),
+      (form, { queued }) => {
+        const messages = queued === 1 ? "1 message waits" : `${queued} messages wait`;
+        form.queue.hidden = !queued;
+        setText(form.queue.firstChild, `${messages} for its next request. `);
+      },
+    );
+  }
+
+  form(act) {
+    const input = element("input", "form-control form-control-sm");
+    Object.assign(input, { placeholder: "Tell it something", maxLength: 10000 });
+    input.setAttribute("aria-label", "Message to the subagent");
+    const steer = () => {
+      if (input.value.trim()) act("steer", input.value);
+      input.value = "";
+    };
+    input.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) steer();
+    });
+    const stop = button("Stop", "outline-danger", () => act("stop"));
+    const buttons = element("div", "subagents-buttons");
+    buttons.append(input, button("Steer", "outline-primary", steer), stop);
+    const form = element("div", "subagents-actions");
+    form.queue = element("subagent-note");
+    form.queue.append(element("span"), button("Clear", "link p-0 align-baseline", () => act("clear")));
+    form.append(buttons, form.queue);
+    return form;
+  }
+}
+
+export class SubagentTail extends PanelElement {
+  build() {
+    this.now = element("div", "subagents-prose subagents-now");
+    this.later = pager(this.state, "later");
+    this.replaceChildren(this.now, this.later);
+  }
+
+  draw() {
+    setHtml(this.now, this.state.picked.now ?? "");
+    this.later.draw();
+  }
+}
+
+// Opens the whole of a long text.
+export class SubagentOpen extends PanelElement {
+  build() {
+    const open = () => send(this.state.id, "result", { id: this.state.picked.id, part: this.dataset.part });
+    this.replaceChildren(button(this.textContent, "link p-0", open));
+  }
+
+  draw() {}
+}

@@ -1,0 +1,64 @@
+// One delegation, as a row of the list or as a card in the main chat.
+import { element, send } from "./dom.js";
+import { findRow, serverTime } from "./state.js";
+
+export function newRow(state, id, { show }) {
+  const node = element("button", "subagents-row");
+  node.type = "button";
+  node.addEventListener("click", () => {
+    state.reveal = show;
+    send(state.id, "pick", { id, step: show ? 0 : (node.row.match?.step ?? 0), show });
+  });
+  return node;
+}
+
+export function fillRow(node, row, state, { compact }) {
+  if (node.row === row) return;
+  node.row = row;
+  const mark = element("span", "subagents-mark", row.mark);
+  mark.setAttribute("aria-hidden", "true");
+  node.time = element("span", "", row.duration ? ` · ${row.duration}` : "");
+  const status = element("span", `subagents-status subagents-${row.status}`);
+  status.append(mark, ` ${row.label}`, node.time);
+  node.replaceChildren(
+    element("span", "subagents-agent", row.agent),
+    status,
+    element("span", "subagents-task", row.task),
+    element("span", "subagents-figures", compact ? "" : row.spent),
+  );
+  tick(node, state);
+  if (compact) return;
+
+  if (row.subtree) node.append(element("span", "subagents-more", row.subtree));
+  if (row.match) {
+    const [before, found, after] = row.match.snippet;
+    node.appendChild(element("span", "subagents-more")).append(before, element("mark", "", found), after);
+  }
+  node.append(element("span", `subagents-bar subagents-${row.status}`));
+}
+
+// Counts up a running delegation's time.
+export function tick(node, state) {
+  if (!node.row.live) return;
+  const seconds = Math.max(0, Math.floor(serverTime(state) - node.row.start));
+  const minutes = seconds < 60 ? "" : `${Math.floor(seconds / 60)} min `;
+  node.time.textContent = ` · ${minutes}${seconds % 60} s`;
+}
+
+export class SubagentCard extends HTMLElement {
+  connectedCallback() {
+    this.draw();
+  }
+
+  draw() {
+    const [state, row] = findRow(this.dataset.delegation);
+    if (row) {
+      if (!this.node) this.replaceChildren((this.node = newRow(state, row.id, { show: true })));
+      fillRow(this.node, row, state, { compact: true });
+      tick(this.node, state);
+    } else if (this.node) {
+      this.textContent = "Delegated to a subagent";
+      this.node = null;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+// What the server has said about each panel. The elements draw themselves from it.
+const panels = new Map();
+
+export function stateOf(id) {
+  if (!panels.has(id)) {
+    panels.set(id, { id, rows: new Map(), groups: new Map(), notes: [], query: "", picked: {} });
+  }
+  return panels.get(id);
+}
+
+export function findRow(delegation) {
+  for (const state of panels.values()) {
+    if (state.rows.has(delegation)) return [state, state.rows.get(delegation)];
+  }
+  return [];
+}
+
+// A changed row is a new object, so that a view can tell by identity whether to redraw it.
+export function applyList({ panel, now, rows, groups, ...rest }) {
+  const state = Object.assign(stateOf(panel), rest, { skew: now - Date.now() / 1000 });
+  for (const [kept, changes] of [
+    [state.rows, rows],
+    [state.groups, groups],
+  ]) {
+    for (const [id, fields] of Object.entries(changes)) {
+      if (fields) kept.set(id, { id, ...fields });
+      else kept.delete(id);
+    }
+  }
+}
+
+export function serverTime(state) {
+  return Date.now() / 1000 + state.skew;
+}
+
+export class PanelElement extends HTMLElement {
+  connectedCallback() {
+    this.state = stateOf(this.dataset.panel ?? this.closest(".subagents-panel")?.id);
+    if (!this.built) this.build?.();
+    this.built = true;
+    this.draw();
+  }
+}
