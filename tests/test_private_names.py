@@ -42,6 +42,22 @@ def test_shinychats_functions():
     assert _shinychat.first_title([_shinychat.stored_turn(UserTurn("Hello"))]) == "Hello"
 
 
+async def test_all_that_a_chat_sends_can_be_intercepted():
+    kinds = []
+
+    class Listening(_shinychat.InterceptedChat):
+        async def _intercept(self, action, dependencies):
+            kinds.append(action["type"])
+            await self._pass_on(action, dependencies)
+
+    with session_context(ExpressStubSession()):
+        chat = Listening("chat")
+        await chat.append_message("a")
+        async with chat.message_stream_context() as stream:
+            await stream.append("b")
+    assert kinds == ["message", "chunk_start", "chunk", "chunk_end"]
+
+
 async def test_shinychats_controller():
     with session_context(ExpressStubSession()):
         chat = Chat("chat")

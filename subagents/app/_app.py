@@ -60,7 +60,7 @@ def create_app(
     client = open_client(config.model)
     client.system_prompt = prompt
     new_lead = functools.partial(LeadAgent, client, subagents=subagents, **lead_options)
-    new_lead()  # A mistake shows now, not in each visitor's session.
+    new_lead()._check_rules()  # A mistake shows now, not in each visitor's session.
     try:
         store = open_store(config.store)
     except StoreError as error:

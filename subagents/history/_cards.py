@@ -17,6 +17,10 @@ from ..runtime._marks import delegation_id_of, is_marked, read_mark
 Draw = Callable[[object], ChatMessage]
 
 
+def delegation_card(delegation_id: str) -> Tag:
+    return Tag("subagent-card", "Delegated to a subagent", data_delegation=delegation_id)
+
+
 def register_cards() -> None:
     usual_request: Draw = message_content.dispatch(ContentToolRequest)
     usual_result: Draw = message_content.dispatch(ContentToolResult)
@@ -26,8 +30,7 @@ def register_cards() -> None:
         if not is_marked(request):
             return usual_request(request)
         if delegation_id := delegation_id_of(request):
-            card = Tag("subagent-card", "Delegated to a subagent", data_delegation=delegation_id)
-            return ChatMessage(card)
+            return ChatMessage(delegation_card(delegation_id))
         if agent := read_mark(request, SPEAKER):
             return ChatMessage(Tag("subagent-speaker", agent))
         if agent := read_mark(request, RETURNED):

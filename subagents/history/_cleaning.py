@@ -5,6 +5,7 @@ first, and sent as one line of raw HTML, in which the browser's parser finds not
 """
 
 import json
+import re
 from collections.abc import Iterator
 from html import escape
 from typing import Any
@@ -15,6 +16,7 @@ Action = dict[str, Any]
 
 _RAW = "<!-- -->"  # To Markdown, the rest of a line that starts so is raw HTML.
 _ONE_LINE = str.maketrans({c: f"&#{ord(c)};" for c in "\n\r`~"})
+_INLINE_SOURCE = re.compile(r'(<img (?:[\w-]+="[^"]*" )*?)src=')
 _WIPE = {"type": "chunk", "content": "", "operation": "replace", "content_type": "markdown"}
 
 
@@ -96,7 +98,7 @@ class Cleaner:
         self._sent = html
 
     def _chunk(self, html: str, *, first: bool = True) -> Action:
-        content = _RAW * first + html.translate(_ONE_LINE)
+        content = _RAW * first + _one_line(html)
         return {**_WIPE, "operation": "append", "content": content, "content_type": self._kind}
 
     def _segment(self, segment: Action, role: str) -> Action:
@@ -134,9 +136,14 @@ def _kind_of(segment: Action) -> str:
     return "thinking" if segment.get("content_type") == "thinking" else "markdown"
 
 
+def _one_line(html: str) -> str:
+    # shinychat empties an inline image's src, but leaves its srcset.
+    return _INLINE_SOURCE.sub(r"\1srcset=", html).translate(_ONE_LINE)
+
+
 def _as_markdown(text: str) -> str:
     html = safe_markdown(text)
-    return html and _RAW + html.translate(_ONE_LINE)
+    return html and _RAW + _one_line(html)
 
 
 def _item(item: Action) -> Action:

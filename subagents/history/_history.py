@@ -103,6 +103,7 @@ class SubagentHistory:
         self._save_problem: str | None = None
         self._read_problem: str | None = None
         self._pump: Pump | None = None
+        lead._ledger.find_saved = self._find_saved
         if (session := get_current_session()) and not session.is_stub_session():
             self._pump = Pump(session, self._watched)
             lead._ledger.listeners.append(lambda _: self._changed())
@@ -259,6 +260,14 @@ class SubagentHistory:
             max_record_bytes=access.policy.max_bytes,
         )
         return problem
+
+    def _find_saved(self, delegation_id: str) -> DelegationRecord | None:
+        """For the lead's model, so it is the policy for saves that decides."""
+        with reactive.isolate():
+            conversation_id = self.conversation_id()
+            access = self._gate.to_save(conversation_id) if conversation_id else None
+        saved = self._saved(conversation_id, access.scope) if conversation_id and access else []
+        return next((record for record in saved if record.delegation_id == delegation_id), None)
 
     def _watched(self) -> object:
         with reactive.isolate():

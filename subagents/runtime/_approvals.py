@@ -8,21 +8,23 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from chatlas import ContentToolRequest, Tool
+from chatlas import ContentToolRequest, Tool, ToolRejectError
 
 from ..records import Approval
 from ..records._text import clip, well_formed
-from ._arguments import validated
+from ._arguments import as_it_would_run
 from ._errors import MAX_ERROR_CHARS, LimitReached, Refusal
-from ._job import Job
+from ._job import Job, current_call
 from ._marks import new_id
-from ._permissions import asks
+from ._permissions import Rules, asks
 from ._threads import in_thread
 from ._values import json_text
 
 MAX_NAME_CHARS = 200
+MAX_ARGUMENT_CHARS = 1_000_000
 
 NOBODY = "Nobody was there to ask."
 STOPPED = "The work was stopped before anyone decided."
@@ -40,7 +42,7 @@ class ApprovalRequest:
         agent: The name of the agent that made the call.
         delegation_id: Its delegation, or None if it is the lead.
         tool: The tool's name.
-        arguments: The arguments, as the model gave them.
+        arguments: The arguments, as the model gave them. A change to them is an edit.
     """
 
     def __init__(self, job: Job, tool: Tool, call: ContentToolRequest) -> None:
@@ -65,11 +67,11 @@ class ApprovalRequest:
         """
         if not isinstance(arguments, Mapping | None):
             raise ValueError("The arguments must be an object that maps their names to values.")
-        if arguments is None or dict(arguments) == self._call.arguments:
+        edited = deepcopy(dict(self.arguments if arguments is None else arguments))
+        if edited == self._call.arguments:
             return self._decide(_decision("approved", by))
-        edited = deepcopy(dict(arguments))
         try:
-            validated(self._tool, edited)
+            as_it_would_run(self._tool, edited)
         except Refusal as error:
             raise ValueError(str(error)) from None
         return self._decide(_decision("edited", by, arguments=json_text(edited)), edited)
@@ -112,8 +114,11 @@ class Desk:
 
     async def ask(self, request: ApprovalRequest) -> None:
         try:
-            if isinstance(verdict := await self._ask_code(request), bool):
-                request.approve() if verdict else request.reject()
+            if inspect.iscoroutinefunction(self.approver):
+                _take(request, await self.approver(request))
+            elif self.approver:
+                async with self._one_at_a_time:  # It may be a prompt in a terminal.
+                    await _ask_in_thread(self.approver, request)
         except Exception as error:
             log.warning("The approver raised %s, so the call was refused.", type(error).__name__)
             request._refuse(f"The approver raised {type(error).__name__}.")
@@ -123,14 +128,34 @@ class Desk:
             self.waiting[request._id] = request
             request._job.tree.changed(request._job)
 
-    async def _ask_code(self, request: ApprovalRequest) -> object:
-        if (approver := self.approver) is None:
-            return None
-        if inspect.iscoroutinefunction(approver):
-            return await approver(request)
-        async with self._one_at_a_time:  # It may be a prompt in a terminal.
-            verdict = await in_thread(lambda: approver(request))
-        return await verdict if inspect.isawaitable(verdict) else verdict
+
+async def _ask_in_thread(approver: Approver, request: ApprovalRequest) -> None:
+    refusals = request._job.tree.refusals
+    if refusals.has_exactly(request._call):  # While this one waited its turn.
+        return request._refuse(REPEATED)
+    verdict = await in_thread(lambda: approver(request))
+    _take(request, await verdict if inspect.isawaitable(verdict) else verdict)
+    if request._decided.done() and request._decided.result()[0].status == "rejected":
+        refusals.add_exactly(request._call)
+
+
+def _take(request: ApprovalRequest, verdict: object) -> None:
+    if verdict is True:
+        request.approve()
+    elif verdict is False:
+        request.reject()
+
+
+def refuser(rules: Rules) -> Callable[[ContentToolRequest], None]:
+    """A callback for chatlas's own tool loop, as in `parallel_chat`, where nobody can be asked."""
+
+    def refuse(request: ContentToolRequest) -> None:
+        call = current_call.get(None)
+        ours = call is not None and call.request is request
+        if not ours and any(fnmatchcase(request.name, name) for name, _ in rules):
+            raise ToolRejectError(NOBODY)
+
+    return refuse
 
 
 async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
@@ -138,9 +163,12 @@ async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
     if not (rules := job.permissions.rules_for(tool)):
         return call.arguments
     # Rules see what the tool would get, and nobody is asked about a call that cannot run.
-    arguments = validated(tool, call.arguments)
+    arguments = as_it_would_run(tool, call.arguments)
     if not any(asks(rule, arguments) for rule in rules):
         return call.arguments
+
+    if len(json_text(call.arguments)) > MAX_ARGUMENT_CHARS:
+        raise Refusal(f"Nobody can review arguments of over {MAX_ARGUMENT_CHARS:,} characters.")
 
     refusals = job.tree.refusals
     if refusals.covers(call):

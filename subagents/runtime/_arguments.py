@@ -14,6 +14,7 @@ from jsonschema import Draft202012Validator, validators
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
+from referencing import Registry
 
 from ._errors import Refusal
 
@@ -42,6 +43,22 @@ def validated(tool: Tool, given: Any) -> dict[str, Any]:
         if not faults:
             return arguments | (checked.model_extra or {})
     raise Refusal(f"Invalid arguments for {tool.name}. {'; '.join(faults)}.")
+
+
+def as_it_would_run(tool: Tool, given: Any) -> dict[str, Any]:
+    """For a rule or a person to judge. A tool that converts its own arguments, as an MCP server
+    does, could otherwise read "500" as a number that the rule never saw."""
+    arguments = validated(tool, given)
+    if _models[tool].model_config.get("extra") != "allow":
+        return arguments
+    schema: dict[str, Any] = tool.schema["function"].get("parameters", {})
+    # With no registry, a $ref to a URL would be fetched.
+    if fault := next(_Validator(schema, registry=Registry()).iter_errors(given), None):
+        raise Refusal(f"Invalid arguments for {tool.name}. {fault.json_path}: {fault.message}.")
+    fields = schema.get("properties", {}).items()
+    return {
+        k: v["default"] for k, v in fields if isinstance(v, dict) and "default" in v
+    } | arguments
 
 
 def _schema_faults(tool: Tool, given: dict[str, Any], converted: dict[str, Any]) -> list[str]:

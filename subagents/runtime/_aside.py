@@ -4,11 +4,13 @@ Each stretch of another agent's speech, and each closing summary, is a marked ca
 result. So the turns stay valid, and the marks survive wherever the turns are stored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import ContentText
 
+from ..records import DelegationRecord, Outcome
+from ._delegation import summary_of
 from ._marks import is_question, mark, new_id, read_mark
 from ._values import REFERENCE, with_note
 
@@ -30,8 +32,31 @@ def add_speech(turn: Turn, text: str) -> None:
         turn.contents.append(ContentText(text=text))
 
 
-def return_turns(agent: str, summary: ContentToolResult) -> list[Turn]:
-    return _pair(summary, returned=agent)
+def leave_open(speech: Turn, record: DelegationRecord) -> None:
+    """Mark the end of a reply after which a handoff still has the conversation."""
+    call = _call_in(speech)
+    assert call
+    mark(call, open=record.delegation_id, agent=record.agent, requests=str(record.usage.requests))
+
+
+def left_open(
+    earlier: Sequence[Turn], find: Callable[[str], DelegationRecord | None]
+) -> list[Turn]:
+    """The return of a handoff that the last reply left open, and that has ended out of sight."""
+    call = _call_in(earlier[-2]) if len(earlier) > 1 else None
+    if not (delegation_id := read_mark(call, "open")):
+        return []
+    record = find(delegation_id)
+    # If it has worked since, it did so on another branch, and its summary belongs there.
+    ours = record and str(record.usage.requests) == read_mark(call, "requests")
+    outcome = record.outcome if record and ours and record.outcome.settled else None
+    return return_turns(read_mark(call, "agent") or "", outcome or Outcome(status="interrupted"))
+
+
+def return_turns(agent: str, outcome: Outcome) -> list[Turn]:
+    if outcome.status != "completed":  # Its partial work is the exchange itself.
+        outcome = Outcome(status=outcome.status, error=outcome.error)
+    return _pair(summary_of(outcome), returned=agent)
 
 
 def without_asides(turns: Sequence[Turn]) -> list[Turn]:
@@ -43,6 +68,8 @@ def without_asides(turns: Sequence[Turn]) -> list[Turn]:
         if read_mark(call, SPEAKER):
             if turn.role == "assistant" and kept and is_question(kept[-1]):
                 kept.pop()  # It was put to the other agent.
+                if kept and kept[-1].text == _STAND_IN:
+                    kept.pop()
             aside = True
         elif agent := read_mark(call, RETURNED):
             if isinstance(summary := turn.contents[0], ContentToolResult):

@@ -281,9 +281,8 @@ class Delegation(Job):
         return self._record.model_copy(update=fields)
 
 
-def summary_of(record: DelegationRecord) -> ContentToolResult:
+def summary_of(outcome: Outcome) -> ContentToolResult:
     """All that the parent's model learns: the status and a bounded answer."""
-    outcome = record.outcome
     lines = [f"Status: {outcome.status}"]
     if outcome.error:
         lines.append(f"Error: {outcome.error}")

@@ -48,7 +48,7 @@ class RunningAgent:
 
         Raises `ValueError` for an unknown name, or if this agent is not the active one.
         """
-        job = self._job
+        job = self._job if self._job.id else self._job.tree.lead()
         chosen = Roster(job.agents).check(agent, task)
         try:
             return RunningAgent(on_loop(job.loop, lambda: job.tree.stack.push(chosen, task, job)))

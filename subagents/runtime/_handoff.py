@@ -9,7 +9,7 @@ from chatlas.types import ContentText
 from ..records import Outcome
 from ..records._text import well_formed
 from ._aside import return_turns
-from ._delegation import Agent, Delegation, summary_of
+from ._delegation import Agent, Delegation
 from ._job import Job, current_call
 from ._model import Chunk
 from ._permissions import Refusals
@@ -40,11 +40,12 @@ class Stack:
         self, agent: Agent, task: str, parent: Job, delegation_id: str | None = None
     ) -> "Handoff":
         """The agent starts work once `parent` has finished its turn."""
-        top = self.handoffs[-1] if self.handoffs else None
-        if parent.id != (top and top.id) or top is not self.active:
-            holder = f" {top.name} has it." if top and top is self.active else ""
+        active = self.active
+        if parent.id != (active and active.id):
+            holder = f" {active.name} has it." if active else ""
             raise ValueError(f"{parent.name} cannot hand off a conversation it lacks.{holder}")
         self.handoffs.append(Handoff(agent, task, parent, delegation_id=delegation_id))
+        self.notify()
         return self.handoffs[-1]
 
     def join(self, reply: Job, question: Turn) -> None:
@@ -61,14 +62,19 @@ class Stack:
     async def run(self, floor: Floor) -> None:
         """Let the agents work, until one waits for the user or all have ended."""
         self.floor = floor
-        self.handoffs[0].start()
         self.notify()
         try:
             while self.floor is floor and self.handoffs:
+                self.handoffs[0].start()
                 await self.change()
         finally:
             if self.floor is floor:
                 self.floor = None
+
+    def recover(self, returns: list[Turn]) -> None:
+        """For the lead, unless it has been told already."""
+        if returns:
+            self._returns.setdefault(None, returns)
 
     def take_returns(self, job: Job) -> list[Turn]:
         """The summaries of the handoffs that `job` made, as turns to add to its own."""
@@ -83,11 +89,7 @@ class Stack:
         self.handoffs.remove(handoff)
         self._returns.pop(handoff.id, None)
         record = handoff.record()
-        if record.outcome.status != "completed":
-            # Its partial work is the exchange itself.
-            outcome = Outcome(status=record.outcome.status, error=record.outcome.error)
-            record = record.model_copy(update={"outcome": outcome})
-        turns = return_turns(handoff.name, summary_of(record))
+        turns = return_turns(handoff.name, record.outcome)
         self._returns.setdefault(record.parent_id, []).extend(turns)
         self.notify()
 

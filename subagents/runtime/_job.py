@@ -47,6 +47,7 @@ class Tree:
     conversation_id: str | None
     anchor: str | None
     data: dict[str, Any]  # the lead's
+    lead: Callable[[], "Job"]  # as it stands now: its reply, if one is under way
     agents: Iterable["Agent"]  # the lead's
     desk: "Desk"
     stack: "Stack"

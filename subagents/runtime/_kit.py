@@ -14,7 +14,7 @@ from ._job import Job, current_call
 from ._large import READ_RESULT
 from ._mcp import MCPServer, connected
 from ._memory import MEMORY_TOOLS, recall
-from ._permissions import Rules, check_names
+from ._permissions import Rules, check_guardable, check_names
 from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
 from ._subtasks import Subtasks, subtask_model
 from ._tools import AnyTool, OwnTool, check_unique, text_parameter
@@ -50,9 +50,14 @@ class Kit:
             if tool.name in taken:
                 raise ValueError(f"The tool name {tool.name!r} is reserved. Give the tool another.")
         check_unique(self.tools)
-        kits = [self, *_kits_of(self.agents)]
-        if self.rules and not any(kit.mcp_servers for kit in kits):
-            check_names(self.rules, (t.name for k in kits for t in (*k.tools, *k.own_tools())))
+
+    def check_rules(self) -> None:
+        if self.rules:
+            kits = [self, *_kits_of(self.agents)]
+            tools = [tool for kit in kits for tool in (*kit.tools, *kit.own_tools(), hand_back)]
+            check_guardable(self.rules, tools)
+            if not any(kit.mcp_servers for kit in kits):
+                check_names(self.rules, (tool.name for tool in tools))
 
     def own_tools(
         self, job: Job | None = None, attachments: Sequence[Content] = ()
@@ -71,11 +76,13 @@ class Kit:
 
     async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
         job.permissions = job.permissions.with_rules(self.rules)
+        check_guardable(job.permissions.rules, self.tools)
         async with connected(self.mcp_servers) as served:
             kit = self
             if self.mcp_servers:  # A subtask takes these tools, and so shares the connections.
                 kit = replace(self, tools=(*self.tools, *served), mcp_servers=())
                 kit.check()
+                kit.check_rules()
             tools = [*kit.tools, *kit.own_tools(job, attachments)]
             job.equip(self.prompt, (tool.name for tool in tools))
             return await exchange.run(self.prompt, tools, self.on_request, self.on_result)

@@ -15,8 +15,8 @@ from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
-from ._approvals import Approver
-from ._aside import without_asides
+from ._approvals import Approver, refuser
+from ._aside import left_open, without_asides
 from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
 from ._errors import LimitReached
@@ -111,6 +111,8 @@ class LeadAgent(Chat[Any, Any]):
             self.on_tool_request(callback)
         for callback in tool_result_callbacks(client):
             self.on_tool_result(callback)
+        if self._kit.rules:
+            self.on_tool_request(refuser(self._kit.rules))
 
     @property
     def delegation_scope(self) -> Scope:
@@ -133,6 +135,7 @@ class LeadAgent(Chat[Any, Any]):
         chosen = Roster(self._kit.agents).check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
+        self._check_rules()
         root = self._root()
         try:
             work = Delegation(chosen, task, root, attachments=attachments)
@@ -177,7 +180,7 @@ class LeadAgent(Chat[Any, Any]):
     @property
     def active_agent(self) -> RunningAgent:
         """The agent that takes the user's next message: the lead, unless it has handed off."""
-        return RunningAgent(self._ledger.stack.active or self._ledger.reply or self._root())
+        return RunningAgent(self._ledger.stack.active or self._now())
 
     def subtask_settings(self, agent: str | None = None) -> Subtasks:
         """What the subtasks of the lead, or of the named agent below it, would run with."""
@@ -195,7 +198,7 @@ class LeadAgent(Chat[Any, Any]):
 
     def set_turns(self, turns: Sequence[Turn]) -> None:
         # A reply under way belongs to the turns that are being replaced.
-        self._ledger.stop_reply("interrupted")
+        on_loop(self._ledger.loop, lambda: self._ledger.stop_reply("interrupted"))
         on_loop(self._ledger.loop, self._ledger.stack.clear)
         super().set_turns(turns)
         if not turns:
@@ -252,7 +255,8 @@ class LeadAgent(Chat[Any, Any]):
     ) -> Structured:
         # chatlas sends a chat's turns as they are, so the request is made by a plain one.
         plain: AnyChat = Chat(self.provider, self.system_prompt, Model.of(self).params)
-        plain.set_turns(earlier := without_asides(self.get_turns()))
+        *earlier, _ = without_asides([*self.get_turns(), UserTurn(args)])
+        plain.set_turns(earlier)
         plain.set_tools([*self.get_tools()])
         value = await plain.chat_structured_async(*args, data_model=data_model, **options)
         self._add_turns(list(plain.get_turns())[len(earlier) :])
@@ -278,7 +282,10 @@ class LeadAgent(Chat[Any, Any]):
         if not args:
             raise ValueError("Give the lead at least one message or attachment.")
         question = UserTurn([well_formed(a) if isinstance(a, str) else a for a in args])
+        self._check_rules()
         self._ledger.stop_reply("cancelled")
+        if not self._ledger.stack.handoffs:
+            self._ledger.stack.recover(left_open(self.get_turns(), self._ledger.record_of))
         self.add_turn(question)
         turns = list(self.get_turns())
 
@@ -300,9 +307,16 @@ class LeadAgent(Chat[Any, Any]):
         reply.start(question, exchange, lambda: kit.run(reply, exchange, attachments), controller)
         return reply
 
+    def _check_rules(self) -> None:
+        """Not when the lead is made, since tools can be registered on it after that."""
+        replace(self._kit, tools=[*self._kit.tools, *self.get_tools()]).check_rules()
+
     def _add_turns(self, turns: list[Turn]) -> None:
         for turn in turns:
             self.add_turn(turn)
+
+    def _now(self) -> Job:
+        return self._ledger.reply or self._root()
 
     def _root(self) -> Job:
         """The parent of work that code starts."""
@@ -314,6 +328,7 @@ class LeadAgent(Chat[Any, Any]):
             conversation_id=self.conversation_id,
             anchor=anchor,
             data=self.data,
+            lead=self._now,
             agents=self._kit.agents,
             desk=self._ledger.desk,
             stack=self._ledger.stack,

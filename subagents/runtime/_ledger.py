@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Container
 
+from ..records import DelegationRecord
 from ..records._models import Settled
 from ._approvals import Approver, Desk
 from ._delegation import Delegation
@@ -23,6 +24,7 @@ class Ledger:
         # Each is told which job changed, or None if the lead's turns did. None may block.
         self.listeners: list[Listener] = []
         self.readers: list[Callable[[str], None]] = []  # told of each chunk, by delegation
+        self.find_saved: Callable[[str], DelegationRecord | None] = lambda _: None
         self._delegations: dict[str, Delegation] = {}
 
     def changed(self, job: Job | None = None) -> None:
@@ -46,6 +48,10 @@ class Ledger:
         if delegation_id not in self._delegations:
             raise ValueError(f"This lead is running no delegation {delegation_id!r}.")
         return self._delegations[delegation_id]
+
+    def record_of(self, delegation_id: str) -> DelegationRecord | None:
+        live = self._delegations.get(delegation_id)
+        return live.record(stub=True) if live else self.find_saved(delegation_id)
 
     def stop_reply(self, status: Settled) -> None:
         if self.reply:

@@ -20,7 +20,8 @@ def new_id() -> str:
 
 
 def mark(request: ContentToolRequest, **marks: str | None) -> None:
-    request.extra[_KEY] = marks
+    earlier = request.extra.get(_KEY)
+    request.extra[_KEY] = earlier | marks if isinstance(earlier, dict) else marks
 
 
 def mark_decision(request: ContentToolRequest, decision: Approval) -> None:

@@ -1,9 +1,9 @@
 """Tools from MCP servers. A connection lasts as long as the delegation that opened it."""
 
 import asyncio
+import atexit
 import importlib.util
 import logging
-import re
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ._errors import Refusal, describe
 from ._threads import in_thread
+from ._tools import sendable_name
 
 CONNECT_SECONDS = 60
 CLOSE_SECONDS = 10
@@ -24,7 +25,7 @@ MAX_TOOLS = 1_000
 log = logging.getLogger("subagents")
 
 # The loop keeps only weak references to tasks, and these outlive a delegation that is stopped.
-_keepers: set[asyncio.Task[None]] = set()
+_keepers: "dict[asyncio.Task[None], _Connection]" = {}
 
 
 class MCPServer(BaseModel):
@@ -97,8 +98,8 @@ class _Connection:
         self._closing = asyncio.Event()
         self._scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._keep())
-        _keepers.add(self._task)
-        self._task.add_done_callback(_keepers.discard)
+        _keepers[self._task] = self
+        self._task.add_done_callback(_keepers.pop)
 
     async def tools(self) -> list[Tool]:
         failed = f"Could not use the MCP server {self._server._label()}."
@@ -133,6 +134,21 @@ class _Connection:
             log.info("An MCP connection ended with %s.", type(fault).__name__)
         finally:
             self._ready.set()
+
+
+@atexit.register
+def _close_all() -> None:
+    """A script can end while its loop, in another thread, is still closing a connection."""
+
+    async def close(connection: _Connection) -> None:
+        await asyncio.wait([connection.close()], timeout=2 * CLOSE_SECONDS)
+
+    for closing in [
+        asyncio.run_coroutine_threadsafe(close(connection), task.get_loop())
+        for task, connection in list(_keepers.items())
+        if task.get_loop().is_running()
+    ]:
+        closing.result()
 
 
 async def _open(server: MCPServer, stack: AsyncExitStack) -> Any:
@@ -176,11 +192,10 @@ async def _list_tools(server: MCPServer, session: Any) -> list[Tool]:
 
 
 def _renamed(tool: Tool, prefix: str) -> Tool:
-    """MCP allows names that providers refuse."""
     schema: Any = tool.schema["function"]
     return Tool(
         func=tool.func,
-        name=re.sub(r"[^\w-]", "_", prefix + tool.name, flags=re.ASCII)[:64],
+        name=sendable_name(prefix + tool.name),
         description=schema["description"],
         parameters=schema["parameters"],
         annotations=tool.annotations,

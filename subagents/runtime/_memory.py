@@ -67,7 +67,7 @@ class Memory:
         """One agent's notes, or all, oldest first. Looking does not count as a use."""
         stored = await self._store.get_notes(self._owner())
         found = (note for name in stored if agent in (None, name) for note in stored[name])
-        return sorted(map(Note.model_validate, found), key=lambda note: note.written_at)
+        return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
 
     async def remember(self, agent: str, text: str, importance: int = 3) -> Note:
         """Add a note, with its secrets masked. `importance` is from 1 to 5.
@@ -105,7 +105,7 @@ class Memory:
             gone = len(notes) - len(kept)
             return kept
 
-        await self._change(agent, remove)
+        await self._change(agent, remove, carry=note_id is not None)
         return gone
 
     async def _recall(self, agent: str, query: str, *, count: bool) -> list[Note]:
@@ -124,10 +124,13 @@ class Memory:
             )
         return found
 
-    async def _change(self, agent: str, change: Callable[[list[Note]], list[Note]]) -> None:
+    async def _change(
+        self, agent: str, change: Callable[[list[Note]], list[Note]], *, carry: bool = True
+    ) -> None:
         def on_stored(stored: Stored) -> Stored:
-            notes = change([Note.model_validate(note) for note in stored])
-            return [note.model_dump(mode="json") for note in notes]
+            damaged = [note for note in stored if carry and not _readable(note)]
+            notes = change(list(filter(None, map(_readable, stored))))
+            return [*damaged, *(note.model_dump(mode="json") for note in notes)]
 
         await self._store.change_notes(self._owner(), agent, on_stored)
 
@@ -136,6 +139,13 @@ class Memory:
         if not isinstance(owner, str) or not owner:
             raise ValueError(f"owner must be a name, not {owner!r}.")
         return owner
+
+
+def _readable(stored: object) -> Note | None:
+    try:
+        return Note.model_validate(stored)
+    except ValueError:
+        return None
 
 
 def _plain(text: str) -> str:

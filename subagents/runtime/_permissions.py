@@ -12,7 +12,7 @@ from typing import Any, Self
 from chatlas import ContentToolRequest, Tool
 
 from ..records._disclosure import check_function
-from ._tools import OwnTool
+from ._tools import AnyTool, OwnTool, sendable_name
 
 MAX_REJECTIONS = 5  # of one tool in one reply, after which nobody is asked about it again
 MAX_REPEATS = 3  # turns in which an agent insists, after which it is ended
@@ -37,7 +37,7 @@ def as_rules(given: NeedsApproval) -> Rules:
         if not isinstance(rule, bool):
             check_function(f"The approval rule for {name!r}", rule, arguments=1)
         if rule is not False:
-            rules.append((name, _always if rule is True else rule))
+            rules.append((_as_tools_are_named(name), _always if rule is True else rule))
     return tuple(rules)
 
 
@@ -50,6 +50,16 @@ def check_names(rules: Rules, tools: Iterable[str]) -> None:
                 f"needs_approval names {name!r}, but there is no such tool. "
                 f"The tools are: {', '.join(known) or 'none'}."
             )
+
+
+def check_guardable(rules: Rules, tools: Iterable[AnyTool]) -> None:
+    for tool in tools:
+        if not isinstance(tool, Tool) and any(fnmatchcase(tool.name, name) for name, _ in rules):
+            raise ValueError(f"The provider runs {tool.name} itself, so it cannot need approval.")
+
+
+def _as_tools_are_named(name: str) -> str:
+    return "*".join(map(sendable_name, name.split("*")))
 
 
 def _always(_: object) -> bool:
@@ -89,11 +99,17 @@ class Refusals:
         self._repeats: dict[str | None, set[int]] = {}
 
     def add(self, call: ContentToolRequest) -> None:
-        self._calls.add(_key(call))
+        self.add_exactly(call)
         self._tools[call.name] += 1
 
+    def add_exactly(self, call: ContentToolRequest) -> None:
+        self._calls.add(_key(call))
+
+    def has_exactly(self, call: ContentToolRequest) -> bool:
+        return _key(call) in self._calls
+
     def covers(self, call: ContentToolRequest) -> bool:
-        return _key(call) in self._calls or self._tools[call.name] >= MAX_REJECTIONS
+        return self.has_exactly(call) or self._tools[call.name] >= MAX_REJECTIONS
 
     def insists(self, job_id: str | None, turn: int) -> bool:
         """Note a repeat, and say whether the agent has made too many."""

@@ -8,7 +8,7 @@ from chatlas import ContentToolRequest, ContentToolResult, StreamController, Tur
 
 from ..records import Approval
 from ..records._models import Settled, Unsettled
-from ._aside import add_speech, speaker_turns
+from ._aside import add_speech, leave_open, speaker_turns
 from ._errors import LimitReached
 from ._exchange import Exchange
 from ._handoff import Handoff
@@ -120,6 +120,7 @@ class Reply(Job):
             self.speak(stack.handoffs[-1], "")
             await stack.run(self)
             if stack.handoffs:
+                leave_open(turns[-2], stack.handoffs[0].record(stub=True))
                 return False
         for turn in stack.take_returns(self):
             turns.append(turn)

@@ -88,7 +88,7 @@ async def delegated(
     work = Delegation(
         agent, task, parent, attachments=attachments, delegation_id=delegation_id_of(request)
     )
-    return summary_of(await work.wait())
+    return summary_of((await work.wait()).outcome)
 
 
 def _delegate_tool(roster: Roster, attachments: Sequence[Content]) -> OwnTool:

@@ -8,6 +8,7 @@ from chatlas import Chat
 
 from ._chatlas import AnyChat
 from ._delegation import Agent, Delegation
+from ._job import LEAD
 from ._kit import Kit
 from ._limits import Limits, check_limits
 from ._mcp import MCPServer
@@ -74,6 +75,8 @@ class Subagent:
             raise TypeError("mcp_servers must be a list of MCPServer.")
         if not isinstance(handoff, bool):
             raise TypeError(f"handoff must be True or False, not {handoff!r}.")
+        if remembers and name == LEAD:
+            raise ValueError(f"An agent named {LEAD!r} would share the lead's notes. Rename it.")
         check_limits(limits)
         self.limits = limits
         self.name = name
@@ -86,6 +89,7 @@ class Subagent:
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
         self._kit.check()
+        self._kit.check_rules()
         self._chat = open_chat(model) if isinstance(model, str) else model
 
     def __repr__(self) -> str:

@@ -51,13 +51,18 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
             if not callable(tool):
                 raise TypeError(f"A tool must be a function or a chatlas Tool, not {tool!r}.")
             tool = Tool.from_func(tool)
-        if isinstance(tool, Tool) and not re.fullmatch(r"[\w-]{1,64}", tool.name, re.ASCII):
+        if isinstance(tool, Tool) and not tool.name == sendable_name(tool.name):
             raise ValueError(
                 f"Providers refuse the tool name {tool.name!r}. Use a named function, "
                 "with at most 64 ASCII letters, digits, _ and -."
             )
         built.append(tool)
     return tuple(built)
+
+
+def sendable_name(name: str) -> str:
+    """MCP allows names that providers refuse."""
+    return re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64]
 
 
 def check_unique(tools: Iterable[AnyTool]) -> None:

@@ -8,11 +8,10 @@ from typing import Any
 from shiny import Inputs, Session, reactive
 
 from ..history import SubagentHistory
-from ..runtime._approvals import ApprovalRequest
+from ..runtime._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
 
 MAX_SHOWN_REQUESTS = 20
-MAX_EDITED_CHARS = 1_000_000
 
 WENT_BACK = "The user left before it gave a summary."
 
@@ -61,8 +60,8 @@ def _decide(request: ApprovalRequest, message: object, by: str) -> None:
         request.reject(field(message, "reason", str) or "", by=by)
     elif (text := field(message, "arguments", str)) is None:
         request.approve(by=by)
-    elif len(text) > MAX_EDITED_CHARS:
-        raise ValueError(f"The arguments may have at most {MAX_EDITED_CHARS:,} characters.")
+    elif len(text) > MAX_ARGUMENT_CHARS:
+        raise ValueError(f"The arguments may have at most {MAX_ARGUMENT_CHARS:,} characters.")
     else:
         try:
             arguments = json.loads(text)
@@ -73,8 +72,7 @@ def _decide(request: ApprovalRequest, message: object, by: str) -> None:
 
 
 def _described(request: ApprovalRequest, error: str | None) -> dict[str, Any]:
-    arguments = request._call.arguments
-    assert isinstance(arguments, dict)
+    arguments = request.arguments
     return {
         "id": request._id,
         "agent": request.agent,

@@ -29,7 +29,7 @@ def subagent_chat_button() -> Tag:
     """A "Subagents" button that opens the chat's drawer. Give it the panel's id."""
     count = Tag("subagent-count", data_panel=module.resolve_id("panel"), aria_hidden="true")
     label = tags.span("Subagents", count)
-    return ui.input_action_button("toggle", label, class_="btn-sm subagents-toggle")
+    return ui.input_action_button("toggle", label, class_="btn-sm")
 
 
 @module.ui

@@ -9,6 +9,7 @@ from chatlas import ContentToolRequest, ContentToolResult
 from htmltools import HTML, Tag, TagList, tags
 from shinychat.types import ChatMessage, ToolResultDisplay
 
+from ..history._cards import delegation_card
 from ..markup import safe_html, safe_markdown
 from ..records import Card, DelegationRecord, Gap, Message, Thinking, ToolCall
 from ..records._models import Entry
@@ -62,6 +63,9 @@ def _messages(entry: Entry, index: int) -> Iterator[Any]:
         case ToolCall():
             yield _tool_card(entry, index)
             after = TagList(
+                delegation_card(entry.delegation_id)
+                if entry.delegation_id and not entry.error
+                else None,
                 opener(str(index), whole_text(entry), entry.reference, MAX_SHOWN_CHARS),
                 decision(entry),
             )

@@ -62,8 +62,8 @@ def cost(usage: Usage) -> str:
     return f"${usage.cost:,.{4 if usage.cost < 1 else 2}f}"
 
 
-def spent(usage: Usage) -> str:
-    tokens = count(usage.total_tokens, "token")
+def spent(usage: Usage, remark: str = "") -> str:
+    tokens = count(usage.total_tokens, "token") + remark
     return f"{tokens} · {cost(usage)}" if usage.total_tokens or usage.cost else tokens
 
 
@@ -81,8 +81,8 @@ def totals_line(roots: Sequence[Node], lead: Usage) -> str:
     nodes = walk(roots)
     bad = sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
     number = count(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
-    own = f" · the lead used {count(lead.total_tokens, 'token')} of these" * bool(lead.total_tokens)
-    return f"{number} · {spent(total([lead, *(root.total for root in roots)]))}{own}"
+    own = f" (the lead's {lead.total_tokens:,} included)" * bool(lead.total_tokens)
+    return f"{number} · {spent(total([lead, *(root.total for root in roots)]), own)}"
 
 
 def decision(tool: str, approval: Approval) -> str:

@@ -136,9 +136,15 @@ def test_a_viewer_sees_what_the_settings_allow_and_the_store_keeps_all(
     tab.ask("Go", "Finished.")
     tab.reload()
     (record,) = records_in(app.conversations()[0])
-    tab.set_input("subagents-panel_pick", record.delegation_id)
+    tab.set_input("subagents-panel_pick", {"id": record.delegation_id})
+    for query in ("task", "answer"):
+        tab.set_input("subagents-panel_search", {"query": query})
+        tab.wait_for_frame(f'"query": "{query}"')
+    tab.set_input("subagents-panel_result", {"id": record.delegation_id, "part": "answer"})
+    tab.wait_for_frame("You may not open this result.")
+    tab.set_input("subagents-panel_export", {"format": "json"})
+    tab.wait_for_frame('"subagents-export"')
     expect(tab.panel).to_contain_text("You may not see this conversation's subagents.")
-    tab.wait_for_frame(f'"picked": "{record.delegation_id}"')
     assert seen(tab) == set()
     assert record.transcript[1].result == "found-the-step"
 
@@ -156,8 +162,23 @@ def test_a_viewer_sees_what_the_settings_allow_and_the_store_keeps_all(
         tab.rows.nth(index).click()
         expect(tab.rows.nth(index)).to_have_attribute("aria-pressed", "true")
         expect(tab.transcript).to_contain_text("left out by the disclosure policy")
+    gate = model.gate()
+    model.script["the-task"][0] = [
+        "the-step, as it is written ",
+        gate,
+        *model.script["the-task"][:1],
+    ]
+    tab.send("Go")
+    gate.wait()
+    tab.rows.nth(2).click()
+    expect(tab.transcript).to_contain_text("Running")
+    gate.open()
+    expect(tab.transcript).to_contain_text("Completed")
+    tab.panel.get_by_role("searchbox").fill("step")
+    expect(tab.panel).to_contain_text("Nothing matches.")
+    assert "the-answer" in tab.export("JSON").read_text()
     assert seen(tab) == {"the-task", "the-answer"}
-    assert all(len(r.transcript) == 3 for r in records_in(app.conversations()[0]))
+    assert all(len(r.transcript) >= 3 for r in records_in(app.conversations()[0]))
 
 
 def test_a_token_in_a_tools_error_is_masked_everywhere(team, visit, model):
@@ -174,4 +195,6 @@ def test_a_token_in_a_tools_error_is_masked_everywhere(team, visit, model):
     expect(tab.transcript).to_contain_text("Bearer [masked]")
     until(lambda: b"[masked]" in app.stored_bytes())
     assert token.encode() not in app.stored_bytes()
-    assert token not in "".join([*tab.frames, app.log, json.dumps(model.requests)])
+    exported = tab.export("Markdown").read_text()
+    assert "Bearer [masked]" in exported
+    assert token not in "".join([exported, *tab.frames, app.log, json.dumps(model.requests)])

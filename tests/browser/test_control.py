@@ -189,6 +189,7 @@ def test_a_handoff_shows_in_the_chat_and_stays_out_of_the_leads_sight(team, visi
     expect(bar).to_be_hidden()
     tab.ask("Thanks", "The lead again.")
     assert "North" not in json.dumps(model.requests[-1])
+    assert f"Status: {status}" in json.dumps(model.requests[-1])
     tab.open_panel()
     tab.expect_rows({"Guide them.": status})
     assert len(app.conversations()) == 1
@@ -217,7 +218,8 @@ def test_users_see_and_delete_their_own_notes_and_nobody_elses(team, visit, mode
     tab, other = visit(app.url), visit(app.url, new_context())
     tab.ask("Note", "Noted.")
     other.ask("Recall", "You have no notes.")
-    other.set_input("subagents-panel_forget", {"agent": "worker"})
+    other.set_input("subagents-panel_memory", {"agent": "worker"})
+    click(other.page.get_by_role("dialog"), "Close")
     tab.new()
     tab.ask("Recall", "Likes")
     for page, text in [(other, "No agent has kept a note"), (tab, "Likes <b>tea</b>.")]:

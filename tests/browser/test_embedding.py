@@ -76,6 +76,8 @@ def test_the_panel_empties_when_access_is_withdrawn(team, visit, store):
     expect(tab.panel).to_contain_text("You may not see")
     expect(tab.page.locator("body")).not_to_contain_text("task One")
     expect(tab.page.locator("body")).not_to_contain_text("did One")
+    tab.set_input("panel-panel_export", {"format": "html"})
+    expect(tab.page.get_by_role("dialog")).to_contain_text("You may not see")
     (app.folder / "revoked").unlink()
     tab.expect_rows({"task One": "completed"})
 

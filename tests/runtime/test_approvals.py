@@ -2,7 +2,7 @@ import asyncio
 import json
 
 import pytest
-from chatlas import ToolRejectError
+from chatlas import Chat, ToolRejectError, tool_web_search
 
 from subagents import LeadAgent, Subagent
 
@@ -76,13 +76,13 @@ def test_edited_arguments_are_checked_used_recorded_and_told_to_the_model(team, 
     assert 'changed the arguments to {"to": "x", "amount": 5}' in record.outcome.answer
 
 
-def test_changing_the_request_object_changes_no_call(team, paid):
+def test_a_change_to_the_request_is_an_edit(team, paid):
     def approver(request):
         request.arguments["amount"] = 9
         return True
 
-    team(["pay"], approver=approver).delegate_sync("payer", "Pay.")
-    assert paid == [("x", 500)]
+    record = team(["pay"], approver=approver).delegate_sync("payer", "Pay.")
+    assert (paid, decisions(record)[0].status) == ([("x", 9)], "edited")
 
 
 @pytest.mark.parametrize(
@@ -219,6 +219,32 @@ async def slow_rule(call):
     ],
 )
 def test_a_mistake_in_the_rules_raises_early(team, rules, message):
-    for make in (lambda: team(rules), lambda: team(needs_approval=rules)):
+    for make in (lambda: team(rules), lambda: team(needs_approval=rules).chat("Go")):
         with pytest.raises((TypeError, ValueError), match=message):
             make()
+
+
+def test_one_refusal_answers_the_same_calls_of_a_turn(team, model):
+    asked = []
+    model.script["Pay."] = [[Call("pay", {"to": "x"})] * 9, "Could not."]
+    team(["pay"], approver=lambda request: bool(asked.append(request))).delegate_sync(
+        "payer", "Pay."
+    )
+    assert len(asked) == 1
+
+
+async def test_a_tool_registered_later_is_gated_in_chatlas_own_loop_too(client, model, pay, paid):
+    model.script["Pay."] = [Call("pay", {"to": "x"}), echo]
+    lead = LeadAgent(client, needs_approval=["pay"])
+    lead.register_tool(pay)
+    assert "not approved" in (await lead.chat_async("Pay.", echo="none")).content
+    with pytest.warns(Warning, match="rejected"):
+        (result,) = [
+            chunk async for chunk in await Chat.stream_async(lead, "Pay.") if chunk.strip()
+        ]
+    assert ("Nobody was there" in result, paid) == (True, [])
+
+
+def test_a_tool_that_the_provider_runs_cannot_be_gated():
+    with pytest.raises(ValueError, match="runs web_search itself"):
+        Subagent("a", "Searches.", tools=[tool_web_search()], needs_approval=["*"])

@@ -6,10 +6,11 @@ import pytest
 from chatlas import Turn
 from pydantic import BaseModel
 
-from subagents import LeadAgent, Limits, Subagent, current_agent
+from subagents import LeadAgent, Limits, Subagent, current_agent, subagent_chat_history
 
 from ..support.model_server import Call, Status, delegate, echo, text_of
 from ..support.protocols import PROTOCOLS
+from ..support.records import OPEN
 
 
 def hand_off(agent, task):
@@ -37,13 +38,18 @@ def team(client, model):
         "Thanks": "You are welcome.",
     }
 
+    leads = []
+
     def make(limits=None, **options):
         worker = Subagent("worker", "Works.")
         chef = Subagent("chef", "Asks about food.", tools=[note], handoff=True)
         booker = Subagent("booker", "Books.", subagents=[chef, worker], handoff=True, **options)
-        return LeadAgent(client, subagents=[booker, worker], limits=limits)
+        leads.append(LeadAgent(client, subagents=[booker, worker], limits=limits))
+        return leads[-1]
 
-    return make
+    yield make
+    for lead in leads:
+        lead.stop()
 
 
 def say(lead, *messages):
@@ -70,6 +76,8 @@ def test_an_agent_takes_the_users_messages_and_the_lead_gets_only_its_summary(te
 
     assert (lead.active_agent.name, lead.active_agent.parent) == ("lead", None)
     assert "A table at 20:00." in sent(model.requests[-1])
+    roles = [message["role"] for message in model.requests[-1]["messages"]]
+    assert roles == ["user", "assistant", "tool", "assistant", "user"]
     for hidden in ("For how many?", "Four", "Eight", "Booked."):
         assert hidden not in sent(model.requests[-1])
         assert hidden in [turn.text for turn in lead.get_turns()]
@@ -250,3 +258,57 @@ def test_a_handoff_is_accepted_by_each_api(model, protocol):
     said = [lead.chat(message, echo="none").content for message in ("Go", "North", "Go")]
     lead.active_agent.end()
     assert ("Sent north." in said[1], lead.chat("Next", echo="none").content) == (True, "Fine.")
+
+
+@pytest.mark.parametrize(("edited", "told"), [(False, "Four people."), (True, "interrupted")])
+def test_a_summary_given_between_replies_survives_a_reload_on_its_own_branch(
+    team, model, edited, told
+):
+    def visit():
+        lead = team()
+        lead.conversation_id = "c1"
+        return lead, subagent_chat_history(lead=lead, requester=lambda: None, save_disclosure=OPEN)
+
+    (first, saving), (second, restoring) = visit(), visit()
+    say(first, "Book")
+    before = list(first.get_turns())
+    say(first, "Four")
+    first.active_agent.end("Four people.")
+    second.set_turns(before if edited else first.get_turns())
+    restoring.on_restore(saving.on_save({}))
+    say(second, "Thanks", "Thanks")
+    assert sent(model.requests[-1]).count(told) == 1
+
+
+@pytest.mark.parametrize("then", ["finish", "stop"])
+async def test_code_can_switch_agents_in_mid_reply_with_a_handle_from_before(team, model, then):
+    first, second = model.gate(), model.gate()
+    model.script |= {"Book a table.": [[first]], "Take over.": [[second, "Here."]]}
+    lead = team()
+    root = lead.active_agent
+    stream = await lead.stream_async("Book")
+    await asyncio.to_thread(first.wait)
+    lead.active_agent.end()
+    root.hand_off("worker", "Take over.")
+    await asyncio.to_thread(second.wait)
+    if then == "finish":
+        second.open()
+        assert "".join([chunk async for chunk in stream]) == "Here."
+        assert lead.active_agent.name == "worker"
+        lead.stop()
+    await stream.aclose()
+    assert statuses(lead) == {"booker": "completed", "worker": "cancelled"}
+
+
+def test_an_agent_can_pass_the_user_to_a_sibling(team, model):
+    def transfer() -> str:
+        """Passes the user on."""
+        agent = current_agent()
+        agent.end("Not mine.")
+        agent.parent.hand_off("worker", "Take over.")
+        return "passed"
+
+    model.script |= {"Four": [Call("transfer", {})], "Take over.": "Here."}
+    lead = team(tools=[transfer])
+    assert say(lead, "Book", "Four")[1] == "Here."
+    assert "Not mine." in say(lead, "Eight")[0]

@@ -154,3 +154,34 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(ImportError, match=r'pip install "shiny-subagents\[mcp\]"'):
         MCPServer(command="a")
+
+
+def test_rules_hold_for_renamed_tools_and_for_arguments_that_a_server_would_convert(
+    client, model, stdio
+):
+    calls = [Call("add", {"a": a, "b": 1}) for a in (13, "13", 1)]
+    model.script["Use."] = [[*calls, Call("env_read", {"name": "PATH"})], "Done."]
+    rules = {"add": lambda call: call["a"] == 13, "env.read": True}
+    record = lead_of(client, stdio(), needs_approval=rules).delegate_sync("user", "Use.")
+    assert [entry.result is not None for entry in record.transcript[1:5]] == [0, 0, 1, 0]
+
+
+def test_a_script_that_ends_at_once_leaves_no_server(model, tmp_path):
+    script = f"""
+import os, sys, threading, time
+from subagents import LeadAgent, MCPServer, Subagent
+from subagents.testing import ScriptedChat
+
+server = MCPServer(command=sys.executable, args=[{str(SCRIPT)!r}, ".", "mute"])
+lead = LeadAgent(ScriptedChat({{}}), subagents=[Subagent("a", "Uses.", mcp_servers=[server])])
+
+def stop():
+    while not os.listdir():
+        time.sleep(0.02)
+    lead.stop()
+
+threading.Thread(target=stop).start()
+assert lead.delegate_sync("a", "Use.").outcome.status == "cancelled"
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=60)
+    assert alive(tmp_path) == [False]

@@ -98,3 +98,14 @@ async def test_misuse_is_named(lead_for, memory, store, tmp_path):
         Memory(store, "")
     with pytest.raises(TypeError, match="cannot keep notes"):
         Memory(FileConversationStore(tmp_path), "a")
+    with pytest.raises(ValueError, match="share the lead's notes"):
+        Subagent("lead", "Leads.", remembers=True)
+
+
+async def test_a_damaged_note_is_kept_and_blocks_no_other(memory, store):
+    await store.change_notes("a", "cook", lambda _: [{"text": 1}])
+    note = await memory.remember("cook", "Fine.")
+    assert await memory.notes() == [note]
+    assert {"text": 1} in (await store.get_notes("a"))["cook"]
+    await memory.forget("cook")
+    assert await store.get_notes("a") == {}

@@ -1,5 +1,7 @@
 """The page, as a user works it."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
@@ -93,6 +95,15 @@ class Tab:
     def pick(self, text):
         self.rows.filter(has_text=text).first.click()
         expect(self.transcript).to_contain_text(text)
+
+    def export(self, format):
+        """The downloaded file."""
+        self.panel.get_by_text("Export", exact=True).click()
+        with self.page.expect_download() as download:
+            self.panel.get_by_role("button", name=format).click()
+        path = download.value.path().with_suffix(Path(download.value.suggested_filename).suffix)
+        download.value.save_as(path)
+        return path
 
     def expect_rows(self, statuses):
         """The panel lists exactly these tasks, in order, with these statuses."""

@@ -125,7 +125,7 @@ export class SubagentList extends PanelElement {
         this.scale(node);
       },
     );
-    if (this.state.reveal && shown.has(picked.id) && this.offsetParent) this.reveal();
+    if (this.state.reveal === picked.id && shown.has(picked.id)) this.reveal();
   }
 
   // The rows that match, and with them their ancestors.
@@ -184,12 +184,19 @@ export class SubagentList extends PanelElement {
     }
   }
 
-  // After a click on a card in the chat.
+  // After a click on a card. The drawer may still be opening, and takes the focus as it does.
   reveal() {
     this.state.reveal = false;
     const node = this.querySelector('[aria-pressed="true"]');
     node.closest("details").open = true;
-    node.focus();
+    const focus = () => requestAnimationFrame(() => requestAnimationFrame(() => node.focus()));
+    if (this.offsetParent) return focus();
+    const shown = new ResizeObserver(() => {
+      if (!this.offsetParent) return;
+      shown.disconnect();
+      focus();
+    });
+    shown.observe(this);
   }
 
   moveFocus(event) {

@@ -6,8 +6,9 @@ export function newRow(state, id, { show }) {
   const node = element("button", "subagents-row");
   node.type = "button";
   node.addEventListener("click", () => {
-    state.reveal = show;
+    state.reveal = show && id;
     send(state.id, "pick", { id, step: show ? 0 : (node.row.match?.step ?? 0), show });
+    if (state.picked.id === id) document.querySelector(`#${CSS.escape(state.id)} subagent-list`).draw();
   });
   return node;
 }
