@@ -1,5 +1,6 @@
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
@@ -19,8 +20,10 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for code in examples(page):
-        exec(code, {"__name__": "example"})
+    # Playwright holds the main thread's event loop, and an example may start its own.
+    with ThreadPoolExecutor(1) as thread:
+        for code in examples(page):
+            thread.submit(exec, code, {"__name__": "example"}).result()
 
 
 def test_the_example_of_the_format_reads():

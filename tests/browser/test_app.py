@@ -61,16 +61,16 @@ def test_the_clock_uses_the_browsers_zone(serve, visit, new_context):
     tab.ask("What time is it?", "UTC+05:45")
 
 
-def test_the_page_loads_under_its_policy_and_blocks_script_from_a_model(team, visit, model):
-    model.script["Hi"] = '<iframe srcdoc="<script>parent.hacked=1</script>"></iframe>\n\nDone.'
-    tab = visit(team().url)
+def test_the_page_loads_under_its_policy_and_blocks_script_that_gets_past_cleaning(serve, visit):
+    tab = visit(serve().url)
     console = []
     tab.page.on("console", lambda message: console.append(message.text))
     tab.reload()
     assert not [line for line in console if "Content Security Policy" in line]
 
+    frame = '<iframe srcdoc="<script>parent.hacked=1</script>"></iframe>'
     with tab.page.expect_console_message(lambda m: "Content Security Policy" in m.text):
-        tab.ask("Hi", "Done.")
+        tab.chat.evaluate("(chat, html) => chat.insertAdjacentHTML('afterend', html)", frame)
     assert tab.page.evaluate("window.hacked") is None
 
 

@@ -14,10 +14,12 @@ from storage import open_store
 from subagents.records._format import decode
 from subagents.runtime._threads import wait_for
 
+from .processes import Forked
 from .waiting import until
 
 ROOT = Path(__file__).parents[2]
-COMMAND = str(Path(sys.executable).parent / "subagents")
+BIN = Path(sys.executable).parent
+COMMAND = str(BIN / "subagents")
 
 
 def free_port():
@@ -26,16 +28,20 @@ def free_port():
 
 
 class App:
-    """With no `file`, it is `subagents run`, from a folder outside the checkout."""
+    """With no `file`, it is `subagents run`, from a folder outside the checkout.
 
-    def __init__(self, folder, file=None, *, env=None, flags=(), command=COMMAND):
+    `command` is another installation's `subagents`.
+    """
+
+    def __init__(self, folder, file=None, *, env=None, flags=(), command=None):
         self.folder = folder
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         self.database = folder / "app.db"
         self.env = {"SUBAGENTS_STORE": f"sqlite:///{self.database}", **(env or {})}
-        start = [sys.executable, "-m", "shiny", "run", str(file)] if file else [command, "run"]
-        self.command = [*start, "--port", str(self.port), *flags]
+        start = [BIN / "shiny", "run", file] if file else [command or COMMAND, "run"]
+        self.command = [*map(str, start), "--port", str(self.port), *flags]
+        self.own_interpreter = command is not None
         self.log_file = folder / f"{self.port}.log"
         self.process = None
 
@@ -44,15 +50,13 @@ class App:
         return self.log_file.read_text()
 
     def start(self, **env):
+        options = {"cwd": self.folder, "env": {**os.environ, **self.env, **env}}
         with self.log_file.open("a") as log:
             self.logged = len(self.log)
-            self.process = subprocess.Popen(
-                self.command,
-                cwd=self.folder,
-                env={**os.environ, **self.env, **env},
-                stdout=log,
-                stderr=log,
-            )
+            if self.own_interpreter:
+                self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **options)
+            else:
+                self.process = Forked(self.command, log=self.log_file, **options)
         until(self._listening, "the app to start")
         return self
 
