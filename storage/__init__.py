@@ -1,6 +1,6 @@
-"""A shinychat conversation store on SQL."""
+"""A shinychat conversation store on SQLite or PostgreSQL."""
 
-from ._engine import StoreError
+from ._database import StoreError
 from ._store import open_store
 
 __all__ = ["StoreError", "open_store"]

@@ -1,16 +1,35 @@
 """The tables as they stand. A change here needs a migration in migrations/versions."""
 
+import re
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+
+_UNSAFE = re.compile("[\x00\ud800-\udfff\ufdd0]")
+_ESCAPED = re.compile("\ufdd0([0-9a-f]{4})")
+
+
+class Name(sa.TypeDecorator[str]):
+    """Any string. What a text column refuses is written as a noncharacter and its code."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _UNSAFE.sub(lambda found: f"\ufdd0{ord(found[0]):04x}", value)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+
 
 conversations = sa.Table(
     "subagents_conversations",
     metadata,
     sa.Column("pk", sa.Integer, primary_key=True),
-    sa.Column("chat_id", sa.Text, nullable=False),
-    sa.Column("scope", sa.Text, nullable=False),
-    sa.Column("conversation_id", sa.Text, nullable=False),
+    sa.Column("chat_id", Name, nullable=False),
+    sa.Column("scope", Name, nullable=False),
+    sa.Column("conversation_id", Name, nullable=False),
     sa.Column("revision", sa.String(32), nullable=False),
     # JSON, because a text column cannot hold every character that a title can.
     sa.Column("title", sa.JSON, nullable=False),
@@ -40,7 +59,27 @@ results = _blobs("subagents_results")
 memories = sa.Table(
     "subagents_memories",
     metadata,
-    sa.Column("owner", sa.Text, primary_key=True),
-    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("owner", Name, primary_key=True),
+    sa.Column("agent", Name, primary_key=True),
     sa.Column("notes", sa.JSON, nullable=False),
+)
+
+leases = sa.Table(
+    "subagents_leases",
+    metadata,
+    sa.Column("process", Name, primary_key=True),
+    sa.Column("host", Name, nullable=False),
+    sa.Column("pid", sa.BigInteger, nullable=False),
+    sa.Column("names", sa.JSON, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+)
+
+spending = sa.Table(
+    "subagents_spending",
+    metadata,
+    sa.Column("owner", Name, primary_key=True),
+    sa.Column("day", sa.String(10), nullable=False),
+    sa.Column("replies", sa.BigInteger, nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("cost", sa.Double, nullable=False),
 )

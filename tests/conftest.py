@@ -12,6 +12,8 @@ from subagents.runtime._threads import wait_for
 
 from .support.apps import App
 from .support.model_server import ModelServer
+from .support.postgres import Postgres
+from .support.tab import Tab
 
 settings.register_profile(
     "seeded",
@@ -24,8 +26,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # No test may pick up the settings or the keys of whoever runs it.
+OWN = ("SUBAGENTS_", "CHATLAS_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "PG")
+HOSTS = ("CONNECT_", "POSIT_", "RSTUDIO_", "SHINYAPPS_", "RSCLOUD_")
 for name in list(os.environ):
-    if name.startswith(("SUBAGENTS_", "CHATLAS_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
+    if name.startswith(OWN + HOSTS):
         del os.environ[name]
 
 
@@ -56,9 +60,35 @@ def client(model):
     wait_for(chat.close_async())
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def store(tmp_path):
-    opened = open_store(f"sqlite:///{tmp_path / 'store.db'}")
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'store.db'}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture
+def store_url(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
+def store(store_url):
+    opened = open_store(store_url)
     yield opened
     opened.close()
 
@@ -77,6 +107,19 @@ def serve(tmp_path):
         app.stop()
     for app in apps:
         assert "Traceback" not in app.log, app.log
+
+
+@pytest.fixture
+def visit(context):
+    """Opens a tab. The tabs of a test share a browser, unless given another."""
+    tabs = []
+
+    def open_tab(url, browser=context):
+        tabs.append(Tab(browser.new_page(), url))
+        return tabs[-1]
+
+    yield open_tab
+    assert [error for tab in tabs for error in tab.errors] == []
 
 
 @pytest.fixture(scope="session")

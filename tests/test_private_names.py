@@ -1,6 +1,7 @@
 """The private names of chatlas and shinychat that the project relies on."""
 
 import inspect
+from hashlib import sha256
 
 import pytest
 from chatlas import UserTurn
@@ -40,6 +41,13 @@ def test_chatlas_providers(model, protocol):
 def test_shinychats_functions():
     assert isinstance(_shinychat.named_store("memory"), ConversationStore)
     assert _shinychat.first_title([_shinychat.stored_turn(UserTurn("Hello"))]) == "Hello"
+
+
+async def test_shinychats_folders(monkeypatch, tmp_path):
+    assert _shinychat.file_store_name("a@b") == f"a_b-{sha256(b'a@b').hexdigest()[:12]}"
+    assert await _shinychat.lasting_folder() is None
+    monkeypatch.setenv("CONNECT_CONTENT_DATA_DIR", str(tmp_path))
+    assert await _shinychat.lasting_folder() == tmp_path / "shinychat-conversations"
 
 
 async def test_all_that_a_chat_sends_can_be_intercepted():

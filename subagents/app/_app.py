@@ -6,18 +6,18 @@ from typing import Any
 
 from shiny import App, Inputs, Outputs, Session, reactive
 
-from storage import StoreError, open_store
-
 from ..history import subagent_chat
 from ..runtime._delegation import Agent
 from ..runtime._lead import LeadAgent
 from ..specialists import calculator, clock, quiz
 from ..specialists._clock import MAX_PLACE_CHARS, TIME_ZONE
 from ..ui import subagent_chat_server
+from ._allowance import daily_allowance
 from ._client import open_client
 from ._page import CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
-from ._settings import StartupError, read_settings
+from ._settings import read_settings
+from ._stores import StoreOpener
 from ._viewer import SAVING, VIEWING, Viewer, viewer_of
 
 PROMPT = """\
@@ -61,10 +61,7 @@ def create_app(
     client.system_prompt = prompt
     new_lead = functools.partial(LeadAgent, client, subagents=subagents, **lead_options)
     new_lead()._check_rules()  # A mistake shows now, not in each visitor's session.
-    try:
-        store = open_store(config.store)
-    except StoreError as error:
-        raise StartupError(f"{error} Choose another with SUBAGENTS_STORE or --store.") from None
+    stores = StoreOpener(config)
 
     def server(input: Inputs, output: Outputs, session: Session) -> None:
         # Known only once the browser has sent its token, and fixed from then on.
@@ -76,11 +73,12 @@ def create_app(
             delegation_disclosure=VIEWING,
             delegation_scope=lambda: {"owner": viewer().owner},
         )
+        lead._ledger.allowance = daily_allowance(stores.store, lambda: viewer().owner, config)
         saved = subagent_chat(
             CHAT_ID,
             lead=lead,
             requester=viewer,
-            store=store,
+            store=stores.store,
             owner=lambda: viewer().owner,
             greeting=greeting(examples),
             model_titles=config.model_titles and bool(config.model),
@@ -95,8 +93,7 @@ def create_app(
 
     app = App(page(title, config.model or None), server)
     assert not callable(app.ui)
-    app.starlette_app.add_middleware(
-        SecurityMiddleware, page=app.ui["html"], trust_proxy=config.trust_proxy
-    )
-    app.on_shutdown(store.close)
+    app.starlette_app.add_middleware(stores.middleware)
+    app.starlette_app.add_middleware(SecurityMiddleware, page=app.ui["html"], settings=config)
+    app.on_shutdown(stores.close)
     return app

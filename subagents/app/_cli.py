@@ -10,16 +10,28 @@ from typing import Any
 import click
 import uvicorn
 
-from ..runtime._providers import ARGUMENTS_VARIABLE, configured_provider, provider_of
+from storage import StoreError
+
 from ._app import create_app
+from ._copy import copy
+from ._delete import delete_owner, prune
+from ._doctor import doctor
 from ._inspect import export, list_conversations, show
-from ._settings import StartupError, variable_of
+from ._settings import StartupError, apply_flags
 
 # shinychat allows 30 MB of attachments in a message, which is 40 MB as base64.
 MAX_MESSAGE_BYTES = 48 * 1024**2
 
 
-@click.group()
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StoreError as error:
+            raise StartupError(str(error)) from None
+
+
+@click.group(cls=_Commands)
 @click.version_option(package_name="shiny-subagents")
 def main() -> None:
     """A chat app whose subagents' work is saved with each conversation."""
@@ -35,18 +47,20 @@ def main() -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to serve on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--model", metavar="PROVIDER/MODEL", help="Without one, a keyword router answers.")
-@click.option("--store", metavar="URL", help="Where conversations go: sqlite:///file.db.")
+@click.option("--store", metavar="URL", help="sqlite:///file.db, or postgresql://host/database.")
 @click.option("--disclosure", metavar="full|outcomes|none", help="What users see of subagents.")
 @click.option("--inspect-groups", metavar="A,B", help="Groups that always see everything.")
 @click.option("--trust-proxy/--no-trust-proxy", default=None, help="Believe credential headers.")
 @click.option("--owner", help="One history for every visitor, for your own machine.")
 @click.option("--model-titles/--no-model-titles", default=None, help="Let the model write titles.")
 @click.option("--max-store-mb", metavar="MB", help="Delete an owner's oldest chats past this size.")
+@click.option("--allowed-origins", metavar="A,B", help="Other addresses that the app is served at.")
+@click.option("--daily-replies", metavar="N", help="The most replies for one owner in a day.")
+@click.option("--daily-tokens", metavar="N", help="The same, in tokens.")
+@click.option("--daily-cost", metavar="USD", help="The same, in dollars.")
 def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     """Serve the app. Each option after --port replaces its environment variable."""
-    if settings["model"] and configured_provider() not in ("", provider_of(settings["model"])):
-        os.environ.pop(ARGUMENTS_VARIABLE, None)
-    os.environ.update({variable_of(k): str(v) for k, v in settings.items() if v is not None})
+    apply_flags(settings)
     app = _load(file) if file else create_app()
     ipv6 = ":" in host
     try:
@@ -68,7 +82,7 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
             click.echo("Stopped.")
 
 
-for command in (list_conversations, show, export):
+for command in (doctor, list_conversations, show, export, copy, delete_owner, prune):
     main.add_command(command)
 
 

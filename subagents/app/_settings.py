@@ -1,13 +1,20 @@
 """The app's settings, read once from the environment. docs/settings.md lists them."""
 
+import os
+import re
 from typing import Annotated, Any, Literal
 
-from platformdirs import user_data_path
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..history._owner import on_connect
-from ..runtime._providers import MODEL_VARIABLE
+from ..runtime._providers import (
+    ARGUMENTS_VARIABLE,
+    MODEL_VARIABLE,
+    configured_provider,
+    provider_of,
+)
+from ._origins import site_of
 
 
 class StartupError(SystemExit):
@@ -17,21 +24,21 @@ class StartupError(SystemExit):
         super().__init__(f"subagents: {' '.join(message.split())}")
 
 
-def _default_store() -> str:
-    return f"sqlite:///{user_data_path('shiny-subagents', appauthor=False) / 'conversations.db'}"
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SUBAGENTS_", env_ignore_empty=True, frozen=True)
 
     model: str | None = Field(default=None, validation_alias=MODEL_VARIABLE)
-    store: str = Field(default_factory=_default_store)
+    store: str | None = Field(default=None, repr=False)
     disclosure: Literal["full", "outcomes", "none"] = "full"
     inspect_groups: Annotated[frozenset[str], NoDecode] = frozenset()
     trust_proxy: bool = Field(default_factory=on_connect)
     owner: str | None = None
     model_titles: bool = False
     max_store_mb: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    allowed_origins: Annotated[frozenset[str], NoDecode] = frozenset()
+    daily_replies: int | None = Field(default=None, gt=0)
+    daily_tokens: int | None = Field(default=None, gt=0)
+    daily_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -43,19 +50,41 @@ class Settings(BaseSettings):
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
 
-    @field_validator("inspect_groups", mode="before")
+    @field_validator("inspect_groups", "allowed_origins", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
         """Takes `a, b` and `["a", "b"]`."""
         if isinstance(value, str):
-            return {group.strip(" \"'") for group in value.strip(" []").split(",")} - {""}
+            return {item.strip(" \"'") for item in value.strip().strip("[]").split(",")} - {""}
         return value
+
+    @field_validator("daily_replies", "daily_tokens", "daily_cost", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        """Takes `1,000,000` and `$5`."""
+        if isinstance(value, str):
+            return re.sub(r"^\$|(?<=\d),(?=\d{3}\b)", "", value.strip())
+        return value
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _addresses(cls, origins: frozenset[str]) -> frozenset[str]:
+        if bad := sorted(origin for origin in origins if site_of(origin) is None):
+            raise ValueError(f"{bad[0]!r} is not an address such as https://chat.example.com")
+        return origins
 
 
 def variable_of(setting: str) -> str:
     return (
         MODEL_VARIABLE if setting in ("model", MODEL_VARIABLE) else f"SUBAGENTS_{setting.upper()}"
     )
+
+
+def apply_flags(flags: dict[str, Any]) -> None:
+    """Put them in the environment, where chatlas and an app.py look too."""
+    if flags.get("model") and configured_provider() not in ("", provider_of(flags["model"])):
+        os.environ.pop(ARGUMENTS_VARIABLE, None)
+    os.environ.update({variable_of(k): str(v) for k, v in flags.items() if v is not None})
 
 
 def read_settings(**flags: Any) -> Settings:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shiny import Session
 
-from ..history._owner import owner_of
+from ..history._owner import owner_of, user_of
 from ..records import DelegationDisclosure, DelegationRecord, mask_secrets
 from ..records._disclosure import Scope
 from ._settings import Settings
@@ -22,13 +22,11 @@ class Viewer:
 
 
 def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
-    groups = session.groups if settings.trust_proxy else None
-    inspects = isinstance(groups, list) and any(g in groups for g in settings.inspect_groups)
-    sees = "full" if inspects else settings.disclosure
-    signed_in = settings.trust_proxy and bool(session.user)
-    if settings.owner and not signed_in:
+    user = user_of(session) if settings.trust_proxy else None
+    sees = "full" if user and user.groups & settings.inspect_groups else settings.disclosure
+    if settings.owner and not user:
         return Viewer(f"user:{settings.owner}", sees)
-    return Viewer(owner_of(session, chat_id, trust_user=settings.trust_proxy), sees)
+    return Viewer(owner_of(session, chat_id, user), sees)
 
 
 def _owns(viewer: Viewer, scope: Scope) -> bool:

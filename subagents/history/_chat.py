@@ -14,7 +14,7 @@ from ..runtime._memory import Memory, MemoryStore
 from ._guarded_chat import GuardedChat
 from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
-from ._owner import on_connect, owner_of
+from ._owner import on_connect, owner_of, user_of
 from ._shinychat import StoreName, named_store
 
 # Sessions have to share a store object to know of each other's writes.
@@ -74,7 +74,7 @@ def subagent_chat(
 
     def scope(_: object) -> str:
         if owner is None:
-            return owner_of(session, id, trust_user=on_connect())
+            return owner_of(session, id, user_of(session) if on_connect() else None)
         found = owner() if callable(owner) else owner
         if not isinstance(found, str) or not found:
             raise ValueError(f"owner must be a name, not {found!r}.")

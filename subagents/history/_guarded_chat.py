@@ -10,7 +10,7 @@ from typing import Any
 from chatlas.types import ContentThinkingDelta
 from htmltools import tags
 
-from ..runtime._errors import describe
+from ..runtime._errors import describe, outline
 from ._safe_chat import SafeChat
 
 # An effect that waits holds the lock of every session, so the wait has a bound.
@@ -49,10 +49,10 @@ class GuardedChat(SafeChat):
                 async for chunk in chunks:
                     yield chunk
         except Exception as error:
-            cause = " ".join(describe(error).split())
-            log.warning("A reply failed. %s", cause)
+            conversation_id = self.client and self.client.value.conversation_id
+            log.warning("A reply in %s failed with %s.", conversation_id, outline(error))
             if self.on_error != "sanitize":
-                yield tags.p(cause, class_="text-danger")
+                yield tags.p(" ".join(describe(error).split()), class_="text-danger")
 
 
 async def _in_batches(stream: AsyncIterable[Any]) -> AsyncGenerator[Any, None]:

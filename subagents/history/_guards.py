@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from chatlas import Turn
@@ -11,6 +12,7 @@ from shinychat.types import ConversationRecord, ConversationStore
 
 from ..runtime._errors import describe
 from ..runtime._lead import LeadAgent
+from ._elsewhere import Elsewhere
 from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory
 from ._results import Results
@@ -46,6 +48,9 @@ class Guards:
         self._lead._ledger.results = Results(self.store, history._gate)
         self._lead._ledger.listeners.append(self._on_event)
         history._pump.steps.append(self._checkpoint_if_due)
+        self._elsewhere = Elsewhere(self.store, history, partial(self._tell, "elsewhere"))
+        history._current = self._elsewhere.current
+        history._pump.steps.append(self._elsewhere.follow_open_conversation)
         chat.on_stream = self._checkpoint
         self._session.on_ended(self._on_ended)
 
@@ -71,6 +76,12 @@ class Guards:
         # A rename or a new title in mid-reply must not erase the checkpoint. At other times
         # the lead's turns may be those of the conversation that is being opened.
         return with_unsaved_turns(record, turns if self._lead._ledger.reply else ())
+
+    def running(self) -> set[str]:
+        return {work.id for work in self._lead._ledger.of(self.open_id()) if not work.ended}
+
+    def answering(self) -> bool:
+        return self._lead._ledger.reply is not None
 
     def saved(self, conv_id: str) -> None:
         if self._failing and conv_id == self.open_id():
@@ -180,10 +191,12 @@ class Guards:
             self._history._changed()
 
     async def _on_ended(self) -> None:
+        self._elsewhere.stop()
         self._lead._ledger.stop_all("interrupted")
         self._checkpoint()
         if self._write:
             await asyncio.wait([self._write])
+        await self.store.release()
         await self._chat.stream_ended()
         await self._lead.cleanup_mcp_tools()
 
@@ -193,7 +206,10 @@ class Guards:
         cause = "" if self._chat.on_error == "sanitize" else f" {describe(error)}"
         self._tell("save", f"Could not save the conversation. The next save will try again.{cause}")
 
-    def _tell(self, topic: str, message: str, seconds: int | None = None) -> None:
+    def _tell(self, topic: str, message: str | None, seconds: int | None = None) -> None:
+        if message is None:
+            ui.notification_remove(f"subagents-{topic}", session=self._session)
+            return
         ui.notification_show(
             message,
             id=f"subagents-{topic}",

@@ -29,6 +29,8 @@ from ._view import View
 
 DEFAULT_MAX_BYTES = 16 * 1024**2
 
+Current = Callable[[list[DelegationRecord], Scope], list[DelegationRecord]]
+
 log = logging.getLogger("subagents")
 
 
@@ -103,6 +105,8 @@ class SubagentHistory:
         self._save_problem: str | None = None
         self._read_problem: str | None = None
         self._pump: Pump | None = None
+        # Given the saved records that this lead did not start, it says how they stand now.
+        self._current: Current = lambda saved, _: list(map(as_interrupted, saved))
         lead._ledger.find_saved = self._find_saved
         if (session := get_current_session()) and not session.is_stub_session():
             self._pump = Pump(session, self._watched)
@@ -266,8 +270,11 @@ class SubagentHistory:
         with reactive.isolate():
             conversation_id = self.conversation_id()
             access = self._gate.to_save(conversation_id) if conversation_id else None
-        saved = self._saved(conversation_id, access.scope) if conversation_id and access else []
-        return next((record for record in saved if record.delegation_id == delegation_id), None)
+        items = (
+            self._held(conversation_id).items(access.scope) if conversation_id and access else []
+        )
+        found = (item.record for item in items if item.record.delegation_id == delegation_id)
+        return next(map(as_interrupted, found), None)
 
     def _watched(self) -> object:
         with reactive.isolate():
@@ -276,12 +283,15 @@ class SubagentHistory:
 
     def _saved(self, conversation_id: str, scope: Scope) -> list[DelegationRecord]:
         ours = {delegation.id for delegation in self._lead._ledger.of(conversation_id)}
-        return [
-            record
-            if record.outcome.settled or record.delegation_id in ours
-            else as_interrupted(record)
-            for record in (item.record for item in self._held(conversation_id).items(scope))
-        ]
+        saved = {
+            item.record.delegation_id: item.record
+            for item in self._held(conversation_id).items(scope)
+        }
+        others = self._current([saved[key] for key in saved if key not in ours], scope)
+        saved |= {
+            record.delegation_id: record for record in others if record.delegation_id not in ours
+        }
+        return list(saved.values())
 
     def _held(self, conversation_id: str) -> Archive:
         """The archive of `conversation_id`, or an empty one."""

@@ -1,6 +1,6 @@
 """What one requester gets of some records."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from ..records import DelegationRecord, Retention
@@ -36,9 +36,12 @@ def read(
     return Reading(shown, problem)
 
 
-def as_interrupted(stub: DelegationRecord) -> DelegationRecord:
-    outcome = stub.outcome.model_copy(update={"status": "interrupted"})
-    return stub.model_copy(update={"outcome": outcome})
+def as_interrupted(record: DelegationRecord, alive: Container[str] = ()) -> DelegationRecord:
+    """A stub reads as interrupted, unless some process says that it is `alive`."""
+    if record.outcome.settled or record.delegation_id in alive:
+        return record
+    outcome = record.outcome.model_copy(update={"status": "interrupted"})
+    return record.model_copy(update={"outcome": outcome})
 
 
 def _outcome(record: DelegationRecord) -> DelegationRecord:

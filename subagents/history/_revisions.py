@@ -1,9 +1,9 @@
-"""Conditional writes, from a store that has them or, within one process, for any other."""
+"""Conditional writes and leases, from a store that has them or, in one process, for any other."""
 
 import asyncio
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Protocol, runtime_checkable
 from weakref import WeakKeyDictionary
 
@@ -28,7 +28,14 @@ class Revisions(Protocol):
     ) -> str | None:
         """The new revision, or None if the stored one is not `revision` (None: absent)."""
 
+    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None: ...
+
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None: ...
+
+    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+        """Say that this work is alive, in place of what `holder` last said."""
+
+    async def get_leases(self) -> set[str]: ...
 
 
 @runtime_checkable
@@ -52,6 +59,7 @@ class _Shared:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
         self.revisions: dict[tuple[ConversationPartition, str], str] = {}
+        self.leases: dict[str, Collection[str]] = {}
 
 
 _shared: WeakKeyDictionary[ConversationStore, _Shared] = WeakKeyDictionary()
@@ -67,7 +75,7 @@ class _InProcess:
         self._shared = _shared.setdefault(store, _Shared())
         is_file = isinstance(store, FileConversationStore)
         self._escape: Callable[[str], str] = _escape if is_file else str
-        self._unescape: Callable[[str], str] = _unescape if is_file else str
+        self._unescape: Callable[[str], str] = unescape if is_file else str
 
     async def get_with_revision(
         self, partition: ConversationPartition, conv_id: str
@@ -76,7 +84,7 @@ class _InProcess:
             if (record := await self._store.get(partition, conv_id)) is None:
                 return None
             revision = self._shared.revisions.setdefault((partition, conv_id), secrets.token_hex())
-            return await in_thread(lambda: _copy(record, self._unescape)), revision
+            return await in_thread(lambda: mapped(record, self._unescape)), revision
 
     async def put_if_revision(
         self, partition: ConversationPartition, record: ConversationRecord, revision: str | None
@@ -85,7 +93,7 @@ class _InProcess:
         async with self._shared.lock:
             if self._shared.revisions.get(key) != revision:
                 return None
-            await self._store.put(partition, await in_thread(lambda: _copy(record, self._escape)))
+            await self._store.put(partition, await in_thread(lambda: mapped(record, self._escape)))
             revision = self._shared.revisions[key] = secrets.token_hex()
             return revision
 
@@ -94,8 +102,19 @@ class _InProcess:
             await self._store.delete(partition, conv_id)
             self._shared.revisions.pop((partition, conv_id), None)
 
+    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
+        return self._shared.revisions.get((partition, conv_id))
 
-def _copy(record: ConversationRecord, change: Callable[[str], str]) -> ConversationRecord:
+    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+        self._shared.leases[holder] = names
+        if not names:
+            del self._shared.leases[holder]
+
+    async def get_leases(self) -> set[str]:
+        return {name for names in self._shared.leases.values() for name in names}
+
+
+def mapped(record: ConversationRecord, change: Callable[[str], str]) -> ConversationRecord:
     """A copy, since the memory store would hand every tab the same object."""
 
     def changed(value: Any) -> Any:
@@ -121,5 +140,5 @@ def _escape(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\ufdd0{ord(found[0]):04x}", text)
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), text)

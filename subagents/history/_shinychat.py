@@ -1,11 +1,12 @@
 """The private shinychat names in use. tests/test_private_names.py fails when they change."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from chatlas import Turn
 from shinychat import Chat
 from shinychat._chat_bookmark import serialize_chatlas_turn
-from shinychat._history_store import resolve_store
+from shinychat._history_store import resolve_history_dir, resolve_store, sanitize_scope
 from shinychat._history_title import fallback_title
 from shinychat.types import ConversationRecord, ConversationStore
 
@@ -27,6 +28,16 @@ class InterceptedChat(Chat):
 
 def named_store(name: StoreName) -> ConversationStore:
     return resolve_store(name)
+
+
+async def lasting_folder() -> Path | None:
+    """The folder that the host keeps over a redeploy, if it offers one."""
+    folder = await resolve_history_dir()
+    return None if folder == Path(".shinychat", "conversations") else folder
+
+
+def file_store_name(name: str) -> str:
+    return sanitize_scope(name)
 
 
 def stored_turn(turn: Turn) -> dict[str, Any]:

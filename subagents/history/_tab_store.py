@@ -28,6 +28,11 @@ class Tab(Protocol):
     def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
         """A copy of shinychat's record that also holds any reply under way."""
 
+    def running(self) -> set[str]:
+        """The delegations that it has under way."""
+
+    def answering(self) -> bool: ...
+
     def saved(self, conv_id: str) -> None: ...
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
@@ -62,6 +67,9 @@ class TabStore(ConversationStore):
         self._turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._partition: ConversationPartition | None = None
+        self.leases: set[str] = set()  # every tab's, as last read
+        self._holder = secrets.token_hex(8)
+        self._held: set[str] = set()
 
     async def list(self, partition: ConversationPartition) -> builtins.list[ConversationMeta]:
         # shinychat lists when a session starts, and after each operation.
@@ -83,6 +91,7 @@ class TabStore(ConversationStore):
             found = await self._revisions.get_with_revision(partition, conv_id)
             if found is None:
                 return None
+            self.leases = await self._revisions.get_leases()
             self._copies.pop(conv_id, None)
             record = snapshot(found[0])
             self._seen[conv_id] = _Seen(record, found[1], record)
@@ -108,13 +117,42 @@ class TabStore(ConversationStore):
 
     def write(self, record: ConversationRecord) -> "asyncio.Future[None]":
         """Queue a record that nothing else will change."""
+        alive = self._tab.running()
+        if self._tab.answering():
+            alive.add(f"{record.id} {self._holder}")
 
         async def work() -> None:
-            await self._write(record)
+            try:
+                # A lease begins before its stub is stored, and ends after its outcome is.
+                await self._revisions.hold_leases(self._holder, self._held | alive)
+                await self._write(record)
+            finally:
+                await self._hold_only(alive)
             if record.id not in self._deleted:
                 self._tab.saved(record.id)
 
         return self._in_order(work)
+
+    async def release(self) -> None:
+        await self._in_order(lambda: self._hold_only(set()))
+
+    def revision_read(self, conv_id: str) -> str | None:
+        return self._seen[conv_id].revision if conv_id in self._seen else None
+
+    def answered_elsewhere(self, conv_id: str) -> bool:
+        replies = (lease.partition(" ") for lease in self.leases)
+        return any(key == conv_id and holder != self._holder for key, _, holder in replies)
+
+    async def look_again(
+        self, conv_id: str, revision: str | None
+    ) -> tuple[ConversationRecord, str] | None:
+        """Refresh `leases`, and return the conversation if it has changed since `revision`."""
+        leases, changed = await self._revisions.get_leases(), None
+        if await self._revisions.get_revision(self._started(), conv_id) != revision:
+            changed = await self._revisions.get_with_revision(self._started(), conv_id)
+            leases |= await self._revisions.get_leases()  # Work may have begun in between.
+        self.leases = leases
+        return changed
 
     async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
         async def work() -> bool:
@@ -133,6 +171,10 @@ class TabStore(ConversationStore):
 
     def owner(self) -> str:
         return self._started().scope
+
+    async def _hold_only(self, names: set[str]) -> None:
+        self._held = names
+        await self._revisions.hold_leases(self._holder, names)
 
     def _started(self) -> ConversationPartition:
         if self._partition is None:

@@ -46,6 +46,10 @@ class Archive:
         scopes = (section.scope for section in self._document.sections)
         return [scope for scope in scopes if scope.get(CONVERSATION_KEY) == conversation_id]
 
+    def unsettled(self) -> set[str]:
+        saved = (line.item.record for line in self._document.lines)
+        return {record.delegation_id for record in saved if not record.outcome.settled}
+
     def finished(self) -> set[str]:
         """The delegations that no later save has anything to add to."""
         saved = (line.item.record for line in self._document.lines)

@@ -24,3 +24,13 @@ def describe(error: BaseException) -> str:
     if not isinstance(error, Refusal):
         message = f"{type(error).__name__}: {message}" if message else type(error).__name__
     return clip(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)
+
+
+def outline(error: BaseException | None) -> str:
+    """For the log: types and HTTP statuses, since a provider's message can quote the request."""
+    steps: list[str] = []
+    while error is not None and len(steps) < 4:
+        status = getattr(error, "status_code", None) or getattr(error, "code", None)
+        steps.append(type(error).__name__ + (f" (HTTP {status})" if type(status) is int else ""))
+        error = error.__cause__
+    return ", from ".join(steps)

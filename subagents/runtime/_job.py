@@ -40,6 +40,16 @@ class ResultStore(Protocol):
     async def fetch(self, conversation_id: str, sha256: str) -> str | None: ...
 
 
+class Allowance(Protocol):
+    """What one user may spend over all their replies. Past it, these raise `LimitReached`."""
+
+    async def take_reply(self) -> None: ...
+
+    async def before_request(self) -> None: ...
+
+    def charge(self, tokens: int, cost: float) -> None: ...
+
+
 @dataclass(kw_only=True, repr=False)
 class Tree:
     """What all the work started by one reply, or by one call from code, has in common."""
@@ -52,6 +62,7 @@ class Tree:
     desk: "Desk"
     stack: "Stack"
     results: ResultStore | None
+    allowance: Allowance | None
     memory: "Memory | None"
     subtask_defaults: "Subtasks"
     # Called when a job starts, takes a step or ends. It must not block.
@@ -98,6 +109,8 @@ class Job:
         if self.limit:
             raise self.limit
         await self.budget.take_slot()
+        if self.tree.allowance:
+            await self.tree.allowance.before_request()
         self.budget.take_request()
         return None
 
@@ -145,6 +158,8 @@ class Job:
         self.count(**used.model_dump(include={"input_tokens", "output_tokens", "cached_tokens"}))
         self.budget.charge("max_tokens", used.total_tokens)
         self.budget.charge("max_cost", turn.cost or 0)
+        if self.tree.allowance:
+            self.tree.allowance.charge(used.total_tokens, turn.cost or 0)
         self._unpriced = self._unpriced or turn.cost is None
         cost = None if self._unpriced else (self.usage.cost or 0) + (turn.cost or 0)
         self.usage = self.usage.model_copy(update={"cost": cost})

@@ -333,6 +333,7 @@ class LeadAgent(Chat[Any, Any]):
             desk=self._ledger.desk,
             stack=self._ledger.stack,
             results=self._ledger.results,
+            allowance=self._ledger.allowance,
             memory=self.memory,
             subtask_defaults=self._subtask_defaults,
             changed=self._ledger.changed,

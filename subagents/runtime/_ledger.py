@@ -8,7 +8,7 @@ from ..records._models import Settled
 from ._approvals import Approver, Desk
 from ._delegation import Delegation
 from ._handoff import Stack
-from ._job import Job, ResultStore
+from ._job import Allowance, Job, ResultStore
 from ._reply import Reply
 
 Listener = Callable[[Job | None], None]
@@ -21,6 +21,7 @@ class Ledger:
         self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
         self.results: ResultStore | None = None
+        self.allowance: Allowance | None = None
         # Each is told which job changed, or None if the lead's turns did. None may block.
         self.listeners: list[Listener] = []
         self.readers: list[Callable[[str], None]] = []  # told of each chunk, by delegation

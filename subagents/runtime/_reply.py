@@ -142,6 +142,8 @@ class Reply(Job):
 
     async def _work(self, run: Callable[[], Awaitable[object]]) -> None:
         try:
+            if refusal := await self._refusal():
+                return self._cut_short("limit_reached", None, f"*({refusal})*")
             with agent_span(self.name, self.tree.conversation_id):
                 await run()
         except LimitReached:
@@ -152,6 +154,14 @@ class Reply(Job):
             self._end(self._exchange.turns, None)
         finally:
             self.stop("cancelled")
+
+    async def _refusal(self) -> LimitReached | None:
+        try:
+            if self.tree.allowance:
+                await self.tree.allowance.take_reply()
+        except LimitReached as limit:
+            return limit
+        return None
 
     async def _keep_time(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -166,12 +176,12 @@ class Reply(Job):
             await asyncio.sleep(_CONTROLLER_CHECK_SECONDS)
         self.stop("cancelled")
 
-    def _cut_short(self, status: Settled, error: Exception | None) -> None:
+    def _cut_short(self, status: Settled, error: Exception | None, note: str = "") -> None:
         if self.ended:
             return
         self.stop_children(status)
         self.withdraw_questions()
-        note = closing_note(status)
+        note = note or closing_note(status)
         for result in self._exchange.unfinished():
             self.emit(result)
         self.emit(f"\n\n{note}")

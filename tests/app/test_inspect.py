@@ -4,11 +4,9 @@ import json
 
 import pytest
 from chatlas import UserTurn
-from click.testing import CliRunner
 from shinychat.types import ConversationPartition
 
 from subagents import LeadAgent, Subagent, subagent_chat_history
-from subagents.app._cli import main
 from subagents.history._snapshot import first_record, with_unsaved_turns
 from subagents.runtime._threads import wait_for
 from subagents.testing import ScriptedChat, call, delegate
@@ -24,7 +22,7 @@ def look_up() -> str:
 
 
 @pytest.fixture
-def run(store, tmp_path):
+def run(store, cli):
     model = ScriptedChat(
         {
             "Old": [delegate("worker", "Abandoned."), "Gone."],
@@ -54,13 +52,9 @@ def run(store, tmp_path):
     )
 
     def invoke(*arguments, code=0):
-        env = {"SUBAGENTS_STORE": f"sqlite:///{tmp_path / 'store.db'}"}
-        result = CliRunner().invoke(
-            main, list(map(str, arguments)), env=env, catch_exceptions=False
-        )
-        assert result.exit_code == code, result.output
-        assert SECRET not in result.output
-        return result.output
+        output = cli(*arguments, code=code)
+        assert SECRET not in output
+        return output
 
     invoke.records = {record.task: record for record in lead.get_delegations()}
     return invoke

@@ -29,6 +29,8 @@ def own_store(monkeypatch, tmp_path):
         ({"CHATLAS_CHAT_PROVIDER_MODEL": "openai/x", "CHATLAS_CHAT_ARGS": "{"}, "JSON object"),
         ({"SUBAGENTS_STORE": f"sqlite:///{os.devnull}/a.db"}, "Cannot create the store"),
         ({"SUBAGENTS_DISCLOSURE": "some"}, "SUBAGENTS_DISCLOSURE is not valid"),
+        ({"SUBAGENTS_DAILY_COST": "1,5"}, "SUBAGENTS_DAILY_COST is not valid"),
+        ({"SUBAGENTS_ALLOWED_ORIGINS": "*"}, "'*' is not an address"),
         ({"SUBAGENTS_TRUST_PROXY": "maybe"}, "SUBAGENTS_TRUST_PROXY is not valid"),
     ],
 )
@@ -68,16 +70,14 @@ def test_settings_read_as_people_type_them_and_a_key_alone_names_no_model(monkey
         "SUBAGENTS_DISCLOSURE": " Outcomes\r",
         "SUBAGENTS_INSPECT_GROUPS": '["a", "b c"]',
         "SUBAGENTS_OWNER": "",
+        "SUBAGENTS_DAILY_TOKENS": "1,500,000",
+        "SUBAGENTS_DAILY_COST": " $2.50",
     }
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     found = read_settings()
     assert (found.model, found.owner, found.trust_proxy) == (None, None, False)
     assert (found.disclosure, found.inspect_groups) == ("outcomes", {"a", "b c"})
+    assert (found.daily_replies, found.daily_tokens, found.daily_cost) == (None, 1_500_000, 2.5)
     monkeypatch.setenv("POSIT_PRODUCT", "CONNECT")
     assert read_settings().trust_proxy
-
-
-def test_the_default_store_is_outside_the_apps_folder(monkeypatch):
-    monkeypatch.delenv("SUBAGENTS_STORE")
-    assert str(ROOT) not in read_settings().store

@@ -3,27 +3,11 @@ import json
 import pytest
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from ..support.apps import records_in
 from ..support.model_server import Call, Status, delegate, echo
+from ..support.visitors import signed_in, titles_for
 from ..support.waiting import until
-
-
-def signed_in(user, *groups):
-    return {"RStudio-Connect-Credentials": json.dumps({"user": user, "groups": groups})}
-
-
-def titles_for(app, token, headers):
-    """What the sidebar lists for a plain websocket client."""
-    inputs = {"chat_history_browser_token": token, "chat_history_url_id": ""}
-    url = f"ws://127.0.0.1:{app.port}/websocket/"
-    with connect(url, additional_headers=headers, proxy=None) as socket:
-        socket.send(json.dumps({"method": "init", "data": inputs}))
-        while '"history_update"' not in (frame := socket.recv(30)):
-            pass
-    action = json.loads(frame)["custom"]["shinyChatMessage"]["action"]
-    return [conversation["title"] for conversation in action["conversations"]]
 
 
 def test_credential_headers_count_only_behind_a_trusted_proxy(serve, visit, new_context):
@@ -34,11 +18,17 @@ def test_credential_headers_count_only_behind_a_trusted_proxy(serve, visit, new_
     assert titles_for(app, "any", signed_in("user-a")) == ["What is 2 + 2?"]
     assert titles_for(app, "any", signed_in("user-b")) == []
     assert titles_for(app, "user:user-a", {}) == []
+    forged = {"Shiny-Server-Credentials": json.dumps({"user": "user-a", "groups": []})}
+    for passed_on in (signed_in("user-b"), {"RStudio-Connect-Credentials": "{"}):
+        assert titles_for(app, "any", forged | passed_on) == []
+    assert titles_for(app, "any", forged | signed_in("user-a")) == ["What is 2 + 2?"]
+    with pytest.raises(InvalidStatus, match="403"):
+        titles_for(app, "any", signed_in("user-a") | {"Origin": "http://127.0.0.1:1"})
+    assert "SUBAGENTS_ALLOWED_ORIGINS" in app.log
 
     app.restart(SUBAGENTS_TRUST_PROXY="")
     assert titles_for(app, "any", signed_in("user-a")) == []
-    other = {"Shiny-Server-Credentials": json.dumps({"user": "user-a", "groups": []})}
-    assert titles_for(app, "any", other) == []
+    assert titles_for(app, "any", forged) == []
 
 
 def test_each_browser_has_its_own_history_unless_an_owner_is_set(serve, visit, new_context):
@@ -83,6 +73,10 @@ def test_a_failed_reply_is_one_line_and_the_chat_goes_on(team, visit, model):
     tab.reload()
     expect(tab.chat).to_contain_text("This reply failed.")
     tab.ask("Two", "Fine.")
+    (line,) = [
+        line for line in app.log.splitlines() if tab.conversation_id in line and "failed" in line
+    ]
+    assert ("HTTP 404" in line, "nope" in app.log) == (True, False)
 
 
 @pytest.mark.parametrize(("switch", "title", "requests"), [("", "First", 2), ("1", "A title", 3)])

@@ -1,10 +1,6 @@
-import subprocess
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
-from ..support.apps import ROOT
 from ..support.docs import examples
 from ..support.model_server import delegate
 
@@ -80,19 +76,3 @@ def test_the_panel_empties_when_access_is_withdrawn(team, visit, store):
     expect(tab.page.get_by_role("dialog")).to_contain_text("You may not see")
     (app.folder / "revoked").unlink()
     tab.expect_rows({"task One": "completed"})
-
-
-def test_the_wheel_serves_the_app_from_any_folder(serve, visit, tmp_path):
-    def python(*arguments):
-        subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, check=True)
-
-    site = tmp_path / "site"
-    python("hatchling", "build", "--target", "wheel", "--directory", tmp_path)
-    (wheel,) = tmp_path.glob("*.whl")
-    python("pip", "install", "--quiet", "--no-index", "--no-deps", "--target", site, wheel)
-    app = serve(command=site / "bin" / "subagents", env={"PYTHONPATH": str(site)})
-    tab = visit(app.url)
-    tab.ask("What is 42 * 17 + 8?", "722")
-    tab.open_panel()
-    tab.expect_rows({"Calculate 42 * 17 + 8": "completed"})
-    assert list((site / "subagents" / "ui" / "www").iterdir())

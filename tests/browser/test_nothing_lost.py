@@ -7,33 +7,8 @@ from playwright.sync_api import expect
 
 from ..support.apps import records_in
 from ..support.model_server import Call, delegate
+from ..support.scripts import questions, quick, stuck
 from ..support.waiting import until
-
-
-def quick(model, *names):
-    """Each name is a message that delegates one task."""
-    for name in names:
-        model.script[name] = [delegate("worker", f"task {name}"), f"Answer {name}."]
-        model.script[f"task {name}"] = f"did {name}"
-
-
-def stuck(model):
-    """A message with one subagent that finishes and one that never does."""
-    gate = model.gate()
-    model.script |= {
-        "Stuck": [[delegate("worker", "fast"), delegate("worker", "slow")], "Unstuck."],
-        "fast": "Fast answer.",
-        "slow": [["Half a thought ", Call("look_up", {"key": "a"})], [gate, "Slow answer."]],
-    }
-    return gate
-
-
-def questions(conversation):
-    return [
-        turn["contents"][0]["text"]
-        for turn in conversation.path_turns()
-        if turn["role"] == "user" and turn["contents"][0]["content_type"] == "text"
-    ]
 
 
 @pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first reply", "later reply"])
@@ -189,15 +164,16 @@ def test_a_click_just_after_enter_never_moves_work(team, visit, model, earlier):
     assert [found["slow"] for found in app.statuses()[-2:]] == ["cancelled"] * 2
 
 
-@pytest.mark.parametrize("processes", [1, 2])
-def test_two_tabs_that_both_reply_lose_nothing(team, visit, model, processes):
+@pytest.mark.parametrize(("processes", "engine"), [(1, "postgres"), (2, "sqlite")])
+def test_two_tabs_that_both_reply_lose_nothing(team, visit, model, request, processes, engine):
     quick(model, "Left", "Right", "More")
     model.script |= {
         "Start": [delegate("worker", "fetch"), "Fetched."],
         "fetch": [Call("fetch", {"word": "dne-eht", "times": 10_000}), "ok"],
     }
-    app = team(SUBAGENTS_OWNER="me")
-    second = app if processes == 1 else team(SUBAGENTS_OWNER="me")
+    env = {"SUBAGENTS_OWNER": "me", "SUBAGENTS_STORE": request.getfixturevalue(f"{engine}_url")}
+    app = team(**env)
+    second = app if processes == 1 else team(**env)
     left = visit(app.url)
     left.ask("Start", "Fetched.")
     query = f"?shinychat_conversation_id={left.conversation_id}"

@@ -7,7 +7,7 @@ import pytest
 from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
-from storage import StoreError
+from storage import StoreError, open_store
 from subagents.history._shinychat import named_store
 from subagents.history._snapshot import first_record, snapshot, with_unsaved_turns
 from subagents.history._tab_store import TabStore
@@ -17,14 +17,13 @@ from ..support.records import Visit, saved_with
 WHERE = ConversationPartition("chat", "owner")
 
 
-@pytest.fixture(params=["sql", "file", "memory"])
-def any_store(request, store, tmp_path):
-    stores = {
-        "sql": store,
-        "file": FileConversationStore(tmp_path),
-        "memory": named_store("memory"),
-    }
-    return stores[request.param]
+@pytest.fixture(params=["sqlite", "postgres", "file", "memory"])
+def any_store(request, tmp_path):
+    if request.param in ("file", "memory"):
+        yield FileConversationStore(tmp_path) if request.param == "file" else named_store("memory")
+    else:
+        with closing(open_store(request.getfixturevalue(f"{request.param}_url"))) as store:
+            yield store
 
 
 @pytest.fixture
@@ -36,6 +35,7 @@ class Tab:
     def __init__(self, store):
         self.store = TabStore(store, self)
         self.events = []
+        self.alive = []
         self.record = first_record("c1", UserTurn("Title"))
 
     def open_id(self):
@@ -43,6 +43,12 @@ class Tab:
 
     def as_it_stands(self, record):
         return snapshot(record)
+
+    def running(self):
+        return set(self.alive)
+
+    def answering(self):
+        return bool(self.alive)
 
     def put_failed(self):
         self.events.append("failed")
@@ -172,3 +178,20 @@ async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_
     await second.save()
     found = [await store.get_result(WHERE, meta.id, "hash") for meta in await store.list(WHERE)]
     assert found == ["large", "large"]
+
+
+async def test_another_tab_sees_work_as_alive_until_its_outcome_is_stored(any_store):
+    first = Tab(any_store)
+    first.alive = ["d1"]
+    await first.say("start")
+    second = (await Tab(any_store).open()).store
+    await second.list(WHERE)
+    assert ("d1" in second.leases, second.answered_elsewhere("c1")) == (True, True)
+    await first.open()
+    assert not first.store.answered_elsewhere("c1")
+    assert await second.look_again("c1", second.revision_read("c1")) is None
+
+    first.alive = []
+    await first.say("end")
+    record, _ = await second.look_again("c1", second.revision_read("c1"))
+    assert (len(record.path_turns()), second.leases) == (2, set())

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -15,6 +14,7 @@ from subagents.records._format import decode
 from subagents.runtime._threads import wait_for
 
 from .processes import Forked
+from .stores import query
 from .waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -30,16 +30,17 @@ def free_port():
 class App:
     """With no `file`, it is `subagents run`, from a folder outside the checkout.
 
-    `command` is another installation's `subagents`.
+    `command` is another installation's `subagents`, or with a `file` its `shiny`.
     """
 
-    def __init__(self, folder, file=None, *, env=None, flags=(), command=None):
+    def __init__(self, folder, file=None, *, env=None, flags=(), command=None, cwd=None):
         self.folder = folder
+        self.cwd = cwd or folder
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         self.database = folder / "app.db"
         self.env = {"SUBAGENTS_STORE": f"sqlite:///{self.database}", **(env or {})}
-        start = [BIN / "shiny", "run", file] if file else [command or COMMAND, "run"]
+        start = [command or BIN / "shiny", "run", file] if file else [command or COMMAND, "run"]
         self.command = [*map(str, start), "--port", str(self.port), *flags]
         self.own_interpreter = command is not None
         self.log_file = folder / f"{self.port}.log"
@@ -50,7 +51,7 @@ class App:
         return self.log_file.read_text()
 
     def start(self, **env):
-        options = {"cwd": self.folder, "env": {**os.environ, **self.env, **env}}
+        options = {"cwd": self.cwd, "env": {**os.environ, **self.env, **env}}
         with self.log_file.open("a") as log:
             self.logged = len(self.log)
             if self.own_interpreter:
@@ -77,12 +78,11 @@ class App:
 
     def conversations(self):
         """Every owner's, oldest first."""
-        with closing(sqlite3.connect(self.database)) as db:
-            query = (
-                "SELECT chat_id, scope, conversation_id FROM subagents_conversations ORDER BY pk"
-            )
-            keys = db.execute(query).fetchall()
-        with closing(open_store(f"sqlite:///{self.database}")) as store:
+        url = self.env["SUBAGENTS_STORE"]
+        keys = query(
+            url, "SELECT chat_id, scope, conversation_id FROM subagents_conversations ORDER BY pk"
+        )
+        with closing(open_store(url)) as store:
             found = [wait_for(store.get(ConversationPartition(*key[:2]), key[2])) for key in keys]
         return [conversation for conversation in found if conversation]
 

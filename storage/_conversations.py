@@ -1,0 +1,138 @@
+"""The statements on conversations and their large results. Each runs inside a transaction."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from shinychat.types import ConversationMeta, ConversationPartition, ConversationRecord
+
+from . import _parts
+from ._database import Lock, StoreError
+from ._schema import conversations, parts, results
+
+Listed = list[tuple[ConversationPartition, ConversationMeta]]
+Where = sa.ColumnElement[bool]
+
+c = conversations.c
+
+
+class Key(NamedTuple):
+    partition: ConversationPartition
+    id: str
+
+    @property
+    def where(self) -> Where:
+        return sa.and_(within(self.partition), c.conversation_id == self.id)
+
+    @property
+    def lock(self) -> Lock:
+        return ("conversation", self.partition.chat_id, self.partition.scope, self.id)
+
+
+class Head(NamedTuple):
+    pk: int
+    revision: str
+    root: str
+
+
+def within(partition: ConversationPartition) -> Where:
+    return sa.and_(c.chat_id == partition.chat_id, c.scope == partition.scope)
+
+
+def listed(db: sa.Connection, where: Where) -> Listed:
+    query = sa.select(conversations).where(where).order_by(c.created_at.desc(), c.pk.desc())
+    return [
+        (
+            ConversationPartition(row.chat_id, row.scope),
+            ConversationMeta(
+                id=row.conversation_id,
+                title=row.title,
+                created_at=utc(row.created_at),
+                updated_at=utc(row.updated_at),
+                size_bytes=row.size_bytes,
+            ),
+        )
+        for row in db.execute(query)
+    ]
+
+
+def head(db: sa.Connection, key: Key) -> Head | None:
+    row = db.execute(sa.select(c.pk, c.revision, c.root).where(key.where)).first()
+    return Head(*row) if row else None
+
+
+def read(db: sa.Connection, stored: Head) -> ConversationRecord:
+    try:
+        return _parts.join(_parts.Parts(stored.root, blobs(db, parts, stored.pk)))
+    except (KeyError, ValueError):
+        raise StoreError("The conversation is damaged in the store, and was left as is.") from None
+
+
+def write(
+    db: sa.Connection,
+    key: Key,
+    stored: Head | None,
+    record: ConversationRecord,
+    split: _parts.Parts,
+) -> Head:
+    # Random, not counted: a conversation deleted and made again must not repeat a revision.
+    revision = secrets.token_hex(16)
+    fields: dict[str, Any] = {
+        "revision": revision,
+        "title": record.title,
+        "created_at": utc(record.created_at),
+        "updated_at": utc(record.updated_at),
+        "size_bytes": sum(map(len, split.data.values())),
+        "root": split.root,
+    }
+    if stored:
+        pk = stored.pk
+        db.execute(conversations.update().where(c.pk == pk).values(fields))
+    else:
+        chat_id, scope = key.partition.chat_id, key.partition.scope
+        fields.update(chat_id=chat_id, scope=scope, conversation_id=key.id)
+        pk = db.execute(conversations.insert().values(fields).returning(c.pk)).scalar_one()
+    if unused := add_blobs(db, parts, pk, split.data) - split.data.keys():
+        _drop_parts(db, pk, unused)
+    return Head(pk, revision, split.root)
+
+
+def blobs(db: sa.Connection, table: sa.Table, pk: int) -> dict[str, bytes]:
+    query = sa.select(table.c.sha256, table.c.data).where(table.c.conversation == pk)
+    return {row.sha256: row.data for row in db.execute(query)}
+
+
+def add_blobs(db: sa.Connection, table: sa.Table, pk: int, data: dict[str, bytes]) -> set[str]:
+    """Write those that are new, and name those that were there."""
+    stored = set(db.scalars(sa.select(table.c.sha256).where(table.c.conversation == pk)))
+    if new := data.keys() - stored:
+        db.execute(
+            table.insert(), [{"conversation": pk, "sha256": h, "data": data[h]} for h in new]
+        )
+    return stored
+
+
+def result(db: sa.Connection, key: Key, sha256: str) -> str | None:
+    if not (sha256.isascii() and sha256.isalnum()):
+        return None
+    query = sa.select(results.c.data).join(conversations)
+    data = db.scalar(query.where(key.where, results.c.sha256 == sha256))
+    return None if data is None else _parts.to_text(data)
+
+
+def copy_results(db: sa.Connection, original: Key, pk: int) -> None:
+    rows = sa.select(sa.literal(pk), results.c.sha256, results.c.data)
+    rows = rows.join_from(results, conversations).where(original.where)
+    db.execute(results.insert().from_select(["conversation", "sha256", "data"], rows))
+
+
+def utc(moment: datetime) -> datetime:
+    """SQLite keeps no zone, so times go in as UTC and come out as UTC."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _drop_parts(db: sa.Connection, pk: int, digests: Iterable[str]) -> None:
+    gone = parts.delete().where(parts.c.conversation == pk, parts.c.sha256 == sa.bindparam("h"))
+    db.execute(gone, [{"h": digest} for digest in digests])

@@ -1,0 +1,104 @@
+"""What SQLite and PostgreSQL have in common: transactions off the event loop, and migrations."""
+
+import asyncio
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+T = TypeVar("T")
+Lock = tuple[str, ...]
+
+BUSY_SECONDS = 10
+THREADS = 4
+
+_alembic = threading.Lock()  # It keeps its state in a module.
+
+
+class StoreError(Exception):
+    """The store could not be opened, read or written. The message holds none of its data."""
+
+
+class NoStore(StoreError):
+    """Nothing has been stored there yet."""
+
+
+class Database(ABC):
+    name: str  # for messages, so with no password
+    clock: sa.ColumnElement[float]  # seconds since 1970, the same for every host
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        # Threads of its own, so that no other blocking work can hold up a save.
+        self._threads = ThreadPoolExecutor(max_workers=THREADS, thread_name_prefix="storage")
+        weakref.finalize(self, engine.dispose)
+
+    @abstractmethod
+    def begin(self, db: sa.Connection, lock: Lock | None) -> None:
+        """A reader sees one moment. A writer holds `lock`, so what it reads stays as it is."""
+
+    @abstractmethod
+    def wipe(self) -> None:
+        """Leave as little as can be of what was deleted."""
+
+    def prepare(self, *, create: bool) -> None:
+        """Bring the schema up to date. Any number of processes may do so at once."""
+        config = Config()
+        config.set_main_option("script_location", "storage:migrations")
+
+        def migrate(db: sa.Connection) -> None:
+            if not create and not sa.inspect(db).has_table("subagents_schema"):
+                raise NoStore(f"There is no store at {self.name}.")
+            config.attributes["connection"] = db
+            command.upgrade(config, "head")
+            # With nothing to migrate, a read-only store would go unnoticed until the first save.
+            db.exec_driver_sql("UPDATE subagents_schema SET version_num = version_num")
+
+        try:
+            with _alembic:
+                self.transact(migrate, lock=("schema",))
+        except CommandError:
+            message = f"The store at {self.name} is from a newer release. Upgrade."
+            raise StoreError(message) from None
+        except NoStore:
+            raise
+        except StoreError as error:
+            raise StoreError(f"Cannot use {self.name}. {error}") from None
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        self.engine.dispose()
+
+    async def run(self, work: Callable[[sa.Connection], T], *, lock: Lock | None = None) -> T:
+        return await self.off_loop(lambda: self.transact(work, lock=lock))
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    def transact(
+        self, work: Callable[[sa.Connection], T], *, lock: Lock | None = None, retry: bool = True
+    ) -> T:
+        """Do `work` in one transaction. Only with a `lock` may it write."""
+        try:
+            with self.engine.begin() as db:
+                self.begin(db, lock)
+                result = work(db)
+                retry = False  # A commit that gets no answer may still have happened.
+            return result
+        except sa.exc.DBAPIError as error:
+            if not (retry and error.connection_invalidated):
+                verb = "written" if lock else "read"
+                raise StoreError(f"The store could not be {verb}: {cause_of(error)}.") from None
+        return self.transact(work, lock=lock, retry=False)
+
+
+def cause_of(error: sa.exc.DBAPIError) -> str:
+    """Only the first line, since PostgreSQL quotes the data in the others."""
+    return str(error.orig).strip().partition("\n")[0].rstrip(".")

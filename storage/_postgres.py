@@ -1,0 +1,74 @@
+"""A store in a PostgreSQL database."""
+
+import hashlib
+import re
+from typing import Any
+
+import sqlalchemy as sa
+
+from ._database import BUSY_SECONDS, THREADS, Database, Lock, StoreError
+
+# A URL's own parameters win over these. With them, a server that vanishes is noticed in 30 s.
+_DEFAULTS = {
+    "application_name": "shiny-subagents",
+    "connect_timeout": BUSY_SECONDS,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+
+# All of it ends with the transaction, so that PgBouncer may hand the connection on.
+_TAKE_LOCK = sa.text(
+    f"SELECT set_config('lock_timeout', '{BUSY_SECONDS}s', true),"
+    " set_config('idle_in_transaction_session_timeout', '60s', true),"
+    " pg_advisory_xact_lock(:key)"
+)
+
+
+class Postgres(Database):
+    clock = sa.literal_column("extract(epoch FROM clock_timestamp())::float8", sa.Float)
+
+    def __init__(self, address: str) -> None:
+        """`address` is the URL after its scheme."""
+        given = _parameters(address)
+        place = ":".join(given[key] for key in ("host", "port") if key in given)
+        self.name = f"postgresql://{place}/{given.get('dbname', '')}"
+        fixed = {"client_encoding": "utf8", "prepare_threshold": None}
+        engine = sa.create_engine(
+            "postgresql+psycopg://",
+            connect_args=_DEFAULTS | given | fixed,
+            isolation_level="READ COMMITTED",
+            pool_size=THREADS + 1,  # One renews the leases.
+            hide_parameters=True,
+        )
+        super().__init__(engine)
+
+    def begin(self, db: sa.Connection, lock: Lock | None) -> None:
+        if lock is None:
+            db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        else:
+            digest = hashlib.sha256(ascii(("subagents", *lock)).encode()).digest()
+            db.execute(_TAKE_LOCK, {"key": int.from_bytes(digest[:8], signed=True)})
+
+    def wipe(self) -> None:
+        """The server's own vacuum does it."""
+
+
+def _parameters(address: str) -> dict[str, Any]:
+    try:
+        import psycopg
+    except ImportError:
+        raise StoreError('PostgreSQL needs its driver: pip install "psycopg[binary]".') from None
+    try:
+        given: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(f"postgresql://{address}")
+    except (psycopg.Error, UnicodeError):
+        given = {"port": "unreadable"}
+    # A bare @ or / in a password moves part of it into these, which messages repeat.
+    spilled = "@" in given.get("host", "") + given.get("dbname", "")
+    if spilled or not re.fullmatch(r"[\d,]*", given.get("port", "")):
+        raise StoreError(
+            "The store's URL is not of the form postgresql://user:password@host:5432/database, "
+            "or has an unknown parameter. In a password, write @ as %40, / as %2F and % as %25."
+        )
+    return given

@@ -1,0 +1,69 @@
+"""A store in a SQLite file."""
+
+import os
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from ._database import BUSY_SECONDS, Database, Lock, NoStore, StoreError, cause_of
+from ._disks import is_local
+
+
+class Sqlite(Database):
+    clock = sa.literal_column("(julianday('now') - 2440587.5) * 86400.0", sa.Float)
+
+    def __init__(self, path: str) -> None:
+        self.path = Path(os.path.expanduser(path)).absolute()
+        self.name = str(self.path)
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=self.name),
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+            hide_parameters=True,
+        )
+        sa.event.listen(engine, "connect", _configure)
+        super().__init__(engine)
+
+    def prepare(self, *, create: bool) -> None:
+        if not create and not os.path.exists(self.path):
+            raise NoStore(f"There is no store at {self.path}.")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot create the store at {self.path}: {error.strerror}.") from None
+        super().prepare(create=create)
+        if create:  # Otherwise it is an operator's visit, and the app's choice stands.
+            # WAL needs memory that all processes share, and Connect's may be on several hosts.
+            product = os.environ.get("POSIT_PRODUCT") or os.environ.get("RSTUDIO_PRODUCT", "")
+            one_host = is_local(self.path) and not product.startswith("CONNECT")
+            self._use_journal("WAL" if one_host else "DELETE")
+
+    def begin(self, db: sa.Connection, lock: Lock | None) -> None:
+        db.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
+
+    def wipe(self) -> None:
+        """The write-ahead log holds deleted text until it is emptied."""
+        with self.engine.connect() as db:
+            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+    def _use_journal(self, mode: str) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                with self.engine.connect() as db:
+                    return db.exec_driver_sql(f"PRAGMA journal_mode={mode}").close()
+            except sa.exc.DBAPIError as error:
+                # For this one statement, SQLite does not wait for other processes.
+                if "locked" not in cause_of(error) or time.monotonic() > deadline:
+                    raise StoreError(f"Cannot use {self.path}: {cause_of(error)}.") from None
+            self.engine.dispose()
+            time.sleep(0.05)
+
+
+def _configure(connection: sqlite3.Connection, _: Any) -> None:
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

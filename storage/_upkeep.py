@@ -1,0 +1,111 @@
+"""What an operator does to a whole store. All of it blocks."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+from shinychat.types import ConversationRecord
+
+from . import _conversations as sql
+from . import _parts
+from ._conversations import Key, Listed
+from ._database import Database
+from ._schema import conversations, memories, results, spending
+from ._store import Notes
+
+Copied = Literal["new", "same", "differs", "replaced"]
+
+
+class Whole(NamedTuple):
+    """A conversation with its large results."""
+
+    record: ConversationRecord
+    results: dict[str, bytes]
+
+
+def list_all(
+    database: Database, owners: Sequence[str] | None = None, *, before: datetime | None = None
+) -> Listed:
+    """The conversations of every chat: of these owners or all, and last changed `before`."""
+    whose = sa.true() if owners is None else conversations.c.scope.in_(owners)
+    return database.transact(lambda db: sql.listed(db, sa.and_(whose, _older(before))))
+
+
+def owners(database: Database) -> set[str]:
+    columns = (conversations.c.scope, memories.c.owner, spending.c.owner)
+    return database.transact(lambda db: set(db.scalars(sa.union(*map(sa.select, columns)))))
+
+
+def read_whole(database: Database, key: Key) -> Whole | None:
+    def work(db: sa.Connection) -> Whole | None:
+        stored = sql.head(db, key)
+        return Whole(sql.read(db, stored), sql.blobs(db, results, stored.pk)) if stored else None
+
+    return database.transact(work)
+
+
+def write_whole(
+    database: Database, key: Key, whole: Whole, *, overwrite: bool, dry_run: bool
+) -> Copied:
+    split = _parts.split(whole.record)
+
+    def work(db: sa.Connection) -> Copied:
+        stored = sql.head(db, key)
+        copied = _compared(stored.root if stored else None, split.root, overwrite)
+        if not dry_run and copied in ("new", "replaced"):
+            stored = sql.write(db, key, stored, whole.record, split)
+        if not dry_run and stored and copied != "differs":
+            sql.add_blobs(db, results, stored.pk, whole.results)
+        return copied
+
+    return database.transact(work, lock=key.lock)
+
+
+def all_notes(
+    database: Database, owners: Sequence[str] | None = None
+) -> list[tuple[str, str, Notes]]:
+    """Each as (owner, agent, notes)."""
+    query = sa.select(memories).where(sa.true() if owners is None else memories.c.owner.in_(owners))
+    return database.transact(lambda db: [(r.owner, r.agent, r.notes) for r in db.execute(query)])
+
+
+def write_notes(
+    database: Database, owner: str, agent: str, notes: Notes, *, overwrite: bool, dry_run: bool
+) -> Copied:
+    key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
+
+    def work(db: sa.Connection) -> Copied:
+        copied = _compared(db.scalar(sa.select(memories.c.notes).where(key)), notes, overwrite)
+        if not dry_run and copied in ("new", "replaced"):
+            db.execute(memories.delete().where(key))
+            db.execute(memories.insert().values(owner=owner, agent=agent, notes=notes))
+        return copied
+
+    return database.transact(work, lock=("owner", owner))
+
+
+def delete(database: Database, key: Key, *, before: datetime | None = None) -> bool:
+    """False if it is gone already, or has changed since `before`."""
+    statement = conversations.delete().where(key.where, _older(before))
+    return database.transact(lambda db: db.execute(statement).rowcount > 0, lock=key.lock)
+
+
+def forget(database: Database, owner: str) -> None:
+    """Delete what is kept about an owner outside their conversations."""
+
+    def work(db: sa.Connection) -> None:
+        for table in (memories, spending):
+            db.execute(table.delete().where(table.c.owner == owner))
+
+    database.transact(work, lock=("owner", owner))
+
+
+def _older(before: datetime | None) -> sql.Where:
+    return sa.true() if before is None else conversations.c.updated_at < sql.utc(before)
+
+
+def _compared(stored: object, given: object, overwrite: bool) -> Copied:
+    if stored is None:
+        return "new"
+    return "same" if stored == given else "replaced" if overwrite else "differs"

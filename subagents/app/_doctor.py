@@ -1,0 +1,135 @@
+"""The command that tries the app's set-up, before a user does."""
+
+import asyncio
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import click
+from chatlas import UserTurn
+from shinychat.types import ConversationPartition
+
+from storage import StoreError
+from storage._store import SqlStore
+
+from ..history._owner import on_connect
+from ..history._snapshot import first_record
+from ..records import ToolCall
+from ..runtime._errors import describe
+from ..runtime._lead import LeadAgent
+from ..runtime._limits import Limits
+from ..runtime._providers import MODEL_VARIABLE
+from ..runtime._threads import wait_for
+from ..specialists import calculator
+from ._client import open_client
+from ._settings import Settings, StartupError, apply_flags, read_settings
+from ._stores import risk_of
+from ._terminal import echo, opened, store_option
+
+Finding = tuple[Literal["ok", "warning", "failed"], str]
+
+TRIAL = "Have the calculator work out 4817 * 2963."
+TRIAL_LIMITS = Limits(max_requests=8, max_tokens=50_000, timeout=120)
+
+
+@click.command()
+@store_option
+@click.option("--model", metavar="PROVIDER/MODEL", help=f"By default, {MODEL_VARIABLE}.")
+def doctor(**flags: Any) -> None:
+    """Check the store, identities, agents and model.
+
+    It runs one small delegation on the model, which a hosted provider will charge for.
+    """
+    apply_flags(flags)
+    settings = read_settings()
+    failed = False
+    for topic, check in CHECKS.items():
+        for level, text in _findings(check, settings):
+            echo(f"{level:<8} {topic:<9} {text}")
+            failed = failed or level == "failed"
+    sys.exit(int(failed))
+
+
+def _findings(
+    check: Callable[[Settings], Iterator[Finding]], settings: Settings
+) -> Iterator[Finding]:
+    try:
+        yield from check(settings)
+    except (StartupError, StoreError) as error:
+        yield "failed", str(error).removeprefix("subagents: ")
+    except Exception as error:
+        yield "failed", " ".join(describe(error).split())
+
+
+def _store(settings: Settings) -> Iterator[Finding]:
+    with opened(settings, create=True) as database:
+        asyncio.run(_save_and_delete(SqlStore(database)))
+        yield "ok", f"A conversation was saved, read back and deleted at {database.name}."
+        if risk := risk_of(database):
+            yield "warning", risk
+
+
+async def _save_and_delete(store: SqlStore) -> None:
+    partition = ConversationPartition("doctor", "doctor")
+    record = first_record(f"c_{secrets.token_hex(12)}", UserTurn("A trial: é, 😀"))
+    await store.put(partition, record)
+    try:
+        if await store.get(partition, record.id) != record:
+            raise StoreError("A conversation came back changed.")
+    finally:
+        await store.delete(partition, record.id)
+
+
+def _identity(settings: Settings) -> Iterator[Finding]:
+    others = f"share the history of {settings.owner!r}" if settings.owner else "each have their own"
+    if settings.trust_proxy:
+        yield "ok", f"A signed-in user owns their history. Other browsers {others}."
+    else:
+        yield "ok", f"Credential headers are ignored. Browsers {others}."
+    limited = settings.daily_replies or settings.daily_tokens or settings.daily_cost
+    warnings = {
+        "Anyone who reaches the app directly can claim any name. Let only the proxy reach it, "
+        "and have it replace both credential headers.": settings.trust_proxy and not on_connect(),
+        "This is Connect, yet SUBAGENTS_TRUST_PROXY is off, so signing in counts for nothing.": (
+            on_connect() and not settings.trust_proxy
+        ),
+        "With SUBAGENTS_OWNER, all who are not signed in read each other's conversations.": (
+            settings.owner and (settings.trust_proxy or on_connect())
+        ),
+        "SUBAGENTS_INSPECT_GROUPS has no effect without a trusted proxy.": (
+            settings.inspect_groups and not settings.trust_proxy
+        ),
+        "Nobody signs in, so a visitor can reset the daily limits with a new browser profile.": (
+            limited and not settings.trust_proxy and not settings.owner
+        ),
+    }
+    yield from (("warning", text) for text, applies in warnings.items() if applies)
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    name = settings.model or "The keyword router"
+    client = open_client(settings.model)
+    client.system_prompt = "Delegate every sum, and never work one out yourself."
+    lead = LeadAgent(client, subagents=[calculator], limits=TRIAL_LIMITS)
+    try:
+        lead.chat(TRIAL, echo="none")
+    finally:
+        wait_for(client.close_async())
+    records = lead.get_delegations()
+    calls = [step for r in records for step in r.transcript if isinstance(step, ToolCall)]
+    if not records:
+        yield "failed", f"{name} did not delegate when asked to. Choose one that can call tools."
+    elif error := next((record.outcome.error for record in records if record.outcome.error), None):
+        yield "failed", f"{name} delegated, and the subagent failed: {' '.join(error.split())}"
+    elif not any(call.result for call in calls):
+        yield "failed", f"{name} delegated, but as the subagent it made no good call to its tool."
+    else:
+        yield "ok", f"{name} delegated, and the subagent called its tool."
+        if not settings.model:
+            yield "warning", f"No language model is in use. Name one in {MODEL_VARIABLE}."
+        elif settings.daily_cost and records[0].usage.cost is None:
+            yield "warning", "Its price is unknown, so set SUBAGENTS_DAILY_TOKENS to limit spend."
+
+
+CHECKS = {"store": _store, "identity": _identity, "model": _model}

@@ -1,0 +1,105 @@
+"""Where the app keeps conversations, and what an operator should know about that place."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from storage import StoreError
+from storage._database import Database
+from storage._disks import is_local
+from storage._open import open_database
+from storage._sqlite import Sqlite
+from storage._store import SqlStore
+
+from ..history._owner import posit_product
+from ..history._shinychat import lasting_folder
+from ..runtime._threads import in_thread, wait_for
+from ._settings import Settings, StartupError
+
+ADVICE = "Name a PostgreSQL database in SUBAGENTS_STORE."
+
+log = logging.getLogger("subagents")
+
+
+def _deployed() -> bool:
+    return posit_product() in ("CONNECT", "CONNECT_CLOUD")
+
+
+async def store_url(settings: Settings) -> str:
+    if settings.store:
+        return settings.store
+    if not _deployed():
+        return f"sqlite:///{user_data_path('shiny-subagents', appauthor=False)}/conversations.db"
+    return f"sqlite:///{await lasting_folder() or '.subagents'}/conversations.db"
+
+
+def risk_of(database: Database) -> str | None:
+    """How this place could lose conversations."""
+    if not isinstance(database, Sqlite):
+        return None
+    where = f"Conversations are kept in {database.path}"
+    in_bundle = database.path.resolve().is_relative_to(Path.cwd().resolve())
+    if posit_product() == "CONNECT_CLOUD" or (_deployed() and in_bundle):
+        return f"{where}, on a temporary disk: the next deploy may erase them. {ADVICE}"
+    if not is_local(database.path):
+        return f"{where}, on a disk that hosts may share, where SQLite can be damaged. {ADVICE}"
+    return None
+
+
+class StoreOpener:
+    """Opens the store at once, unless it has to ask Connect for a folder.
+
+    Connect may register the hooks that name it only after it has loaded the app, so then the
+    first request opens it.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._store: SqlStore | None = None
+        self._opening = asyncio.Lock()
+        if settings.store or not _deployed() or os.environ.get("CONNECT_CONTENT_DATA_DIR"):
+            try:
+                self._open(wait_for(store_url(settings)))
+            except StoreError as error:
+                advice = "Choose another with SUBAGENTS_STORE or --store."
+                raise StartupError(f"{error} {advice}") from None
+
+    @property
+    def store(self) -> SqlStore:
+        assert self._store is not None
+        return self._store
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
+    def middleware(self, app: ASGIApp) -> ASGIApp:
+        async def once_open(scope: Scope, receive: Receive, send: Send) -> None:
+            if self._store or scope["type"] == "lifespan" or await self._open_late():
+                await app(scope, receive, send)
+            else:
+                text = "The app cannot open its store. Its log says why."
+                await PlainTextResponse(text, status_code=503)(scope, receive, send)
+
+        return once_open
+
+    async def _open_late(self) -> bool:
+        async with self._opening:
+            try:
+                if self._store is None:
+                    url = await store_url(self._settings)
+                    await in_thread(lambda: self._open(url))
+            except StoreError as error:
+                log.error("%s %s", error, ADVICE)
+        return self._store is not None
+
+    def _open(self, url: str) -> None:
+        database = open_database(url)
+        if risk := risk_of(database):
+            log.warning("%s", risk)
+        self._store = SqlStore(database)

@@ -1,0 +1,52 @@
+"""What the operator's commands share."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+import click
+
+from storage._database import Database
+from storage._open import open_database
+
+from ..records._text import clip, well_formed
+from ._settings import Settings
+from ._stores import store_url
+
+T = TypeVar("T")
+
+# Escape sequences in a model's text would otherwise drive the operator's terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+store_option = click.option("--store", metavar="URL", help="By default, SUBAGENTS_STORE.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+
+
+def opened(settings: Settings, *, create: bool = False) -> closing[Database]:
+    return closing(open_database(asyncio.run(store_url(settings)), create=create))
+
+
+def owners_named(name: str | None) -> list[str] | None:
+    return None if name is None else [name, f"user:{name}"]
+
+
+def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
+    with click.progressbar(
+        items, label=label, show_pos=True, file=sys.stderr, hidden=not items
+    ) as bar:
+        yield from bar
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_line(text: str) -> str:
+    return clip(" ".join(text[:1000].split()), 80)
+
+
+def echo(text: str) -> None:
+    click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], well_formed(text)))

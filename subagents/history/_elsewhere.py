@@ -1,0 +1,92 @@
+"""Follows the work that another tab, in any process, is doing in the open conversation."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from ..records import DelegationRecord
+from ..records._archive import VALUES_KEY, Archive
+from ..records._disclosure import Scope
+from ..runtime._threads import in_thread
+from ._history import SubagentHistory
+from ._reading import as_interrupted
+from ._tab_store import TabStore
+
+BUSY_SECONDS = 1.0
+# A lease can come back, as when its process could not reach the store for a while.
+IDLE_SECONDS = 15.0
+
+ANSWERING = "Another tab is still answering here. The subagents are shown as they work."
+FINISHED = "The reply in the other tab has ended. Reload this page to see it."
+
+log = logging.getLogger("subagents")
+
+
+class Elsewhere:
+    """What it reads is only shown. This tab goes on saving from the text that it opened."""
+
+    def __init__(
+        self, store: TabStore, history: SubagentHistory, tell: Callable[[str | None], None]
+    ) -> None:
+        self._store = store
+        self._history = history
+        self._tell = tell
+        self._opened: Archive | None = None
+        self._later = Archive()
+        self._said: str | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    def current(self, saved: list[DelegationRecord], scope: Scope) -> list[DelegationRecord]:
+        """Saved records that are not this tab's own, as they stand now."""
+        records = {record.delegation_id: record for record in saved}
+        later = self._later.items(scope) if self._opened is self._history._archive else []
+        for record in (item.record for item in later):
+            known = records.get(record.delegation_id)
+            if known is None or not known.outcome.settled:
+                records[record.delegation_id] = record
+        return [as_interrupted(record, self._store.leases) for record in records.values()]
+
+    def follow_open_conversation(self) -> None:
+        conversation_id = self._history.conversation_id()
+        archive = self._history._held(conversation_id) if conversation_id else None
+        if archive is not self._opened:
+            self.stop()
+            self._opened, self._later = archive, Archive()
+            if conversation_id and archive is self._history._archive:
+                self._task = asyncio.create_task(self._follow(conversation_id, archive))
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._say(None)
+
+    async def _follow(self, conversation_id: str, latest: Archive) -> None:
+        revision = self._store.revision_read(conversation_id)
+        while True:
+            own = {delegation.id for delegation in self._history._lead._ledger.of(conversation_id)}
+            stubs = latest.unsettled() - own
+            answering = self._store.answered_elsewhere(conversation_id)
+            if not (stubs or answering):
+                return
+            leased = stubs & self._store.leases
+            await asyncio.sleep(BUSY_SECONDS if leased or answering else IDLE_SECONDS)
+            try:
+                changed = await self._store.look_again(conversation_id, revision)
+            except Exception as error:
+                log.info("Looking at %s again raised %s.", conversation_id, type(error).__name__)
+                continue
+            if changed:
+                text, revision = changed[0].values.get(VALUES_KEY), changed[1]
+                latest = self._later = await in_thread(partial(Archive, text))
+            if changed or leased != stubs & self._store.leases:
+                self._history._changed()
+            if self._store.answered_elsewhere(conversation_id):
+                self._say(ANSWERING)
+            elif answering:
+                self._say(FINISHED)
+
+    def _say(self, message: str | None) -> None:
+        if message != self._said:
+            self._said = message
+            self._tell(message)

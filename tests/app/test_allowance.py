@@ -1,0 +1,69 @@
+"""Each owner's daily limits."""
+
+import asyncio
+
+import pytest
+
+from storage import StoreError
+from subagents import LeadAgent, Subagent
+from subagents.app import _allowance
+from subagents.app._settings import Settings
+
+from ..support.model_server import Call, delegate, echo
+from ..support.stores import query
+
+
+def step() -> str:
+    """Takes a step."""
+    return "taken"
+
+
+@pytest.fixture
+def ask(model, client, store):
+    model.script["Hi"] = "Hello."
+
+    async def in_a_new_tab(text, owner="me", **limits):
+        worker = Subagent("worker", "Works.", tools=[step])
+        lead = LeadAgent(client, subagents=[worker])
+        lead.model = "gpt-4.1"  # It has a price.
+        settings = Settings(**limits)
+        lead._ledger.allowance = _allowance.daily_allowance(store, lambda: owner, settings)
+        answer = await (await lead.chat_async(text, echo="none")).get_content()
+        if lead._ledger.allowance:
+            await asyncio.gather(*lead._ledger.allowance._tasks)
+        return answer
+
+    return in_a_new_tab
+
+
+async def test_with_no_limit_nothing_is_counted(ask, store_url):
+    assert await ask("Hi") == "Hello."
+    assert query(store_url, "SELECT * FROM subagents_spending") == []
+
+
+async def test_replies_are_limited_for_each_owner_and_day(ask, model, monkeypatch):
+    monkeypatch.setattr(_allowance, "today", lambda: "2026-01-01")
+    answers = await asyncio.gather(*(ask("Hi", daily_replies=3) for _ in range(8)))
+    assert (answers.count("Hello."), len(model.requests)) == (3, 3)
+    assert sum("your daily limit of 3 replies" in answer for answer in answers) == 5
+    assert await ask("Hi", owner="you", daily_replies=3) == "Hello."
+    monkeypatch.setattr(_allowance, "today", lambda: "2026-01-02")
+    assert await ask("Hi", daily_replies=3) == "Hello."
+
+
+@pytest.mark.parametrize("limit", [{"daily_tokens": 50}, {"daily_cost": 0.0002}])
+async def test_spend_stops_subagents_in_mid_reply(ask, model, store_url, monkeypatch, limit):
+    monkeypatch.setattr(_allowance, "today", lambda: "2026-01-01")
+    model.script |= {"Go": [delegate("worker", "Loop."), echo], "Loop.": [Call("step", {})] * 20}
+    assert "daily limit" in await ask("Go", **limit)
+    assert len(model.requests) == 4  # three of 20 tokens, and the lead's closing answer
+    assert query(store_url, "SELECT replies, tokens FROM subagents_spending") == [(1, 80)]
+    assert "daily limit" in await ask("Hi", **limit)
+    assert len(model.requests) == 4
+
+
+async def test_a_store_that_cannot_count_lifts_no_limit(ask, model, store_url):
+    query(store_url, "DROP TABLE subagents_spending")
+    with pytest.raises(StoreError):
+        await ask("Hi", daily_replies=3)
+    assert model.requests == []

@@ -1,0 +1,44 @@
+import pytest
+
+from subagents.app._doctor import TRIAL
+
+from ..support.model_server import Call, Status, delegate, echo
+from ..support.stores import query
+
+DELEGATES = [delegate("calculator", "Sum."), echo]
+CALLS = [Call("calculate", {"expression": "4817 * 2963"}), echo]
+
+
+def levels(output, topic):
+    return [line.split()[0] for line in output.splitlines() if line.split()[1] == topic]
+
+
+def test_a_sound_set_up_passes_and_leaves_nothing_behind(cli, model, either_url):
+    model.script = {TRIAL: DELEGATES, "Sum.": CALLS}
+    output = cli("doctor", "--store", either_url, env=model.env() | {"POSIT_PRODUCT": "CONNECT"})
+    assert {line.split()[0] for line in output.splitlines()} == {"ok"}
+    assert (len(model.requests), "p%40ss" in output) == (4, False)
+    assert query(either_url, "SELECT * FROM subagents_conversations") == []
+
+
+@pytest.mark.parametrize(
+    ("lead", "worker", "cause"),
+    [
+        ("It is large.", CALLS, "did not delegate"),
+        (DELEGATES, "It is large.", "no good call"),
+        (DELEGATES, [Status(400, "No tools here.")], "No tools here."),
+        ([Status(401, "Wrong key.")], CALLS, "Wrong key."),
+    ],
+)
+def test_a_model_that_cannot_call_tools_fails(cli, model, lead, worker, cause):
+    model.script = {TRIAL: lead, "Sum.": worker}
+    output = cli("doctor", env=model.env(), code=1)
+    assert (levels(output, "model"), cause in output) == (["failed"], True)
+
+
+def test_one_failure_hides_no_other_finding(cli):
+    env = {"SUBAGENTS_TRUST_PROXY": "1", "SUBAGENTS_OWNER": "me"}
+    output = cli("doctor", "--store", "chats.db", env=env, code=1)
+    assert levels(output, "store") == ["failed"]
+    assert levels(output, "identity") == ["ok", "warning", "warning"]
+    assert levels(output, "model") == ["ok", "warning"]

@@ -1,0 +1,61 @@
+"""scripts/deploy, and the requirements that it sends."""
+
+import json
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import requires
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ..support.apps import ROOT
+from ..support.installs import run
+
+DEPLOYED_EXTRAS = ("postgres", "anthropic", "google")
+
+
+def test_the_requirements_pin_all_that_pyproject_needs_for_a_deployment():
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (line for name in DEPLOYED_EXTRAS for line in project["optional-dependencies"][name])
+    wanted = [*map(Requirement, [*project["dependencies"], *extras])]
+    for need in wanted:
+        assert pins[canonicalize_name(need.name)] in need.specifier, need
+        for below in map(Requirement, requires(need.name) or ()):
+            marker = below.marker
+            applies = not marker or any(marker.evaluate({"extra": e}) for e in ("", *need.extras))
+            if applies and below not in wanted:
+                wanted.append(below)
+
+
+def test_the_manifest_lists_the_app_and_what_is_included_and_nothing_else(project):
+    for name in ("agents/a b.md", "agents/.env", "agents/tests/test_a.py", "tokens.py"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text("# text")
+    (project / "agents" / "link.md").symlink_to(project / ".env")
+    include = ["--include", "agents", "--include", "tokens.py"]
+    run(sys.executable, "scripts/deploy.py", "--manifest", *include, cwd=project)
+    manifest = json.loads((project / "manifest.json").read_text())
+    assert manifest["metadata"] == {"appmode": "python-shiny", "entrypoint": "app:app"}
+    outside = {
+        name for name in manifest["files"] if not name.startswith(("subagents/", "storage/"))
+    }
+    assert outside == {"app.py", "requirements.txt", "agents/a b.md", "tokens.py"}
+    assert not any(b"private-marker" in (project / name).read_bytes() for name in manifest["files"])
+
+    # A new kind of file in a package has to join the allow-list.
+    packaged = (f for name in ("subagents", "storage") for f in (ROOT / name).rglob("[!.]*.*"))
+    left = {f.suffix for f in packaged if f.relative_to(ROOT).as_posix() not in manifest["files"]}
+    assert left - {".pyc"} == {".typed"}
+
+
+@pytest.mark.parametrize("path", [".env", "token.json", "storage", "innocent.csv", ".."])
+def test_including_a_secret_or_a_database_is_refused(project, path):
+    (project / "innocent.csv").write_bytes(b"SQLite format 3\0")
+    command = [sys.executable, "scripts/deploy.py", "--manifest", "--include", path]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert not (project / "manifest.json").exists()

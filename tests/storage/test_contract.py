@@ -1,0 +1,187 @@
+"""What every store does. Each test runs on SQLite and on PostgreSQL."""
+
+import asyncio
+import multiprocessing
+import threading
+from contextlib import closing
+
+import pytest
+from alembic import command
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from shinychat.types import ConversationPartition
+
+from storage import StoreError, open_store
+from storage._conversations import Key
+from storage._schema import metadata
+from subagents.runtime._threads import wait_for
+
+from ..support.stores import MINE, ODD, connected, conversation, query, statements_of
+from ..support.waiting import eventually
+
+
+async def test_a_conversation_comes_back_equal_after_reopening(store, store_url):
+    record = conversation(long=f"{ODD}\n\n" * 500, short=ODD, nested={"n": [10**30, None, 1.5]})
+    record.title = ODD
+    await store.put(MINE, record)
+    await store.put_result(MINE, "c1", "hash", ODD)
+    with closing(open_store(store_url)) as again:
+        assert await again.get(MINE, "c1") == record
+        assert await again.get_result(MINE, "c1", "hash") == ODD
+        (meta,) = await again.list(MINE)
+    assert meta == record.meta(size_bytes=meta.size_bytes)
+    assert meta.size_bytes > 0
+
+
+async def test_any_text_can_be_a_name_and_names_only_itself(store):
+    names = [ODD, "a\x00", "a\ufdd00000", "a", "A", "a ", "%"]
+    for name in names:
+        await store.put(ConversationPartition(name, name), conversation(name))
+        await store.change_notes(name, name, lambda notes, name=name: [*notes, {"text": name}])
+    for name in names:
+        assert [meta.id for meta in await store.list(ConversationPartition(name, name))] == [name]
+        assert await store.get_notes(name) == {name: [{"text": name}]}
+        assert await store.get_result(MINE, name, name) is None
+
+
+async def test_the_list_is_newest_first_and_partitions_are_apart(store):
+    for name, minute in (("b", 2), ("a", 1), ("c", 3)):
+        await store.put(MINE, conversation(name, minute))
+    await store.put_result(MINE, "a", "hash", "text")
+    for other in (ConversationPartition("chat", "you"), ConversationPartition("other", "me")):
+        assert (await store.list(other), await store.get(other, "a")) == ([], None)
+        assert await store.get_result(other, "a", "hash") is None
+        assert await store.get_revision(other, "a") is None
+        await store.put_copy(other, conversation("copy"), "a")
+        assert await store.get_result(other, "copy", "hash") is None
+        await store.delete(other, "a")
+    assert [meta.id for meta in await store.list(MINE)] == ["c", "b", "a"]
+
+
+async def test_a_save_is_one_transaction_of_what_changed_and_a_list_reads_no_body(store, store_url):
+    lines = [f"{n}" * 5_000 for n in range(5)]
+    await store.put(MINE, conversation(text="\n".join(lines[:4])))
+    with statements_of(store) as sent:
+        await store.put(MINE, conversation(text="\n".join(lines[1:])))
+    (rows,) = [rows for statement, rows in sent if "INSERT INTO subagents_parts" in statement]
+    assert (len(rows), [statement for statement, _ in sent].count("COMMIT")) == (2, 1)
+    assert query(store_url, "SELECT count(*) FROM subagents_parts WHERE length(data) = 5000") == [
+        (4,)
+    ]
+    with statements_of(store) as sent:
+        assert len(await store.list(MINE)) == 1
+    assert not any("subagents_parts" in statement for statement, _ in sent)
+
+
+async def test_of_many_writes_on_one_revision_exactly_one_wins(store, store_url):
+    with closing(open_store(store_url)) as other:
+        revision = None
+        for _ in ("to create", "to change"):
+            writes = [
+                either.put_if_revision(MINE, conversation(n=n), revision)
+                for n, either in enumerate([store, other] * 6)
+            ]
+            results = await asyncio.gather(*writes)
+            ((winner, revision),) = [(n, found) for n, found in enumerate(results) if found]
+            stored, current = await store.get_with_revision(MINE, "c1")
+            assert (stored.values, current) == ({"n": winner}, revision)
+    await store.delete(MINE, "c1")
+    assert await store.put_if_revision(MINE, conversation(), revision) is None
+
+
+async def test_a_reader_never_sees_half_of_a_save(store):
+    async def write():
+        for n in range(60):
+            await store.put(MINE, conversation(a=n, b=n))
+
+    await store.put(MINE, conversation(a=0, b=0))
+    writing = asyncio.create_task(write())
+    while not writing.done():
+        values = (await store.get(MINE, "c1")).values
+        assert values["a"] == values["b"]
+    await writing
+
+
+async def test_notes_and_spending_from_two_stores_at_once_all_count(store, store_url):
+    def one_more(spent):
+        return spent._replace(replies=spent.replies + 1)
+
+    with closing(open_store(store_url)) as other:
+        both = [store, other] * 8
+        await asyncio.gather(*(s.change_notes("me", "a", lambda n: [*n, {}]) for s in both))
+        await asyncio.gather(*(s._spend("me", "2026-01-02", one_more) for s in both))
+    assert len((await store.get_notes("me"))["a"]) == 16
+    assert (await store._spend("me", "2026-01-01", one_more)).replies == 17  # a slow clock
+    assert (await store._spend("me", "2026-01-03", one_more)).replies == 1
+
+
+async def test_delete_takes_the_large_results_and_a_copy_keeps_its_own(store, store_url):
+    await store.put(MINE, conversation())
+    assert await store.put_result(MINE, "c1", "hash", "large")
+    await store.put_copy(MINE, conversation("c2"), "c1")
+    await store.delete(MINE, "c1")
+    assert not await store.put_result(MINE, "c1", "hash", "large")
+    assert await store.get_result(MINE, "c2", "hash") == "large"
+    await store.delete(MINE, "c2")
+    for table in ("parts", "results"):
+        assert query(store_url, f"SELECT count(*) FROM subagents_{table}") == [(0,)]
+
+
+async def test_a_waiting_write_does_not_block_the_loop_or_readers(store):
+    held, done = threading.Event(), threading.Event()
+    lock = Key(MINE, "c1").lock
+    holder = asyncio.create_task(
+        store._database.run(lambda _: held.set() or done.wait(), lock=lock)
+    )
+    await eventually(held.is_set)
+    write = asyncio.create_task(store.put(MINE, conversation()))
+    try:
+        assert (await store.list(MINE), write.done()) == ([], False)
+    finally:
+        done.set()
+    await asyncio.gather(holder, write)
+    assert len(await store.list(MINE)) == 1
+
+
+def test_the_migrations_build_the_schema(store, store_url):
+    with connected(store_url) as db:
+        context = MigrationContext.configure(db, opts={"version_table": "subagents_schema"})
+        assert compare_metadata(context, metadata) == []
+
+
+async def test_an_older_schema_is_migrated_with_its_data(store_url):
+    config = Config()
+    config.set_main_option("script_location", "storage:migrations")
+    with connected(store_url) as config.attributes["connection"]:
+        command.upgrade(config, "0002")
+    query(store_url, "INSERT INTO subagents_memories VALUES ('me', 'a', '[{}]')")
+    with closing(open_store(store_url)) as store:
+        assert (await store.get_notes("me"), await store.get_leases()) == ({"a": [{}]}, set())
+
+
+def test_a_newer_schema_is_refused_untouched(store, store_url):
+    query(store_url, "UPDATE subagents_schema SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer release"):
+        open_store(store_url)
+    assert query(store_url, "SELECT * FROM subagents_schema") == [("9999",)]
+
+
+def start_and_save(url, name, barrier):
+    barrier.wait(60)
+    with closing(open_store(url)) as store:
+        wait_for(store.put(MINE, conversation(name)))
+
+
+def test_several_processes_start_and_migrate_at_once(store_url):
+    context = multiprocessing.get_context("forkserver")
+    barrier = context.Barrier(6)
+    processes = [
+        context.Process(target=start_and_save, args=[store_url, name, barrier]) for name in "abcdef"
+    ]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join(90)
+    assert [process.exitcode for process in processes] == [0] * 6
+    assert query(store_url, "SELECT count(*) FROM subagents_conversations") == [(6,)]

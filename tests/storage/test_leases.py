@@ -1,0 +1,52 @@
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from storage import _leases, open_store
+
+from ..support.stores import query
+from ..support.waiting import eventually
+
+
+@pytest.fixture
+def other(store_url):
+    with closing(open_store(store_url)) as opened:
+        yield opened
+
+
+def expiry(url):
+    return query(url, "SELECT expires FROM subagents_leases")
+
+
+async def test_a_lease_is_renewed_until_it_is_given_up(store, other, store_url, monkeypatch):
+    monkeypatch.setattr(_leases, "RENEW_SECONDS", 0.02)
+    await store.hold_leases("tab 1", {"a", "b"})
+    await store.hold_leases("tab 2", {"c"})
+    assert await other.get_leases() == {"a", "b", "c"}
+    first = expiry(store_url)
+    await eventually(lambda: expiry(store_url) > first)
+
+    for tab in ("tab 1", "tab 2"):
+        await store.hold_leases(tab, ())
+    await eventually(lambda: not expiry(store_url))
+    await store.hold_leases("tab 1", {"d"})
+    assert await other.get_leases() == {"d"}
+    store.close()
+    assert await other.get_leases() == set()
+
+
+async def test_a_dead_process_holds_none_here_and_elsewhere_only_until_they_expire(
+    store, other, store_url, monkeypatch
+):
+    monkeypatch.setattr(_leases, "RENEW_SECONDS", 600)
+    await store.hold_leases("tab", {"a"})
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:  # noqa: ASYNC220
+        pass
+    query(store_url, f"UPDATE subagents_leases SET pid = {ended.pid}")
+    assert await other.get_leases() == set()
+    query(store_url, "UPDATE subagents_leases SET host = 'another'")
+    assert await other.get_leases() == {"a"}
+    query(store_url, f"UPDATE subagents_leases SET expires = expires - {_leases.LEASE_SECONDS}")
+    assert await other.get_leases() == set()

@@ -1,0 +1,131 @@
+"""Stand-ins for Posit Connect: the API that rsconnect uploads to, and nginx for its proxy."""
+
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from .apps import free_port
+from .programs import program
+from .waiting import until
+
+GUID = "00000000-0000-4000-8000-000000000001"
+PREFIX = f"/content/{GUID}/"
+
+
+class Uploads(HTTPServer):
+    """Answers what `rsconnect deploy` asks, and keeps the bundles."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Api)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.bundles = []
+        self.contents_made = 0
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Api(BaseHTTPRequestHandler):
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while "Transfer-Encoding" in self.headers:
+            size = int(self.rfile.readline(), 16)
+            body += self.rfile.read(size + 2)[:-2]
+            if not size:
+                break
+        path, url = self.path.partition("?")[0].removeprefix("/__api__/"), self.server.url + PREFIX
+        content = {
+            "id": "1",
+            "guid": GUID,
+            "name": "app",
+            "title": "app",
+            "app_mode": "python-shiny",
+        }
+        found = content | {"content_url": url, "dashboard_url": url}
+        if path.endswith("/bundles"):
+            self.server.bundles.append(body)
+        elif path.endswith("/deploy"):
+            found = {"task_id": "1"}
+        elif path.startswith("v1/tasks"):
+            found = {"id": "1", "finished": True, "code": 0, "output": [], "last": 0, "error": ""}
+        elif path == "v1/content" and self.command == "GET":
+            found = []
+        elif path == "v1/content":
+            self.server.contents_made += 1
+        elif path == "server_settings":
+            found = {"version": "2025.01.0"}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(found).encode())
+
+    do_GET = do_POST = do_PATCH = answer
+
+    def log_message(self, *_):
+        pass
+
+
+_NGINX = """\
+daemon off;
+master_process off;
+pid nginx.pid;
+error_log stderr notice;
+events {}
+http {
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    # Cookies stand in for signing in, and for the choice of a process.
+    map $cookie_user $credentials { "" ""; default '{"user": "$cookie_user", "groups": []}'; }
+    map $cookie_process $process_port { default FIRST; 1 SECOND; }
+    server {
+        listen 127.0.0.1:PORT;
+        location PREFIX {
+            rewrite ^PREFIX(.*)$ /$1 break;
+            proxy_pass http://127.0.0.1:$process_port;
+            proxy_http_version 1.1;
+            proxy_buffering off;
+            proxy_set_header Upgrade $http_upgrade;
+            proxy_set_header Connection upgrade;
+            proxy_set_header X-Forwarded-Host $http_host;
+            proxy_set_header RStudio-Connect-Credentials $credentials;
+            proxy_set_header Shiny-Server-Credentials "";
+        }
+        location / { return 404; }
+    }
+}
+"""
+
+
+class Proxy:
+    def __init__(self, folder, first_port, second_port):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}{PREFIX}"
+        self._folder = folder
+        config = _NGINX
+        values = {"PORT": port, "PREFIX": PREFIX, "FIRST": first_port, "SECOND": second_port}
+        for name, value in values.items():
+            config = config.replace(name, str(value))
+        folder.mkdir()
+        (folder / "nginx.conf").write_text(config)
+
+    def __enter__(self):
+        command = [program("nginx"), "-p", self._folder, "-c", "nginx.conf", "-e", "stderr"]
+        with (self._folder / "log").open("w") as log:
+            self._process = subprocess.Popen(command, stderr=log)
+        until(self._listening, "nginx to start")
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.wait(20)
+
+    def _listening(self):
+        assert self._process.poll() is None, (self._folder / "log").read_text()
+        return (self._folder / "nginx.pid").exists()
