@@ -1,6 +1,5 @@
 """The command that tries the app's set-up, before a user does."""
 
-import asyncio
 import secrets
 import sys
 from collections.abc import Callable, Iterator
@@ -64,7 +63,7 @@ def _findings(
 
 def _store(settings: Settings) -> Iterator[Finding]:
     with opened(settings, create=True) as database:
-        asyncio.run(_save_and_delete(SqlStore(database)))
+        wait_for(_save_and_delete(SqlStore(database)))
         yield "ok", f"A conversation was saved, read back and deleted at {database.name}."
         if risk := risk_of(database):
             yield "warning", risk

@@ -1,6 +1,5 @@
 """Reads the folder of shinychat's own file store, which keeps only a hash of each owner's name."""
 
-import asyncio
 import hashlib
 import itertools
 import json
@@ -15,6 +14,7 @@ from storage import StoreError
 
 from ..history._revisions import mapped, unescape
 from ..history._shinychat import file_store_name
+from ..runtime._threads import wait_for
 
 MAX_GUESSES = 200_000
 
@@ -46,7 +46,7 @@ def read_conversation(folder: Path) -> ConversationRecord:
             for file in (folder / "record.json", *folder.glob("*.jsonl")):
                 text = _LINE_ENDS.sub(lambda m: json.dumps(m[0])[1:-1], file.read_text("utf-8"))
                 (copy / file.name).write_text(text, "utf-8")
-            record = asyncio.run(FileConversationStore(scratch).get(partition, folder.name))
+            record = wait_for(FileConversationStore(scratch).get(partition, folder.name))
         except Exception as error:
             raise StoreError(f"Reading it raised {type(error).__name__}.") from None
     assert record is not None

@@ -1,6 +1,5 @@
 """The commands with which an operator reads the store."""
 
-import asyncio
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..history._results import disclosed
 from ..records import DelegationRecord, Reference
 from ..records._archive import VALUES_KEY, Archive
 from ..runtime._marks import Branch
+from ..runtime._threads import wait_for
 from ..ui import _words
 from ..ui._export import FORMATS
 from ..ui._export_markdown import delegation_as_markdown
@@ -88,7 +88,10 @@ def export(
 ) -> None:
     """Export a conversation with its subagents."""
     suffix = output.suffix.lower().lstrip(".") if output else None
-    kind = kind or next((k for k, (ext, *_) in FORMATS.items() if suffix in (k, ext)), "json")
+    kind = kind or next((k for k, (ext, *_) in FORMATS.items() if suffix in (k, ext)), None)
+    if kind is None and suffix:
+        raise StartupError(f"There is no .{suffix} export. Use .html, .md or .json, or --format.")
+    kind = kind or "json"
     text = FORMATS[kind][2](_report(conversation, owner, read_settings(**flags), whole=True))
     if output is None:
         return echo(text) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
@@ -107,7 +110,7 @@ def _only(found: list[T], what: str, start: str) -> T:
 
 def _report(start: str, owner: str | None, settings: Settings, *, whole: bool) -> Report:
     with opened(settings) as database:
-        return asyncio.run(_read_report(database, start, owner, settings.disclosure, whole))
+        return wait_for(_read_report(database, start, owner, settings.disclosure, whole))
 
 
 async def _read_report(
@@ -161,7 +164,7 @@ def _branches(roots: list[Node]) -> Iterator[str]:
         lines = {
             "task": record.task,
             "error": record.outcome.error,
-            "answer": record.outcome.answer,
+            "answer" if status == "completed" else "partial answer": record.outcome.answer,
         }
         for label, text in lines.items():
             if text:

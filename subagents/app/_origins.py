@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
+from ..history._owner import on_connect
+
 Site = tuple[str, int | None]
 
 
@@ -50,7 +52,8 @@ def _own(headers: Headers) -> Iterator[str]:
     if port := headers.get("x-forwarded-port"):
         yield from (f"{host}:{port}" for host in hosts)
     yield headers.get("rstudio-connect-app-base-url", "")
-    yield os.environ.get("CONNECT_SERVER", "")
+    if on_connect():
+        yield os.environ.get("CONNECT_SERVER", "")
 
 
 def _is_direct(host: str) -> bool:

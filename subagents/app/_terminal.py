@@ -1,6 +1,5 @@
 """What the operator's commands share."""
 
-import asyncio
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from storage._database import Database
 from storage._open import open_database
 
 from ..records._text import clip, well_formed
+from ..runtime._threads import wait_for
 from ._settings import Settings
 from ._stores import store_url
 
@@ -26,7 +26,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what wou
 
 
 def opened(settings: Settings, *, create: bool = False) -> closing[Database]:
-    return closing(open_database(asyncio.run(store_url(settings)), create=create))
+    return closing(open_database(wait_for(store_url(settings)), create=create))
 
 
 def owners_named(name: str | None) -> list[str] | None:

@@ -34,8 +34,9 @@ class Cleaner:
         """Roughly how much text cleaning it would go through."""
         parts = action.get("message", {}).get("segments") or [action.get("block") or action]
         size = sum(len(v) for part in parts for v in part.values() if isinstance(v, str))
-        if self._draft:
-            size += len(self._draft.tail if action["type"] == "chunk" else self._sent)
+        if self._draft is not None:
+            goes_on = action["type"] == "chunk" and _kind_of(action) == self._kind
+            size += len(self._draft.tail if goes_on and not self._trusted(action) else self._draft)
         return size
 
     def clean(self, action: Action) -> list[Action]:
@@ -83,7 +84,7 @@ class Cleaner:
             yield from self._show(html)
 
     def _end_text(self) -> Iterator[Action]:
-        if self._draft:
+        if self._draft is not None:
             yield from self._show(html := self._draft.whole())
             if html:
                 self._finished.append(self._chunk(html))

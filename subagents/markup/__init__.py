@@ -1,6 +1,7 @@
 """Makes text from a model or a tool safe to put in a page. Internal."""
 
-from ._clean import inline_image, is_inline_image, safe_html, safe_markdown
+from ._clean import inline_image, is_inline_image, safe_html
 from ._draft import Draft
+from ._markdown import safe_markdown
 
 __all__ = ["Draft", "inline_image", "is_inline_image", "safe_html", "safe_markdown"]

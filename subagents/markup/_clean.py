@@ -1,35 +1,30 @@
 """The allow-list. What passes it cannot run, load, or style anything outside itself."""
 
 import re
-from collections.abc import Sequence
 from html import escape
-from typing import Any
 
 import nh3
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
-# Longer text shows as it was written, since rendering it would hold up the page.
-MAX_MARKDOWN_CHARS = 200_000
+from ._tags import is_tangled
 
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/=]*")
 _LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_TAG = re.compile(r"<(?:/?([A-Za-z][\w:-]*))?")
 
-_SVG_TAGS = {"svg", "g", "path", "circle", "ellipse", "rect", "line", "polyline", "polygon"}
-_SVG_TAGS |= {"text", "tspan"}
+SHAPES = {"g", "path", "circle", "ellipse", "rect", "line", "polyline", "polygon", "text", "tspan"}
 _SVG_ATTRIBUTES = {
     *("viewBox", "width", "height", "d", "points", "x", "y", "x1", "x2", "y1", "y2", "dx", "dy"),
     *("cx", "cy", "r", "rx", "ry", "fill", "fill-rule", "stroke", "stroke-width", "opacity"),
     *("stroke-linecap", "stroke-linejoin", "stroke-dasharray", "font-size", "text-anchor"),
+    *("fill-opacity", "stroke-opacity", "font-family", "font-weight", "dominant-baseline"),
 }
-_TAGS = (nh3.ALLOWED_TAGS - {"map", "area", "header", "footer", "nav", "aside"}) | _SVG_TAGS
-_TAGS |= {"tfoot"}
+TAGS = nh3.ALLOWED_TAGS - {"map", "area", "header", "footer", "nav", "aside"}
+TAGS |= {"tfoot", "svg", *SHAPES}
 # The page's own elements. Only markup made by Python code may hold them.
 _OWN_TAGS = {f"subagent-{name}" for name in ("card", "speaker", "note", "open", "text")}
 
 # Colour, type and spacing. Nothing that positions, sizes or hides.
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}
+_STYLES |= {"fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity"}
 _CLASS = re.compile(
     r"suggestion|submit|language-[\w+#-]+|small|badge|border|rounded|d-flex|flex-(?:wrap|column)"
     r"|table(?:-(?:sm|striped|bordered|hover))?|(?:text|bg|text-bg|fw|fst|fs|gap)-[a-z\d-]+"
@@ -56,7 +51,9 @@ def _cleaner(tags: set[str]) -> nh3.Cleaner:
         tags=tags,
         attributes={
             **nh3.ALLOWED_ATTRIBUTES,
-            **dict.fromkeys(_SVG_TAGS, _SVG_ATTRIBUTES),
+            "svg": _SVG_ATTRIBUTES,
+            # A shape is clipped to its picture. The picture itself could be moved over the page.
+            **{shape: {*_SVG_ATTRIBUTES, "transform"} for shape in SHAPES},
             **{tag: {"data-delegation", "data-part"} for tag in _OWN_TAGS},
             "*": {"class", "style", "title"},
         },
@@ -67,18 +64,20 @@ def _cleaner(tags: set[str]) -> nh3.Cleaner:
     )
 
 
-_cleaners = {False: _cleaner(_TAGS), True: _cleaner(_TAGS | _OWN_TAGS)}
+_cleaners = {False: _cleaner(TAGS), True: _cleaner(TAGS | _OWN_TAGS)}
 
 
 def safe_html(html: str, *, own: bool = False) -> str:
     """`own` also lets the library's elements through."""
-    return _cleaners[own].clean(html.encode("utf-8", "replace").decode())
+    return as_written(html) if is_tangled(html) else _cleaners[own].clean(_encodable(html))
 
 
-def safe_markdown(text: str) -> str:
-    if len(text) > MAX_MARKDOWN_CHARS:
-        return safe_html(f"<pre>{escape(text)}</pre>")
-    return render(parse(text))
+def as_written(text: str) -> str:
+    return _cleaners[False].clean(_encodable(f"<pre>{escape(text)}</pre>"))
+
+
+def is_link(url: str) -> bool:
+    return bool(_LINK.match(url))
 
 
 def is_inline_image(url: str) -> bool:
@@ -91,43 +90,5 @@ def inline_image(media_type: str, data: str | None) -> str | None:
     return url if data and is_inline_image(url) else None
 
 
-def parse(text: str) -> list[Token]:
-    tokens: list[Token] = _markdown.parse(text)
-    for index, token in enumerate(tokens):
-        # Whether a list is tight is known only at its end, too late for one that is streamed.
-        if token.type == "paragraph_open":
-            first = index > 0 and tokens[index - 1].type == "list_item_open"
-            token.hidden = tokens[index + 2].hidden = first
-    return tokens
-
-
-def render(tokens: Sequence[Token]) -> str:
-    return safe_html(_markdown.renderer.render(tokens, _markdown.options, {}))
-
-
-def _raw_html(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """A tag that is not allowed shows as written: `List<String>` must not lose its type."""
-
-    def kept(found: re.Match[str]) -> str:
-        # Round a citation's link. It is dropped, since it would load the site's icon.
-        allowed = (found[1] or "").lower() in (*_TAGS, "shiny-aside")
-        return found[0] if allowed else f"&lt;{found[0][1:]}"
-
-    token = tokens[index]
-    html = _TAG.sub(kept, token.content)
-    return f"<p>{html}</p>\n" if token.block and html.lstrip().startswith("&lt;") else html
-
-
-def _image(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """An image on the web becomes a link, which loads nothing until it is followed."""
-    url = str(tokens[index].attrs["src"])
-    if is_inline_image(url):
-        return str(renderer.image(tokens, index, *rest))
-    return f'<a href="{escape(url)}">{escape(tokens[index].content or url)}</a>'
-
-
-_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_markdown.validateLink = lambda url: bool(_LINK.match(url)) or is_inline_image(url)  # type: ignore[method-assign]
-_markdown.add_render_rule("html_inline", _raw_html)
-_markdown.add_render_rule("html_block", _raw_html)
-_markdown.add_render_rule("image", _image)
+def _encodable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()

@@ -2,10 +2,11 @@
 
 import re
 
-from ._clean import MAX_MARKDOWN_CHARS, parse, render, safe_markdown
+from ._markdown import MAX_MARKDOWN_CHARS, parse, render, safe_markdown
 
 # A last line that may yet become a rule, a marker, a fence or a table's row.
 _UNDECIDED_LINE = re.compile(r"[\s>#*+=_`~:.)\d-]*|\s*(?:\||<|```|~~~).*")
+_SCHEME_START = re.compile(r"\W?(?:h|ht|htt|https?(?::/?)?)")
 _CLOSING_FENCE = re.compile(r"[\s`~]*")
 _BLOCK_START = re.compile(r"<(?:p|li|h\d|t[dh]|pre)\b[^>]*>")
 # In rendered text: code and tags, which are settled, or else markup whose end has yet to come.
@@ -24,9 +25,12 @@ class Draft:
     def add(self, text: str) -> None:
         self.tail += text
 
+    def __len__(self) -> int:
+        return len(self._done) + len(self.tail)
+
     def so_far(self) -> str:
         """The start of the final HTML, as far as it is unlikely to change. It is always clean."""
-        if len(self._done) + len(self.tail) > MAX_MARKDOWN_CHARS:
+        if len(self) > MAX_MARKDOWN_CHARS:
             return ""
         lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.tail)
         tokens = parse(self.tail)
@@ -40,7 +44,7 @@ class Draft:
         blocks = [token for token in tokens if token.nesting >= 0]
         in_code = bool(blocks) and blocks[-1].type == "fence" and bool(blocks[-1].content)
         last = "" if self.tail.endswith("\n") or not lines else lines[-1]
-        text = self.tail if in_code else self.tail.rstrip("*_~`\\!<")
+        text = self.tail if in_code else _before_open_url(self.tail).rstrip("*_~`\\!<")
         if (_CLOSING_FENCE if in_code else _UNDECIDED_LINE).fullmatch(last):
             text = self.tail.removesuffix(last)
         html = safe_markdown(text)
@@ -48,6 +52,12 @@ class Draft:
 
     def whole(self) -> str:
         return safe_markdown(self._done + self.tail)
+
+
+def _before_open_url(text: str) -> str:
+    """A last word that is, or may become, an address."""
+    word = "" if text[-1:].isspace() else "".join(text.rsplit(maxsplit=1)[-1:])
+    return text.removesuffix(word) if "://" in word or _SCHEME_START.fullmatch(word) else text
 
 
 def _decided(html: str) -> str:

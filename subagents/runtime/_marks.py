@@ -38,6 +38,13 @@ def delegation_id_of(request: ContentToolRequest | None) -> str | None:
     return read_mark(request, "delegation_id")
 
 
+def failed_calls(turns: Sequence[Turn]) -> Iterator[str]:
+    """The delegation ids of the calls that got an error, and no summary."""
+    results = (c for turn in turns for c in turn.contents if isinstance(c, ContentToolResult))
+    ids = (delegation_id_of(result.request) for result in results if result.error)
+    return filter(None, ids)
+
+
 def is_question(turn: Turn) -> bool:
     """Whether the user wrote this turn. Tool results travel in user turns too."""
     return turn.role == "user" and not all(isinstance(c, ContentToolResult) for c in turn.contents)

@@ -111,12 +111,12 @@ def _call(call: ToolCall) -> TagList:
         error and tags.span("✕ Failed", class_="subagents-status subagents-failed"),
     )
     shown = card_body(call) or (card.text and verbatim(card.text))
-    result = tags.pre(error or call.result or "")
+    result = tags.pre(text) if (text := error or call.result) else None
     step = tags.details(
         summary,
         tags.pre(f"{call.name}({call.arguments})"),
         shown and tags.div(shown, class_="subagents-prose"),
-        tags.details(tags.summary("What the model got"), result) if shown else result,
+        tags.details(tags.summary("What the model got"), result) if shown and result else result,
         files(call.files),
         opener("", "", call.reference, None),
         card.footer and tags.div(HTML(safe_html(card.footer)), class_="subagents-prose"),

@@ -10,7 +10,7 @@ from ..history import SubagentHistory
 from ..history._view import View
 from ..records import DelegationRecord
 from ..records._text import clip
-from ..runtime._marks import reply_key
+from ..runtime._marks import failed_calls, reply_key
 from ..runtime._replies import replies_in
 from ..runtime._usage import total
 from . import _words
@@ -38,6 +38,7 @@ class ListFeed(Feed):
         self._sent: dict[str, dict[str, Fields]] = {"rows": {}, "groups": {}}
         self._state: Fields = {}
         super().__init__(session, conversation)
+        conversation._lead._ledger.readers.append(lambda _: self.wake() if self._query else None)
 
     def search(self, query: str) -> None:
         self._query = query[:MAX_QUERY_CHARS].strip()
@@ -82,6 +83,11 @@ class ListFeed(Feed):
             "totals": _words.totals_line(roots, total(usages.values())) if roots else None,
             "notes": notes,
             "query": query,
+            "unstarted": [
+                key
+                for key in failed_calls(lead.get_turns())
+                if view.access.saved and key not in view.sources
+            ],
             "memory": lead.memory is not None,
         }
         await self._send(state, rows=rows, groups=groups)
@@ -91,7 +97,9 @@ class ListFeed(Feed):
         stale = {
             key: (stub, view.unredacted(key, transcript=bool(query)))
             for key, stub in shown.items()
-            if key not in known or not (known[key].source is stub or known[key].source == stub)
+            if key not in known
+            or not (known[key].source is stub or known[key].source == stub)
+            or (query and view.running(key))  # Its text grows, and its stub stays the same.
         }
         fresh = {}
         if stale:

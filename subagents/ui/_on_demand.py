@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -17,9 +18,10 @@ from . import _words
 from ._export import FORMATS, file_name
 from ._messages import field, post
 from ._report import Report, with_large_results
-from ._steps import whole_text
+from ._steps import long_arguments, whole_text
 
 MAX_OPENED_CHARS = 1_000_000
+MAX_WAITING = 3
 
 Answer = Callable[[SubagentHistory, object], Awaitable[dict[str, str]]]
 
@@ -45,12 +47,19 @@ def serve_on_demand(input: Inputs, session: Session, conversation: SubagentHisto
         await post(session, f"subagents-{kind}", **fields)
 
     def serve(kind: str, answer: Answer) -> None:
+        waiting: deque[object] = deque(maxlen=MAX_WAITING)
+
+        async def respond_to_all() -> None:
+            while waiting:
+                await respond(kind, answer, waiting.popleft())
+
         @reactive.effect
         @reactive.event(input[f"panel_{kind}"])
         def _() -> None:
             # One of each at a time, and outside the lock that all sessions share.
+            waiting.append(input[f"panel_{kind}"]())
             if kind not in tasks or tasks[kind].done():
-                tasks[kind] = asyncio.create_task(respond(kind, answer, input[f"panel_{kind}"]()))
+                tasks[kind] = asyncio.create_task(respond_to_all())
 
     serve("result", _full_text)
     serve("export", _export)
@@ -64,21 +73,25 @@ async def _full_text(conversation: SubagentHistory, message: object) -> dict[str
         raise DisclosureError("You may not open this result.")
     text, reference = found
     if reference:
-        text = await conversation.open_result(records[0].delegation_id, reference) or ""
-        if not text:
+        if not (stored := await conversation.open_result(records[0].delegation_id, reference)):
             return {"error": "This result is no longer stored. Only its preview is left."}
+        text += stored
     rest = " Export the conversation to read the rest." * (len(text) > MAX_OPENED_CHARS)
     return {"text": clip(text, MAX_OPENED_CHARS) + rest}
 
 
 def _part(record: DelegationRecord, part: str) -> tuple[str, Reference | None] | None:
+    """The text, or else what comes before a large result, and its reference."""
     if part == "task":
         return record.task, None
     if part == "answer":
-        return record.outcome.answer or "", record.outcome.reference
+        reference = record.outcome.reference
+        return "" if reference else record.outcome.answer or "", reference
     for index, entry in enumerate(record.transcript):
         if str(index) == part:
-            return whole_text(entry), entry.reference if isinstance(entry, ToolCall) else None
+            if isinstance(entry, ToolCall) and entry.reference:
+                return long_arguments(entry), entry.reference
+            return whole_text(entry), None
     return None
 
 

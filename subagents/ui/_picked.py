@@ -33,6 +33,8 @@ class PickedFeed(Feed):
         self._chat = SafeChat("transcript", history=False)
         self._start: int | None = None  # None until the record has been seen
         self._size: int | None = PAGE_STEPS  # None while it follows a running one to its end
+        self._found = 0
+        self._reveal = False
         self._source: DelegationRecord | None = None
         self._drawn: tuple[object, tuple[Entry, ...]] = (None, ())
         self._state: dict[str, Any] = {}
@@ -41,10 +43,10 @@ class PickedFeed(Feed):
         conversation._lead._ledger.readers.append(self._on_text)
 
     def pick(self, delegation_id: str, step: int) -> None:
-        """`step` is one that the window has to hold."""
+        """`step` is one that a search found. The window starts there, with its card open."""
         if delegation_id != self.id or step:
-            self.id, self._size = delegation_id, PAGE_STEPS
-            self._start = max(FIRST_STEP, step - 1) if step >= PAGE_STEPS else None
+            self.id, self._size, self._found = delegation_id, PAGE_STEPS, step
+            self._start, self._reveal = (step, True) if step >= FIRST_STEP else (None, False)
         self._moved()
 
     def show_more(self, *, earlier: bool) -> None:
@@ -77,7 +79,7 @@ class PickedFeed(Feed):
             self._start = page.start
             if not page.state["later"] and view.running(picked):
                 self._size = None
-        self._source, self._drawn = source, ((picked, page.start), page.entries)
+        self._source, self._drawn = source, ((picked, page.start, self._found), page.entries)
 
         if page.redraw:
             await self._chat.clear_messages()
@@ -85,6 +87,9 @@ class PickedFeed(Feed):
         await self._send({**page.state, "actions": running and {"queued": len(running.steering)}})
         for message in page.messages:
             await self._chat.append_message(message)
+        if self._reveal and asked == self._asked:
+            self._reveal = False
+            await post(self.session, "subagents-found")
 
     def _page(self, view: View, source: DelegationRecord) -> _Page | None:
         if not (records := view.read(source).records):
@@ -106,9 +111,12 @@ class PickedFeed(Feed):
         }
         # A running subagent's steps are appended, so that open cards stay open.
         window, drawn = self._drawn
-        same = window == (record.delegation_id, start) and entries[: len(drawn)] == drawn
+        same = (
+            window == (record.delegation_id, start, self._found) and entries[: len(drawn)] == drawn
+        )
         kept = len(drawn) if same else 0
-        return _Page(state, start, entries, not same, _steps.messages(entries[kept:], start + kept))
+        messages = _steps.messages(entries[kept:], start + kept, opened=self._found)
+        return _Page(state, start, entries, not same, messages)
 
     async def _send(self, state: dict[str, Any]) -> None:
         """Only the fields that changed, since a chunk of text changes only one."""

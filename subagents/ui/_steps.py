@@ -50,18 +50,19 @@ def unfinished(entry: Entry) -> bool:
     return isinstance(entry, ToolCall) and entry.result is None and entry.error is None
 
 
-def messages(entries: tuple[Entry, ...], start: int) -> list[Any]:
-    """`start` is the index of the first entry in its transcript."""
-    return [m for index, entry in enumerate(entries, start) for m in _messages(entry, index)]
+def messages(entries: tuple[Entry, ...], start: int, *, opened: int) -> list[Any]:
+    """`start` is the first entry's index in its transcript, and `opened` that of one to unfold."""
+    numbered = enumerate(entries, start)
+    return [m for index, entry in numbered for m in _messages(entry, index, index == opened)]
 
 
-def _messages(entry: Entry, index: int) -> Iterator[Any]:
+def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
     match entry:
         case Gap():
             yield ChatMessage(note(_words.gap(entry.entries)))
             return
         case ToolCall():
-            yield _tool_card(entry, index)
+            yield _tool_card(entry, index, opened)
             after = TagList(
                 delegation_card(entry.delegation_id)
                 if entry.delegation_id and not entry.error
@@ -91,9 +92,12 @@ def whole_text(entry: Entry) -> str:
     """What an entry's opener shows, unless the entry refers to a large result."""
     if not isinstance(entry, ToolCall):
         return "" if isinstance(entry, Gap) else entry.text
-    if len(entry.arguments) > MAX_SHOWN_CHARS:
-        return f"{entry.arguments}\n\n{entry.result or ''}"
-    return entry.result or ""
+    return long_arguments(entry) + (entry.result or "")
+
+
+def long_arguments(call: ToolCall) -> str:
+    """Those that its card cuts short, to go before the result."""
+    return f"{call.arguments}\n\n" if len(call.arguments) > MAX_SHOWN_CHARS else ""
 
 
 def card_body(call: ToolCall) -> Tag | None:
@@ -105,7 +109,7 @@ def card_body(call: ToolCall) -> Tag | None:
     return None
 
 
-def _tool_card(call: ToolCall, index: int) -> ContentToolResult:
+def _tool_card(call: ToolCall, index: int, opened: bool) -> ContentToolResult:
     request = ContentToolRequest(id=f"step-{index}", name=call.name, arguments=_arguments(call))
     error = _words.UNFINISHED_CALL if unfinished(call) else call.error
     card = call.card or Card()
@@ -122,7 +126,7 @@ def _tool_card(call: ToolCall, index: int) -> ContentToolResult:
         html=body,
         text=text,
         footer=card.footer and HTML(card.footer),
-        open=card.open or bool(call.files),
+        open=opened or card.open or bool(call.files),
     )
     return ContentToolResult(
         value=result,

@@ -106,6 +106,7 @@ def test_export_holds_the_conversation_and_goes_through_the_policy(run, tmp_path
         (["show", "c_one", "zz"], "No subagent has an id"),
         (["show", "c_one", "--disclosure", "some"], "SUBAGENTS_DISCLOSURE is not valid"),
         (["export", "c_one", "-o", "missing/a.json"], "Cannot write"),
+        (["export", "c_one", "-o", "a.pdf"], "There is no .pdf export"),
         (["list", "--store", "sqlite:///typo.db"], "There is no store at"),
     ],
 )

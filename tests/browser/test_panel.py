@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from ..support.model_server import Call, Status, delegate, echo
+from ..support.waiting import until
 
 NESTED = {"Manage it.": "completed", "Find pears.": "completed", "Break.": "failed"}
 
@@ -116,7 +117,15 @@ def test_search_and_filters_keep_a_match_under_its_ancestors(team, visit, model)
     tab.expect_rows({"Manage it.": "completed", "Find pears.": "completed"})
     expect(tab.rows.locator("mark")).to_have_text(["found-conf"])
     expect(tab.panel).to_contain_text("1 of 3 match.")
-    search.fill("(.*")
+    tab.rows.last.click()
+    expect(tab.transcript.get_by_text("found-conference")).to_be_in_viewport()
+
+    tab.chat.get_by_role("button", name="Break.").click()  # The search hides its row.
+    expect(tab.transcript).to_contain_text("Out of order.")
+    search.fill("order")
+    tab.expect_rows({"Break.": "failed"})
+    search.press_sequentially(" (.*")
+    expect(search).to_have_value("order (.*")
     expect(tab.panel).to_contain_text("Nothing matches.")
     search.fill("")
     tab.panel.get_by_label("Status").select_option("Failed")
@@ -159,6 +168,42 @@ def test_a_large_result_opens_after_a_restart_and_says_when_it_is_gone(team, vis
     expect(dialog).to_contain_text("no longer stored")
     tab.set_input("subagents-panel_result", {"id": "nope", "part": "1"})
     expect(dialog).to_contain_text("You may not open this result.")
+
+
+def test_a_refused_call_says_so_a_search_follows_a_stream_and_keys_keep_their_place(
+    team, visit, model
+):
+    script_nested(model)
+    first, second = model.gate(), model.gate()
+    model.script["Bad"] = [[delegate("nobody", "x"), delegate("worker", "Talk.")], "Ended."]
+    model.script["Talk."] = [["So ", first, "quinces ", second]]
+    tab = visit(team().url)
+    tab.ask("More", "Done again.")
+    tab.open_panel()
+    tab.send("Bad")
+    first.wait()
+    tab.panel.get_by_role("searchbox").fill("quinces")
+    expect(tab.panel).to_contain_text("Nothing matches.")
+    first.open()
+    tab.pick("Talk.")
+    tab.transcript.get_by_role("button", name="Stop").press("Enter")
+    expect(tab.transcript).to_be_focused()
+    expect(tab.chat).to_contain_text("Ended.")
+    tab.reload()
+    expect(tab.chat.get_by_text("could not be started")).to_have_count(1)
+
+    tab.open_panel()
+    tab.panel.locator(".subagents-group summary").first.press("Enter")
+    expect(tab.rows.last).to_have_attribute("tabindex", "0")
+    tab.panel.get_by_text("Export", exact=True).press("Enter")
+    tab.page.keyboard.press("Escape")
+    expect(tab.panel.get_by_role("button", name="JSON")).to_be_hidden()
+    expect(tab.rows.last).to_be_visible()
+    downloads = []
+    tab.page.on("download", lambda download: downloads.append(download))
+    for kind in ("html", "json"):
+        tab.set_input("subagents-panel_export", {"format": kind})
+    until(lambda: tab.page.wait_for_timeout(20) or len(downloads) == 2)
 
 
 def serious_findings(page, selector):

@@ -57,9 +57,9 @@ def test_only_what_is_asked_for_or_has_changed_is_sent(team, visit, model):
     tab.panel.get_by_role("searchbox").fill("step_90")
     expect(tab.rows).to_have_count(1)
     tab.rows.first.click()
-    expect(cards).to_have_count(12)
-    tab.transcript.get_by_role("button", name="Show earlier steps (88 more)").click()
-    expect(cards.first).to_contain_text("step_49")
+    expect(cards).to_have_count(11)
+    tab.transcript.get_by_role("button", name="Show earlier steps (89 more)").click()
+    expect(cards.first).to_contain_text("step_50")
     tab.panel.get_by_role("searchbox").fill("")
     expect(tab.rows).to_have_count(1000)
 

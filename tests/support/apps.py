@@ -55,6 +55,7 @@ class App:
         with self.log_file.open("a") as log:
             self.logged = len(self.log)
             if self.own_interpreter:
+                options["env"].pop("PYTHONDONTWRITEBYTECODE", None)  # A second start is quicker.
                 self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **options)
             else:
                 self.process = Forked(self.command, log=self.log_file, **options)

@@ -83,6 +83,7 @@ export class SubagentList extends PanelElement {
         menu.open = false;
         menu.firstChild.focus();
         send(this.state.id, "export", { format });
+        this.showExporting(true);
       };
       choices.append(button(name, "link", choose));
     }
@@ -90,7 +91,17 @@ export class SubagentList extends PanelElement {
     menu.addEventListener("focusout", ({ relatedTarget }) => {
       if (relatedTarget && !menu.contains(relatedTarget)) menu.open = false;
     });
+    menu.addEventListener("keydown", (event) => {
+      if (event.key !== "Escape" || !menu.open) return;
+      event.stopPropagation(); // It would close the drawer too.
+      menu.open = false;
+      menu.firstChild.focus();
+    });
     return menu;
+  }
+
+  showExporting(busy) {
+    setText(this.exporter.firstChild, busy ? "Exporting …" : "Export");
   }
 
   draw() {
@@ -109,7 +120,9 @@ export class SubagentList extends PanelElement {
       .map(([id, all]) => ({ ...groups.get(id), all, rows: all.filter((row) => shown.has(row.id)) }))
       .filter((group) => group.rows.length);
     // The list is one tab stop, and the arrow keys move within it.
-    const stop = shown.has(picked.id) ? picked.id : items[0]?.rows[0].id;
+    const closed = new Set([...this.groups.children].filter((node) => !node.open).map((node) => node.itemId));
+    const reachable = items.filter((group) => !closed.has(group.id)).flatMap((group) => group.rows);
+    const stop = (reachable.find((row) => row.id === picked.id) ?? reachable[0])?.id;
     syncList(
       this.groups,
       items,
@@ -125,7 +138,7 @@ export class SubagentList extends PanelElement {
         this.scale(node);
       },
     );
-    if (this.state.reveal === picked.id && shown.has(picked.id)) this.reveal();
+    if (this.state.reveal === picked.id) this.reveal();
   }
 
   // The rows that match, and with them their ancestors.
@@ -146,6 +159,7 @@ export class SubagentList extends PanelElement {
   newGroup() {
     const node = element("details", "subagents-group");
     node.open = true;
+    node.addEventListener("toggle", () => this.draw());
     node.heading = element("strong");
     node.totals = element("span", "subagents-more");
     node.list = element("div", "subagents-rows");
@@ -188,6 +202,7 @@ export class SubagentList extends PanelElement {
   reveal() {
     this.state.reveal = false;
     const node = this.querySelector('[aria-pressed="true"]');
+    if (!node) return; // A search or a filter hides it.
     node.closest("details").open = true;
     const focus = () => requestAnimationFrame(() => requestAnimationFrame(() => node.focus()));
     if (this.offsetParent) return focus();

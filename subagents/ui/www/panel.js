@@ -30,7 +30,11 @@ const handlers = {
     all("facts", "tail", ..."id" in changes ? ["list"] : []).forEach((view) => view.draw());
   },
   controls: drawControls,
-  export: saveExport,
+  found: ({ panel }) => all("facts").forEach((view) => view.state.id === panel && view.showSteps()),
+  export(message) {
+    all("list").forEach((list) => list.showExporting(false));
+    saveExport(message);
+  },
   notes: showNotes,
   result: showResult,
 };

@@ -10,10 +10,16 @@ function setHtml(node, html) {
   node.querySelectorAll("details").forEach((details, index) => (details.open = open[index]));
 }
 
+// A control that is about to go hands the focus to the transcript, or it would fall to the page.
+function keepFocus(node) {
+  if (node.contains(document.activeElement)) node.closest(".subagents-detail").focus({ preventScroll: true });
+}
+
 function pager(state, which) {
   const made = button("", "outline-secondary subagents-pager", () => send(state.id, "more", which));
   made.draw = () => {
     const left = state.picked[which];
+    if (!left) keepFocus(made);
     made.hidden = !left;
     setText(made, `Show ${which} steps (${left?.toLocaleString("en")} more)`);
   };
@@ -41,6 +47,7 @@ export class SubagentFacts extends PanelElement {
     }
     setHtml(this.facts, facts ?? "");
     this.earlier.draw();
+    if (!actions) keepFocus(this.actions);
     syncList(
       this.actions,
       actions ? [{ id, ...actions }] : [],
@@ -51,6 +58,12 @@ export class SubagentFacts extends PanelElement {
         setText(form.queue.firstChild, `${messages} for its next request. `);
       },
     );
+  }
+
+  // Scrolls past the facts, once the steps have been laid out.
+  showSteps() {
+    const top = this.earlier.hidden ? this.nextElementSibling : this.earlier;
+    requestAnimationFrame(() => requestAnimationFrame(() => top.scrollIntoView({ block: "start" })));
   }
 
   form(act) {

@@ -1,6 +1,6 @@
 // One delegation, as a row of the list or as a card in the main chat.
-import { element, send } from "./dom.js";
-import { findRow, serverTime } from "./state.js";
+import { element, send, setText } from "./dom.js";
+import { findRow, isUnstarted, serverTime } from "./state.js";
 
 export function newRow(state, id, { show }) {
   const node = element("button", "subagents-row");
@@ -57,8 +57,9 @@ export class SubagentCard extends HTMLElement {
       if (!this.node) this.replaceChildren((this.node = newRow(state, row.id, { show: true })));
       fillRow(this.node, row, state, { compact: true });
       tick(this.node, state);
-    } else if (this.node) {
-      this.textContent = "Delegated to a subagent";
+    } else {
+      const failed = isUnstarted(this.dataset.delegation);
+      setText(this, failed ? "A subagent was asked for, and could not be started" : "Delegated to a subagent");
       this.node = null;
     }
   }

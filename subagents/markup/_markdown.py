@@ -1,0 +1,79 @@
+"""Markdown, rendered so that no word of it is lost, and then cleaned."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
+
+from ._clean import SHAPES, TAGS, as_written, is_inline_image, is_link, safe_html
+from ._tags import escape_strays
+
+# Longer text shows as it was written, since rendering it would hold up the page.
+MAX_MARKDOWN_CHARS = 200_000
+MAX_NESTING = 50  # The parser drops what is deeper. A list takes two levels.
+
+# The last is round a citation's link. Cleaning drops it, since it would load the site's icon.
+_MARKUP = {*TAGS, "shiny-aside"}
+_FIRST_TAG = re.compile(r"</?([A-Za-z][\w:-]*)(>)?")
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+
+
+def safe_markdown(text: str) -> str:
+    if len(text) > MAX_MARKDOWN_CHARS:
+        return as_written(text)
+    tokens = parse(text)
+    too_deep = any(token.level >= MAX_NESTING - 1 for token in tokens)
+    return as_written(text) if too_deep else render(tokens)
+
+
+def parse(text: str) -> list[Token]:
+    tokens: list[Token] = _markdown.parse(text)
+    for index, token in enumerate(tokens):
+        # Whether a list is tight is known only at its end, too late for one that is streamed.
+        if token.type == "paragraph_open":
+            first = index > 0 and tokens[index - 1].type == "list_item_open"
+            token.hidden = tokens[index + 2].hidden = first
+            if first and (words := tokens[index + 1].children) and words[0].type == "text":
+                start, rest = words[0].content[:4], words[0].content[4:]
+                words[0].content = _BOXES.get(start, start) + rest
+    every = (token for block in tokens for token in block.children or [block])
+    raw = [token for token in every if token.type in ("html_block", "html_inline")]
+    escaped = escape_strays([token.content for token in raw], _MARKUP, SHAPES)
+    for token, html in zip(raw, escaped, strict=True):
+        is_text = token.block and html.lstrip().startswith("&lt;")
+        token.content = f"<p>{html}</p>\n" if is_text else html
+    return tokens
+
+
+def render(tokens: Sequence[Token]) -> str:
+    return safe_html(_markdown.renderer.render(tokens, _markdown.options, {}))
+
+
+def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """What a model wraps in `<answer>`, or any tag that is only a word, is still Markdown."""
+    tag = _FIRST_TAG.match(state.src, state.bMarks[start] + state.tShift[start])
+    if not tag or tag[1].lower() not in _MARKUP or (tag[1] in SHAPES and tag[2]):
+        return False
+    return html_block(state, start, end, silent)
+
+
+def _image(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """An image on the web becomes a link, which loads nothing until it is followed."""
+    url = str(tokens[index].attrs["src"])
+    if is_inline_image(url):
+        return str(renderer.image(tokens, index, *rest))
+    return f'<a href="{escape(url)}">{escape(tokens[index].content or url)}</a>'
+
+
+_markdown = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING, "linkify": True})
+_markdown.enable(["table", "strikethrough", "linkify"])
+_markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
+_markdown.validateLink = lambda url: is_link(url) or is_inline_image(url)  # type: ignore[method-assign]
+_markdown.block.ruler.at(
+    "html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]}
+)
+_markdown.add_render_rule("image", _image)
