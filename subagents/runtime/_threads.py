@@ -48,11 +48,21 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     if _on_script_loop():
         coroutine.close()
         raise RuntimeError("A blocking call would wait for itself here. Await the async form.")
-    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+
+    async def outcome() -> T | SystemExit:
+        try:
+            return await coroutine
+        except SystemExit as exit:  # It would end the loop, and leave the caller waiting.
+            return exit
+
+    future = asyncio.run_coroutine_threadsafe(outcome(), loop)
     try:
-        return future.result()
+        result = future.result()
     finally:
         future.cancel()
+    if isinstance(result, SystemExit):
+        raise result
+    return result
 
 
 def on_loop(loop: asyncio.AbstractEventLoop | None, function: Callable[[], T]) -> T:
