@@ -1,7 +1,8 @@
 """The app to run with `shiny run app.py`, or to deploy. Copy it and make it yours.
 
 The model, the store and who sees what come from the environment: see docs/settings.md.
-To add an agent, put it in the list. Only a model can use it, not the keyword router:
+To add an agent, write a Markdown file (docs/agent-files.md), or put it in the list. Only a
+model can use it, not the keyword router:
 
     from subagents import Subagent
 
@@ -9,6 +10,8 @@ To add an agent, put it in the list. Only a model can use it, not the keyword ro
 """
 
 from subagents.app import create_app
-from subagents.specialists import calculator, clock, quiz
+from subagents.specialists import calculator, clock, gmail, quiz, search, weather
 
-app = create_app(title="Shiny subagents", subagents=[clock, calculator, quiz])
+app = create_app(
+    title="Shiny subagents", subagents=[clock, calculator, weather, search, gmail, quiz]
+)

@@ -4,21 +4,24 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import click
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ("subagents", "storage")
-CODE = (".py", ".js", ".css", ".md")
+CODE = (".py", ".js", ".css", ".md", ".svg", ".png")
 
 _SKIPPED = re.compile(r"\..*|__pycache__|node_modules|tests?|test_.*\.py|conftest\.py")
 _PRIVATE = re.compile(
-    r"\.env.*|id_(rsa|ecdsa|ed25519).*|.*\.(env|pem|key|p12|pfx|token|pickle)"
+    r"id_(rsa|ecdsa|ed25519).*|.*\.(env|pem|key|p12|pfx|token|pickle)|client_secret.*"
     r"|.*\.(db|sqlite3?|duckdb)(-\w+)?"
-    r"|(.*[-_.])?(token|secret|credential|password)s?([-_.].*)?(?<!\.py)(?<!\.md)",
+    r"|(.*[-_.])?(token|secret|credential|password|key|service[-_]account)s?(\.(?!py$|md$)\w+)?",
     re.IGNORECASE,
 )
+_PRIVATE_START = re.compile(rb'\ASQLite format 3|-----BEGIN [A-Z ]*PRIVATE KEY|"refresh_token": *"')
+_TAKE_A_VALUE = {"-c", "--cacert", "-p", "--python", "-n", "--name", "-t", "--title", "-A"}
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -39,6 +42,10 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
     files = {ROOT / "app.py", ROOT / "requirements.txt"}
     files.update(f for name in PACKAGES for f in _files_in(ROOT / name) if f.suffix in CODE)
     files.update(file for path in include for file in _included(path.resolve()))
+    for before, option in pairwise(["", *options]):
+        # rsconnect would take it as one more file to bundle.
+        if (ROOT / option).exists() and option and before not in _TAKE_A_VALUE:
+            raise click.ClickException(f"To bundle {option}, give it with --include.")
     names = sorted(file.relative_to(ROOT).as_posix() for file in files)
     if only_list:
         return click.echo("\n".join(names))
@@ -61,10 +68,16 @@ def _files_in(path: Path) -> Iterator[Path]:
 def _included(path: Path) -> Iterator[Path]:
     if not path.is_relative_to(ROOT):
         raise click.ClickException(f"{path} is outside the project, so it cannot be bundled.")
+    if any(map(_SKIPPED.fullmatch, path.relative_to(ROOT).parts)):
+        raise click.ClickException(
+            f"{path.relative_to(ROOT)} is hidden or a test, so is not bundled."
+        )
     for file in _files_in(path):
         with file.open("rb") as opened:
-            is_database = opened.read(15) == b"SQLite format 3"
-        if is_database or _PRIVATE.fullmatch(file.name):
+            start = opened.read(10_000)
+        if _PRIVATE_START.search(start) or any(
+            map(_PRIVATE.fullmatch, file.relative_to(ROOT).parts)
+        ):
             raise click.ClickException(
                 f"{file.relative_to(ROOT)} looks like a secret or a database, so nothing was "
                 "deployed. Move it out. Give secrets with -E NAME."

@@ -11,6 +11,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 T = TypeVar("T")
@@ -49,13 +50,22 @@ class Database(ABC):
         """Leave as little as can be of what was deleted."""
 
     def prepare(self, *, create: bool) -> None:
-        """Bring the schema up to date. Any number of processes may do so at once."""
+        """Bring the schema up to date, or without `create` only check that it is.
+
+        Any number of processes may do so at once.
+        """
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
 
-        def migrate(db: sa.Connection) -> None:
-            if not create and not sa.inspect(db).has_table("subagents_schema"):
+        def check(db: sa.Connection) -> None:
+            if not sa.inspect(db).has_table("subagents_schema"):
                 raise NoStore(f"There is no store at {self.name}.")
+            scripts = ScriptDirectory.from_config(config)
+            version = db.scalar(sa.text("SELECT version_num FROM subagents_schema"))
+            if not scripts.get_revision(version).is_head:
+                raise StoreError("It is from an older release. `subagents doctor` migrates it.")
+
+        def migrate(db: sa.Connection) -> None:
             config.attributes["connection"] = db
             command.upgrade(config, "head")
             # With nothing to migrate, a read-only store would go unnoticed until the first save.
@@ -63,7 +73,7 @@ class Database(ABC):
 
         try:
             with _alembic:
-                self.transact(migrate, lock=("schema",))
+                self.transact(migrate if create else check, lock=("schema",) if create else None)
         except CommandError:
             message = f"The store at {self.name} is from a newer release. Upgrade."
             raise StoreError(message) from None

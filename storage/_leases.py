@@ -27,15 +27,15 @@ class Leases:
         self._wanted: dict[str, frozenset[str]] = {}  # by holder
         self._written: frozenset[str] = frozenset()
         self._writing = threading.Lock()
-        self._closed = threading.Event()
+        self._due = threading.Event()
         self._renewing = False
 
     def want(self, holder: str, ids: Collection[str]) -> bool:
-        """Returns whether any have yet to be written. Those given up go at the next renewal."""
+        """Returns whether any have yet to be written. Those given up go a little later."""
         if ids:
             self._wanted[holder] = frozenset(ids)
-        else:
-            self._wanted.pop(holder, None)
+        elif self._wanted.pop(holder, None):
+            self._due.set()
         return not self._written.issuperset(ids)
 
     def write_new(self) -> None:
@@ -53,11 +53,12 @@ class Leases:
         return {key for row in others for key in row.names} | self._all()
 
     def close(self) -> None:
-        self._closed.set()
         self._wanted.clear()
         with self._writing:
             if self._written:
                 self._quietly(self._write)
+            self._written = frozenset()
+        self._due.set()
 
     @property
     def _process(self) -> str:
@@ -67,7 +68,9 @@ class Leases:
         return frozenset().union(*list(self._wanted.values()))
 
     def _renew(self) -> None:
-        while not self._closed.wait(RENEW_SECONDS):
+        while True:
+            self._due.wait(RENEW_SECONDS)
+            self._due.clear()
             with self._writing:
                 if not (self._written or self._wanted):
                     self._renewing = False

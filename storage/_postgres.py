@@ -46,7 +46,10 @@ class Postgres(Database):
 
     def begin(self, db: sa.Connection, lock: Lock | None) -> None:
         if lock is None:
-            db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            db.exec_driver_sql(
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
+                f" SET LOCAL lock_timeout = '{BUSY_SECONDS}s'"
+            )
         else:
             digest = hashlib.sha256(ascii(("subagents", *lock)).encode()).digest()
             db.execute(_TAKE_LOCK, {"key": int.from_bytes(digest[:8], signed=True)})

@@ -83,3 +83,11 @@ spending = sa.Table(
     sa.Column("tokens", sa.BigInteger, nullable=False),
     sa.Column("cost", sa.Double, nullable=False),
 )
+
+credentials = sa.Table(
+    "subagents_credentials",
+    metadata,
+    sa.Column("owner", Name, primary_key=True),
+    sa.Column("service", Name, primary_key=True),
+    sa.Column("data", sa.JSON, nullable=False),
+)

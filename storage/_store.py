@@ -18,7 +18,7 @@ from ._conversations import Head, Key
 from ._database import Database
 from ._leases import Leases
 from ._open import open_database
-from ._schema import conversations, memories, results, spending
+from ._schema import conversations, credentials, memories, results, spending
 
 Notes = list[dict[str, Any]]
 
@@ -150,6 +150,12 @@ class SqlStore(ConversationStore):
 
         if await self._database.run(work, lock=("owner", owner)):
             await self._database.off_loop(self._database.wipe)
+
+    async def _get_credentials(self, owner: str, service: str) -> dict[str, Any] | None:
+        c = credentials.c
+        query = sa.select(c.data).where(c.owner == owner, c.service == service)
+        found: dict[str, Any] | None = await self._database.run(lambda db: db.scalar(query))
+        return found
 
     async def _spend(self, owner: str, day: str, change: Callable[[Spent], Spent]) -> Spent:
         """Change what `owner` has used on `day`. Only the latest day is kept."""

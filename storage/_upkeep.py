@@ -11,7 +11,7 @@ from . import _conversations as sql
 from . import _parts
 from ._conversations import Key, Listed
 from ._database import Database
-from ._schema import conversations, memories, results, spending
+from ._schema import conversations, credentials, memories, results, spending
 from ._store import Notes
 
 Copied = Literal["new", "same", "differs", "replaced"]
@@ -33,7 +33,7 @@ def list_all(
 
 
 def owners(database: Database) -> set[str]:
-    columns = (conversations.c.scope, memories.c.owner, spending.c.owner)
+    columns = (conversations.c.scope, memories.c.owner, spending.c.owner, credentials.c.owner)
     return database.transact(lambda db: set(db.scalars(sa.union(*map(sa.select, columns)))))
 
 
@@ -71,18 +71,27 @@ def all_notes(
 
 
 def write_notes(
-    database: Database, owner: str, agent: str, notes: Notes, *, overwrite: bool, dry_run: bool
+    database: Database, owner: str, agent: str, notes: Notes, **options: bool
 ) -> Copied:
-    key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
+    return _write_row(database, memories, (owner, agent, notes), **options)
 
-    def work(db: sa.Connection) -> Copied:
-        copied = _compared(db.scalar(sa.select(memories.c.notes).where(key)), notes, overwrite)
-        if not dry_run and copied in ("new", "replaced"):
-            db.execute(memories.delete().where(key))
-            db.execute(memories.insert().values(owner=owner, agent=agent, notes=notes))
-        return copied
 
-    return database.transact(work, lock=("owner", owner))
+def all_credentials(database: Database) -> list[tuple[str, str, dict[str, str]]]:
+    """Each as (owner, service, data)."""
+    query = sa.select(credentials)
+    return database.transact(lambda db: [(r.owner, r.service, r.data) for r in db.execute(query)])
+
+
+def write_credentials(
+    database: Database, owner: str, service: str, data: dict[str, str], **options: bool
+) -> Copied:
+    return _write_row(database, credentials, (owner, service, data), **options)
+
+
+def delete_credentials(database: Database, owner: str, service: str) -> bool:
+    key = (credentials.c.owner == owner, credentials.c.service == service)
+    statement = credentials.delete().where(*key)
+    return database.transact(lambda db: db.execute(statement).rowcount > 0, lock=("owner", owner))
 
 
 def delete(database: Database, key: Key, *, before: datetime | None = None) -> bool:
@@ -95,10 +104,32 @@ def forget(database: Database, owner: str) -> None:
     """Delete what is kept about an owner outside their conversations."""
 
     def work(db: sa.Connection) -> None:
-        for table in (memories, spending):
+        for table in (memories, spending, credentials):
             db.execute(table.delete().where(table.c.owner == owner))
 
     database.transact(work, lock=("owner", owner))
+
+
+def _write_row(
+    database: Database,
+    table: sa.Table,
+    row: tuple[str, str, object],
+    *,
+    overwrite: bool,
+    dry_run: bool = False,
+) -> Copied:
+    """For a table of an owner, a name and a value."""
+    owner, name, value = table.c
+    key = sa.and_(owner == row[0], name == row[1])
+
+    def work(db: sa.Connection) -> Copied:
+        copied = _compared(db.scalar(sa.select(value).where(key)), row[2], overwrite)
+        if not dry_run and copied in ("new", "replaced"):
+            db.execute(table.delete().where(key))
+            db.execute(table.insert().values(row))
+        return copied
+
+    return database.transact(work, lock=("owner", row[0]))
 
 
 def _older(before: datetime | None) -> sql.Where:

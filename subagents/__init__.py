@@ -2,21 +2,49 @@
 
 from typing import TYPE_CHECKING
 
-from .records import DelegationDisclosure, DisclosureError, mask_secrets
-from .runtime._approvals import ApprovalRequest
-from .runtime._handle import RunningAgent, current_agent
-from .runtime._lead import LeadAgent
-from .runtime._limits import Limits
-from .runtime._mcp import MCPServer
-from .runtime._memory import Memory
-from .runtime._subagent import Subagent
-from .runtime._subtasks import Subtasks
+from ._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from .definitions import load_skills, load_subagents
     from .history import subagent_chat, subagent_chat_history
+    from .records import DelegationDisclosure, DisclosureError, mask_secrets
+    from .runtime._approvals import ApprovalRequest
+    from .runtime._code import CodeAgent
+    from .runtime._handle import RunningAgent, current_agent
+    from .runtime._isolation import isolated
+    from .runtime._lead import LeadAgent
+    from .runtime._limits import Limits
+    from .runtime._mcp import MCPServer
+    from .runtime._memory import Memory
+    from .runtime._skills import Skill
+    from .runtime._subagent import Subagent
+    from .runtime._subtasks import Subtasks
+    from .specialists._batch import run_agent, run_agents, run_agents_async
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".definitions": "load_skills load_subagents",
+            ".history": "subagent_chat subagent_chat_history",
+            ".records": "DelegationDisclosure DisclosureError mask_secrets",
+            ".runtime._approvals": "ApprovalRequest",
+            ".runtime._code": "CodeAgent",
+            ".runtime._handle": "RunningAgent current_agent",
+            ".runtime._isolation": "isolated",
+            ".runtime._lead": "LeadAgent",
+            ".runtime._limits": "Limits",
+            ".runtime._mcp": "MCPServer",
+            ".runtime._memory": "Memory",
+            ".runtime._skills": "Skill",
+            ".runtime._subagent": "Subagent",
+            ".runtime._subtasks": "Subtasks",
+            ".specialists._batch": "run_agent run_agents run_agents_async",
+        },
+    )
 
 __all__ = [
     "ApprovalRequest",
+    "CodeAgent",
     "DelegationDisclosure",
     "DisclosureError",
     "LeadAgent",
@@ -24,19 +52,17 @@ __all__ = [
     "MCPServer",
     "Memory",
     "RunningAgent",
+    "Skill",
     "Subagent",
     "Subtasks",
     "current_agent",
+    "isolated",
+    "load_skills",
+    "load_subagents",
     "mask_secrets",
+    "run_agent",
+    "run_agents",
+    "run_agents_async",
     "subagent_chat",
     "subagent_chat_history",
 ]
-
-
-def __getattr__(name: str) -> object:
-    # These two need Shiny, which a script should not have to load.
-    if name in ("subagent_chat", "subagent_chat_history"):
-        from . import history
-
-        return getattr(history, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

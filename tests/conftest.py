@@ -13,6 +13,7 @@ from subagents.runtime._threads import wait_for
 from .support.apps import App
 from .support.model_server import ModelServer
 from .support.postgres import Postgres
+from .support.services import Services
 from .support.tab import Tab
 
 settings.register_profile(
@@ -31,6 +32,11 @@ HOSTS = ("CONNECT_", "POSIT_", "RSTUDIO_", "SHINYAPPS_", "RSCLOUD_")
 for name in list(os.environ):
     if name.startswith(OWN + HOSTS):
         del os.environ[name]
+
+# Nor may one reach a real service. Nothing can listen on port 0.
+for name in ("WTTR", "OPEN_METEO", "GEOCODING", "DUCKDUCKGO", "GMAIL"):
+    os.environ[f"SUBAGENTS_{name}_URL"] = "http://127.0.0.1:0"
+os.environ["SUBAGENTS_WEB_RESULTS"] = "false"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -58,6 +64,14 @@ def client(model):
     )
     yield chat
     wait_for(chat.close_async())
+
+
+@pytest.fixture
+def services(monkeypatch):
+    with Services() as server:
+        for name, value in server.env().items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture(scope="session")

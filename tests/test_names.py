@@ -5,13 +5,15 @@ import importlib
 import pytest
 
 PUBLIC = {
-    "subagents": "ApprovalRequest DelegationDisclosure DisclosureError LeadAgent Limits "
-    "MCPServer Memory RunningAgent Subagent Subtasks current_agent mask_secrets "
-    "subagent_chat subagent_chat_history",
+    "subagents": "ApprovalRequest CodeAgent DelegationDisclosure DisclosureError LeadAgent Limits "
+    "MCPServer Memory RunningAgent Skill Subagent Subtasks current_agent isolated load_skills "
+    "load_subagents mask_secrets run_agent run_agents run_agents_async subagent_chat "
+    "subagent_chat_history",
     "subagents.app": "create_app",
+    "subagents.definitions": "Loaded Problem load_skills load_subagents",
     "subagents.records": "Approval Card DelegationDisclosure DelegationRecord DisclosureError "
     "File Gap Message Outcome Reference Retention Thinking ToolCall Usage mask_secrets",
-    "subagents.specialists": "calculator clock quiz",
+    "subagents.specialists": "calculator clock gmail quiz search weather",
     "subagents.testing": "ScriptedChat call delegate",
     "subagents.ui": "subagent_chat_button subagent_chat_server subagent_chat_ui",
     "storage": "StoreError open_store",

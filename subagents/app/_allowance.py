@@ -31,6 +31,7 @@ class DailyAllowance:
         self._store = store
         self._owner = owner
         self._limits = settings
+        self.refusing = False
         self._stored = Spent()  # as last read
         self._unsent = Spent()
         self._turn = asyncio.Lock()
@@ -46,7 +47,9 @@ class DailyAllowance:
             self._check(spent)
             return _sum(spent, Spent(replies=1))
 
+        self.refusing = True
         self._stored = await self._store._spend(anywhere(self._owner), today(), take)
+        self.refusing = False
 
     async def before_request(self) -> None:
         if self._limits.daily_tokens or self._limits.daily_cost:

@@ -16,6 +16,7 @@ from ._app import create_app
 from ._copy import copy
 from ._delete import delete_owner, prune
 from ._doctor import doctor
+from ._gmail_login import gmail_login, gmail_logout
 from ._inspect import export, list_conversations, show
 from ._settings import StartupError, apply_flags
 
@@ -58,6 +59,17 @@ def main() -> None:
 @click.option("--daily-replies", metavar="N", help="The most replies for one owner in a day.")
 @click.option("--daily-tokens", metavar="N", help="The same, in tokens.")
 @click.option("--daily-cost", metavar="USD", help="The same, in dollars.")
+@click.option("--enabled/--no-subagents", default=None, help="Switch all subagents on or off.")
+@click.option("--agents-dir", metavar="FOLDER", help="Your agents and skills, as Markdown files.")
+@click.option("--model-aliases", metavar="A=P/M,...", help="What a file's `model: sonnet` means.")
+@click.option("--allow-mcp/--no-allow-mcp", default=None, help="Let files start MCP servers.")
+@click.option("--isolate", metavar="A,B|all|none", help="Specialists that work in own processes.")
+@click.option("--web-results/--no-web-results", default=None, help="Use ddgs, if it is installed.")
+@click.option("--wttr-url", metavar="URL", help="The address of wttr.in.")
+@click.option("--open-meteo-url", metavar="URL", help="That of Open-Meteo's forecasts.")
+@click.option("--geocoding-url", metavar="URL", help="That of Open-Meteo's places.")
+@click.option("--duckduckgo-url", metavar="URL", help="That of DuckDuckGo's instant answers.")
+@click.option("--gmail-url", metavar="URL", help="That of Gmail's API.")
 def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     """Serve the app. Each option after --port replaces its environment variable."""
     apply_flags(settings)
@@ -82,7 +94,17 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
             click.echo("Stopped.")
 
 
-for command in (doctor, list_conversations, show, export, copy, delete_owner, prune):
+for command in (
+    doctor,
+    list_conversations,
+    show,
+    export,
+    copy,
+    delete_owner,
+    prune,
+    gmail_login,
+    gmail_logout,
+):
     main.add_command(command)
 
 

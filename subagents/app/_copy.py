@@ -36,6 +36,7 @@ _OUTCOMES = {
 class Source(NamedTuple):
     conversations: list[tuple[Key, Callable[[], Whole | None]]]
     notes: list[tuple[str, str, Notes]]
+    sign_ins: list[tuple[str, str, dict[str, str]]]
     problems: list[str]
 
 
@@ -62,6 +63,7 @@ def copy(
     owner = _as_the_app_names if for_app else str
     conversations: Counter[str] = Counter()
     notes: Counter[str] = Counter()
+    sign_ins: Counter[str] = Counter()
     with ExitStack() as stack:
         found = _source(source, names, stack)
         to = _target(read_settings(store=target), dry_run, stack)
@@ -90,10 +92,20 @@ def copy(
         for whose, agent, kept in found.notes:
             outcome = upkeep.write_notes(to, owner(whose), agent, kept, **options) if to else "new"
             tally(notes, outcome, f"The notes of {agent} for {whose}")
+        for whose, service, data in found.sign_ins:
+            outcome = (
+                upkeep.write_credentials(to, owner(whose), service, data, **options)
+                if to
+                else "new"
+            )
+            tally(sign_ins, outcome, f"The {service} sign-in of {whose}")
 
     echo(_summary(conversations, "conversation", dry_run))
-    if notes:
-        echo(_summary(notes, "notebook", dry_run))
+    for counts, noun in ((notes, "notebook"), (sign_ins, "sign-in")):
+        if counts:
+            echo(_summary(counts, noun, dry_run))
+    if to:
+        echo(f"The target is {to.name}.")
     scopes = {key.partition.scope for key, _ in found.conversations}
     if bare := sum(_as_the_app_names(name) != owner(name) for name in scopes):
         echo(f"The app would not show those of {counted(bare, 'owner')}. For that, add --for-app.")
@@ -109,7 +121,7 @@ def _source(source: str, names: Sequence[str], stack: ExitStack) -> Source:
     database = stack.enter_context(opened(read_settings(store=source)))
     keys = [Key(partition, meta.id) for partition, meta in reversed(upkeep.list_all(database))]
     readers = [(key, functools.partial(upkeep.read_whole, database, key)) for key in keys]
-    return Source([*readers], upkeep.all_notes(database), [])
+    return Source([*readers], upkeep.all_notes(database), upkeep.all_credentials(database), [])
 
 
 def _file_source(root: Path, names: Sequence[str]) -> Source:
@@ -122,7 +134,7 @@ def _file_source(root: Path, names: Sequence[str]) -> Source:
     hints = [*names, *(f"user:{name}" for name in names)]
     parents = {parent.name for folder in folders for parent in folder.parents[:2]}
     real = {name: name_behind(name, hints) for name in sorted(parents)}
-    found = Source([], [], [])
+    found = Source([], [], [], [])
     found.problems.extend(
         f"{name}: whose folder this is cannot be told from its name. Say so with --name."
         for name in real

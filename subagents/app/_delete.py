@@ -26,20 +26,18 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
     """Delete all of one owner's data.
 
-    That is their conversations, large results, notes and daily counts. OWNER is a user's
-    name, or an owner as `list` shows it.
+    That is their conversations, large results, notes, sign-ins and daily counts. OWNER is a
+    user's name, or an owner as `list` shows it.
     """
     with opened(read_settings(**flags)) as database:
-        known = upkeep.owners(database)
-        # As written first, so that one owner's name never takes another's data with it.
-        name = next((name for name in (owner, f"user:{owner}") if name in known), None)
-        if name is None:
+        if not (names := sorted(upkeep.owners(database) & {owner, f"user:{owner}"})):
             raise StartupError(f"The store holds nothing of {owner!r}. See `subagents list`.")
-        found = upkeep.list_all(database, [name])
-        notes = sum(len(notes) for *_, notes in upkeep.all_notes(database, [name]))
-        what = f"and {counted(notes, 'note')} of {name}"
+        found = upkeep.list_all(database, names)
+        notes = sum(len(notes) for *_, notes in upkeep.all_notes(database, names))
+        what = f"and {counted(notes, 'note')} of {' and '.join(names)}"
         if _agreed(f"{_amount(found)} {what}", found, dry_run, yes):
-            upkeep.forget(database, name)
+            for name in names:
+                upkeep.forget(database, name)
             echo(f"Deleted {_amount(_delete(database, found))} {what}.")
 
 

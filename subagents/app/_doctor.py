@@ -21,10 +21,11 @@ from ..runtime._limits import Limits
 from ..runtime._providers import MODEL_VARIABLE
 from ..runtime._threads import wait_for
 from ..specialists import calculator
+from ._agents import BUILT_IN, gather_agents
 from ._client import open_client
 from ._settings import Settings, StartupError, apply_flags, read_settings
 from ._stores import risk_of
-from ._terminal import echo, opened, store_option
+from ._terminal import counted, echo, opened, store_option
 
 Finding = tuple[Literal["ok", "warning", "failed"], str]
 
@@ -35,6 +36,7 @@ TRIAL_LIMITS = Limits(max_requests=8, max_tokens=50_000, timeout=120)
 @click.command()
 @store_option
 @click.option("--model", metavar="PROVIDER/MODEL", help=f"By default, {MODEL_VARIABLE}.")
+@click.option("--agents-dir", metavar="FOLDER", help="By default, SUBAGENTS_AGENTS_DIR.")
 def doctor(**flags: Any) -> None:
     """Check the store, identities, agents and model.
 
@@ -106,6 +108,17 @@ def _identity(settings: Settings) -> Iterator[Finding]:
     yield from (("warning", text) for text, applies in warnings.items() if applies)
 
 
+def _agents(settings: Settings) -> Iterator[Finding]:
+    if not settings.enabled:
+        yield "warning", "Subagents are switched off."
+    elif settings.agents_dir is None:
+        yield "ok", "SUBAGENTS_AGENTS_DIR names no folder of agent files."
+    else:
+        found = gather_agents(settings, BUILT_IN)
+        yield "ok", f"{counted(len(found.all) - len(BUILT_IN), 'agent')} in {settings.agents_dir}."
+        yield from (("failed" if p.skipped else "warning", str(p)) for p in found.problems)
+
+
 def _model(settings: Settings) -> Iterator[Finding]:
     name = settings.model or "The keyword router"
     client = open_client(settings.model)
@@ -131,4 +144,4 @@ def _model(settings: Settings) -> Iterator[Finding]:
             yield "warning", "Its price is unknown, so set SUBAGENTS_DAILY_TOKENS to limit spend."
 
 
-CHECKS = {"store": _store, "identity": _identity, "model": _model}
+CHECKS = {"store": _store, "identity": _identity, "agents": _agents, "model": _model}

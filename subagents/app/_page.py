@@ -5,7 +5,8 @@ from html import escape
 from importlib.resources import files
 
 from htmltools import HTMLDependency, Tag, TagList, tags
-from shinychat import chat_drawer, chat_sidebar, page_chat
+from shiny import ui
+from shinychat import chat_drawer, chat_nav_panel, chat_sidebar, page_chat
 
 from ..ui import subagent_chat_button, subagent_chat_ui
 
@@ -29,6 +30,7 @@ def page(title: str, model: str | None) -> TagList:
         lang="en",
         sidebar=chat_sidebar(history=True),
         toolbar=subagent_chat_button(PANEL_ID),
+        pages_navbar=[chat_nav_panel("Agents", ui.output_ui("agents_list"))],
         drawer=drawer,
         allow_attachments=model is not None,
         footer=_footer(model),
@@ -36,7 +38,9 @@ def page(title: str, model: str | None) -> TagList:
     return TagList(chat, _assets)
 
 
-def greeting(examples: Sequence[str]) -> str:
+def greeting(examples: Sequence[str], *, delegates: bool) -> str:
+    if not delegates:
+        return "### What can I do for you?"
     return "\n".join(
         [
             "### What can I hand off for you?",

@@ -2,10 +2,11 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import NoDecode
 
 from ..history._owner import on_connect
 from ..runtime._providers import (
@@ -14,6 +15,7 @@ from ..runtime._providers import (
     configured_provider,
     provider_of,
 )
+from ..specialists._settings import Services, listed
 from ._origins import site_of
 
 
@@ -24,9 +26,7 @@ class StartupError(SystemExit):
         super().__init__(f"subagents: {' '.join(message.split())}")
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="SUBAGENTS_", env_ignore_empty=True, frozen=True)
-
+class Settings(Services):
     model: str | None = Field(default=None, validation_alias=MODEL_VARIABLE)
     store: str | None = Field(default=None, repr=False)
     disclosure: Literal["full", "outcomes", "none"] = "full"
@@ -39,11 +39,24 @@ class Settings(BaseSettings):
     daily_replies: int | None = Field(default=None, gt=0)
     daily_tokens: int | None = Field(default=None, gt=0)
     daily_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    enabled: bool = True
+    agents_dir: Path | None = None
+    model_aliases: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict)
+    allow_mcp: bool = False
 
-    @field_validator("*", mode="before")
+    @field_validator("model_aliases", mode="before")
     @classmethod
-    def _trimmed(cls, value: object) -> object:
-        return value.strip() if isinstance(value, str) else value
+    def _pairs(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        pairs = [
+            [word.strip() for word in item.split("=", 1)]
+            for item in value.split(",")
+            if item.strip()
+        ]
+        if not all(len(pair) == 2 and all(pair) for pair in pairs):
+            raise ValueError("write it as sonnet=provider/model,haiku=provider/model")
+        return dict(pairs)
 
     @field_validator("disclosure", mode="before")
     @classmethod
@@ -53,10 +66,7 @@ class Settings(BaseSettings):
     @field_validator("inspect_groups", "allowed_origins", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
-        """Takes `a, b` and `["a", "b"]`."""
-        if isinstance(value, str):
-            return {item.strip(" \"'") for item in value.strip().strip("[]").split(",")} - {""}
-        return value
+        return listed(value)
 
     @field_validator("daily_replies", "daily_tokens", "daily_cost", mode="before")
     @classmethod
@@ -82,12 +92,20 @@ def variable_of(setting: str) -> str:
 
 def apply_flags(flags: dict[str, Any]) -> None:
     """Put them in the environment, where chatlas and an app.py look too."""
+    _check_store(flags)
     if flags.get("model") and configured_provider() not in ("", provider_of(flags["model"])):
         os.environ.pop(ARGUMENTS_VARIABLE, None)
     os.environ.update({variable_of(k): str(v) for k, v in flags.items() if v is not None})
 
 
+def _check_store(flags: dict[str, Any]) -> None:
+    # As from a shell variable that is not set. It must not come to mean the default store.
+    if flags.get("store") is not None and not flags["store"].strip():
+        raise StartupError("The store's URL is empty.")
+
+
 def read_settings(**flags: Any) -> Settings:
+    _check_store(flags)
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:

@@ -16,6 +16,7 @@ from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
 from ._owner import on_connect, owner_of, user_of
 from ._shinychat import StoreName, named_store
+from ._titles import model_title
 
 # Sessions have to share a store object to know of each other's writes.
 _shared_store = functools.cache(named_store)
@@ -80,12 +81,15 @@ def subagent_chat(
             raise ValueError(f"owner must be a name, not {found!r}.")
         return found
 
+    async def title(_: object) -> Any:
+        return await model_title(lead)
+
     guards = Guards(session, lead, store)
     options = HistoryOptions(
         restore_mode=restore_mode,
         store=guards.store,
         scope=scope,
-        title="auto" if model_titles else None,
+        title=title if model_titles else None,
         max_store_mb=max_store_mb,
     )
     chat = GuardedChat(id, client=lead, history=options, greeting=greeting, trust_ui=trust_ui)

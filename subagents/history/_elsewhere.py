@@ -17,8 +17,8 @@ BUSY_SECONDS = 1.0
 # A lease can come back, as when its process could not reach the store for a while.
 IDLE_SECONDS = 15.0
 
-ANSWERING = "Another tab is still answering here. The subagents are shown as they work."
-FINISHED = "The reply in the other tab has ended. Reload this page to see it."
+AT_WORK = "Another tab is at work here. If you reply too, one of the two goes on as a copy."
+FINISHED = "The work in the other tab has ended. Reload this page to see the latest."
 
 log = logging.getLogger("subagents")
 
@@ -62,7 +62,7 @@ class Elsewhere:
         self._say(None)
 
     async def _follow(self, conversation_id: str, latest: Archive) -> None:
-        revision = self._store.revision_read(conversation_id)
+        opened_at = revision = self._store.revision_read(conversation_id)
         while True:
             own = {delegation.id for delegation in self._history._lead._ledger.of(conversation_id)}
             stubs = latest.unsettled() - own
@@ -81,9 +81,12 @@ class Elsewhere:
                 latest = self._later = await in_thread(partial(Archive, text))
             if changed or leased != stubs & self._store.leases:
                 self._history._changed()
-            if self._store.answered_elsewhere(conversation_id):
-                self._say(ANSWERING)
-            elif answering:
+            still = (latest.unsettled() - own) & self._store.leases
+            if self._store.revision_read(conversation_id) != opened_at:
+                self._say(None)  # This tab has gone its own way.
+            elif still or self._store.answered_elsewhere(conversation_id):
+                self._say(AT_WORK)
+            elif self._said or changed:
                 self._say(FINISHED)
 
     def _say(self, message: str | None) -> None:

@@ -113,6 +113,10 @@ class Guards:
     def put_failed(self) -> None:
         count_messages_as_recorded(self._chat)
 
+    def list_failed(self, error: Exception) -> None:
+        log.error("Listing conversations raised %s.", type(error).__name__)
+        self._tell("list", "Your conversations cannot be listed just now.", seconds=15)
+
     def _before(self, input_id: str, action: Callable[[Any], Awaitable[None]]) -> None:
         clicked = self._session.input[input_id]
 

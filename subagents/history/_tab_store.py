@@ -14,6 +14,7 @@ from shinychat.types import (
 )
 
 from ..records._archive import VALUES_KEY, Archive
+from ._patience import in_time
 from ._revisions import LargeResults, revisions_of
 from ._snapshot import snapshot
 
@@ -46,6 +47,8 @@ class Tab(Protocol):
 
     def put_failed(self) -> None: ...
 
+    def list_failed(self, error: Exception) -> None: ...
+
 
 class _Seen(NamedTuple):
     """A conversation as this tab last read or wrote it."""
@@ -63,7 +66,7 @@ class TabStore(ConversationStore):
         self._seen: dict[str, _Seen] = {}
         self._copies: dict[str, ConversationRecord] = {}  # by the original's id
         self._deleted: set[str] = set()
-        self._titles: dict[str, str] = {}
+        self._listed: builtins.list[ConversationMeta] = []
         self._turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._partition: ConversationPartition | None = None
@@ -79,10 +82,15 @@ class TabStore(ConversationStore):
             open_id = self._tab.open_id()
             self._seen = {key: seen for key, seen in self._seen.items() if key == open_id}
             listed = await self._store.list(partition)
-            self._titles = {meta.id: meta.title for meta in listed}
+            self._listed = listed
             return listed
 
-        return await self._in_order(work)
+        try:
+            return await in_time(self._store, self._in_order(work))
+        except Exception as error:
+            # shinychat would end the session. With no sizes, nothing is evicted on old news.
+            self._tab.list_failed(error)
+            return [meta.model_copy(update={"size_bytes": 0}) for meta in self._listed]
 
     async def get(
         self, partition: ConversationPartition, conv_id: str
@@ -97,12 +105,12 @@ class TabStore(ConversationStore):
             self._seen[conv_id] = _Seen(record, found[1], record)
             return found[0]
 
-        return await self._in_order(work)
+        return await in_time(self._store, self._in_order(work))
 
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         self._partition = partition
         try:
-            await self.write(self._tab.as_it_stands(record))
+            await in_time(self._store, self.write(self._tab.as_it_stands(record)))
         except Exception:
             self._tab.put_failed()
             raise  # This also stops a switch, which would drop what is not yet saved.
@@ -111,9 +119,9 @@ class TabStore(ConversationStore):
         async def work() -> None:
             await self._revisions.delete(partition, conv_id)
             self._deleted.add(conv_id)
-            self._tab.removed(conv_id, self._titles.get(conv_id, ""))
+            self._tab.removed(conv_id, next((m.title for m in self._listed if m.id == conv_id), ""))
 
-        await self._in_order(work)
+        await in_time(self._store, self._in_order(work))
 
     def write(self, record: ConversationRecord) -> "asyncio.Future[None]":
         """Queue a record that nothing else will change."""

@@ -1,5 +1,8 @@
 """Small operations on the text inside records."""
 
+import codecs
+import contextlib
+import re
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -41,3 +44,19 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
         fields = {name: map_text(item, change) for name, item in value if name not in _NOT_PROSE}
         return value.model_copy(update=fields)
     return value
+
+
+def decoded(data: bytes) -> str | None:
+    """A file's text, however an editor saved it, with `\\n` line ends. None if it is not text."""
+    encodings = ["utf-8", "cp1252"]
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encodings = ["utf-32"]
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif data[:8].count(0) == 4:  # UTF-16 with no mark
+        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    for encoding in encodings:
+        with contextlib.suppress(UnicodeError):
+            text = data.decode(encoding).lstrip("\ufeff").rstrip("\0\x1a")
+            return None if "\0" in text else re.sub(r"\r+\n|\r", "\n", text)
+    return None

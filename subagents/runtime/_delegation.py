@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Protocol, runtime_checkable
@@ -53,6 +54,11 @@ class Agent(Protocol):
         """Do `delegation.task` and return the answer. An exception becomes the outcome."""
 
 
+def check_name(name: object) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\S(.{0,126}\S)?", name):
+        raise ValueError(f"An agent's name must be one line of 1 to 128 characters: {name!r}.")
+
+
 class Delegation(Job):
     """One run of an agent. It starts as soon as the limits let it, and settles exactly once."""
 
@@ -66,9 +72,10 @@ class Delegation(Job):
         *,
         attachments: Sequence[Content] = (),
         delegation_id: str | None = None,
+        defaults: Limits | None = None,
     ) -> None:
         """Raises `LimitReached` if the parent's budget allows no more delegations."""
-        budget = parent.budget.for_child(agent.limits)
+        budget = parent.budget.for_child(agent.limits, defaults)
         super().__init__(parent.tree, parent.model.for_child(), budget, parent.permissions)
         self.id = delegation_id or new_id()
         self.name = self.memory_name = agent.name
@@ -274,7 +281,8 @@ class Delegation(Job):
         self.tree.changed(self)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
-        fields: dict[str, object] = {"usage": self.usage, "model": self.model.name}
+        model = self.model.name if getattr(self._agent, "uses_model", True) else None
+        fields: dict[str, object] = {"usage": self.usage, "model": model}
         if with_transcript:
             fields["transcript"] = self._transcript.entries(running=not self.ended)
             fields["retention"] = Retention()

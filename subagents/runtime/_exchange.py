@@ -100,14 +100,24 @@ class Exchange:
         self, prompt: str | None, turns: Sequence[Turn], tools: Sequence[AnyTool]
     ) -> AnyTurn:
         self._job.count(requests=1)
-        turn = await (self._model or self._job.model).request(
-            prompt,
-            turns,
-            tools,
-            self._emit,
-            conversation_id=self._job.tree.conversation_id,
-            data_model=self._data_model,
-        )
+        try:
+            turn = await (self._model or self._job.model).request(
+                prompt,
+                turns,
+                tools,
+                self._emit,
+                conversation_id=self._job.tree.conversation_id,
+                data_model=self._data_model,
+            )
+        except asyncio.CancelledError:
+            parts = (
+                getattr(c, "text", None) or getattr(c, "value", "")
+                for t in turns
+                for c in t.contents
+            )
+            sent = sum(len(text) for text in (prompt, *parts) if isinstance(text, str))
+            self._job.count_cut_off(sent, sum(map(len, self._text)))
+            raise
         self._job.count_turn(turn)
         self._text = []
         self.turns.append(turn)

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from chatlas import ContentToolRequest, ContentToolResult, Turn
+from chatlas import ContentToolRequest, ContentToolResult, Provider, Turn
 
 from ..records import Approval, DelegationRecord, Reference, Usage
 from ..records._models import Settled, Unsettled
@@ -42,6 +42,8 @@ class ResultStore(Protocol):
 
 class Allowance(Protocol):
     """What one user may spend over all their replies. Past it, these raise `LimitReached`."""
+
+    refusing: bool  # whether the last reply was refused
 
     async def take_reply(self) -> None: ...
 
@@ -152,6 +154,14 @@ class Job:
     def count(self, **amounts: int) -> None:
         totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}
         self.usage = self.usage.model_copy(update=totals)
+
+    def count_cut_off(self, sent_chars: int, received_chars: int) -> None:
+        """A provider reports nothing for it, but stopping replies must not get round a limit."""
+        if self.tree.allowance:
+            tokens = (sent_chars // 4, received_chars // 4, 0)
+            # The base class's, since a provider's own wants a response.
+            cost = Provider.value_cost(self.model.provider, None, tokens)
+            self.tree.allowance.charge(sum(tokens), cost or 0)
 
     def count_turn(self, turn: AnyTurn) -> None:
         used = usage_of(turn)

@@ -16,6 +16,7 @@ from ._mcp import MCPServer, connected
 from ._memory import MEMORY_TOOLS, recall
 from ._permissions import Rules, check_guardable, check_names
 from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
+from ._skills import Skill, skill_tools
 from ._subtasks import Subtasks, subtask_model
 from ._tools import AnyTool, OwnTool, check_unique, text_parameter
 
@@ -30,12 +31,13 @@ work out of your context, or make several calls in one turn to work in parallel.
 @dataclass(frozen=True, kw_only=True)
 class Kit:
     name: str
-    prompt: str | None
+    prompt: str | None = None
     tools: Sequence[AnyTool]
-    agents: Sequence[Agent]
-    rules: Rules
-    subtasks: Subtasks | None
-    remembers: bool
+    agents: Sequence[Agent] = ()
+    rules: Rules = ()
+    subtasks: Subtasks | None = None
+    remembers: bool = False
+    skills: Sequence[Skill] = ()
     mcp_servers: Sequence[MCPServer] = ()
     on_request: Sequence[Callback] = ()
     on_result: Sequence[Callback] = ()
@@ -53,7 +55,7 @@ class Kit:
 
     def check_rules(self) -> None:
         if self.rules:
-            kits = [self, *_kits_of(self.agents)]
+            kits = [self, *kits_of(self.agents)]
             tools = [tool for kit in kits for tool in (*kit.tools, *kit.own_tools(), hand_back)]
             check_guardable(self.rules, tools)
             if not any(kit.mcp_servers for kit in kits):
@@ -70,6 +72,8 @@ class Kit:
             tools.append(hand_back)
         if self.subtasks and (not job or depth < self.subtasks._depth(job.tree.subtask_defaults)):
             tools.append(self._subtask_tool())
+        if self.skills:
+            tools += skill_tools(self.skills)
         if self.remembers:
             tools += [recall] if depth else MEMORY_TOOLS
         return [tool for tool in tools if tool.name not in self.withheld]
@@ -120,7 +124,7 @@ class _Subtask:
         return await self._kit.run_task(delegation)
 
 
-def _kits_of(agents: Iterable[Agent]) -> Iterator[Kit]:
+def kits_of(agents: Iterable[Agent]) -> Iterator[Kit]:
     """Those of the agents, and of all below them."""
     waiting, seen = list(agents), set()
     while waiting:

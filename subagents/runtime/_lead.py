@@ -32,6 +32,7 @@ from ._model import Model
 from ._permissions import NeedsApproval, Permissions, as_rules
 from ._reply import Reply
 from ._roster import Roster, attachments_in
+from ._skills import Skill, as_skills
 from ._stream import Echo, open_stream
 from ._subagent import Subagent
 from ._subtasks import Subtasks, as_subtasks, resolved
@@ -52,7 +53,7 @@ class LeadAgent(Chat[Any, Any]):
         delegation_disclosure: Who may see the records. By default, nobody.
         delegation_scope: JSON values that say whose records these are, or a function that
             returns them. `authorize` is given them, and the model is not.
-        needs_approval, subtasks, remembers: As for `Subagent`.
+        needs_approval, skills, subtasks, remembers: As for `Subagent`.
         approver: A function that is given each `ApprovalRequest`, before any page is.
         subtask_defaults: The settings for every agent's subtasks, where it has none.
         memory: Where agents keep notes. `subagent_chat` sets it, if its store can keep them.
@@ -72,6 +73,7 @@ class LeadAgent(Chat[Any, Any]):
         delegation_scope: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
         needs_approval: NeedsApproval = (),
         approver: Approver | None = None,
+        skills: Iterable[Skill] = (),
         subtasks: Subtasks | bool = False,
         subtask_defaults: Subtasks | None = None,
         remembers: bool = False,
@@ -101,6 +103,7 @@ class LeadAgent(Chat[Any, Any]):
             rules=as_rules(needs_approval),
             subtasks=as_subtasks(subtasks),
             remembers=remembers,
+            skills=as_skills(skills),
         )
         self._kit.check()
         own = self._kit.own_tools()

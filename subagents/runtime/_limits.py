@@ -63,13 +63,13 @@ class Budget:
     def _chain(self) -> "list[Budget]":
         return [self, *(self.parent._chain if self.parent else ())]
 
-    def for_child(self, limits: Limits | None) -> "Budget":
+    def for_child(self, limits: Limits | None, defaults: Limits | None = None) -> "Budget":
         """Charge one more delegation, and return its budget."""
         for depth, budget in enumerate(self._chain):
             budget._check("max_depth", depth)
         self._take("max_delegations")
         named = limits.model_dump(exclude_unset=True, exclude_none=True) if limits else {}
-        return Budget(named, self)
+        return Budget((defaults.model_dump(exclude_none=True) if defaults else {}) | named, self)
 
     def take_request(self) -> None:
         # A request's tokens are known only when it ends, so these two stop the next one.

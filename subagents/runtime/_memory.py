@@ -134,6 +134,11 @@ class Memory:
 
         await self._store.change_notes(self._owner(), agent, on_stored)
 
+    async def _credentials(self, service: str) -> dict[str, Any] | None:
+        """The owner's sign-in to an outside service, if the store keeps such."""
+        find = getattr(self._store, "_get_credentials", None)
+        return await find(self._owner(), service) if find else None
+
     def _owner(self) -> str:
         owner = self._read_owner() if callable(self._read_owner) else self._read_owner
         if not isinstance(owner, str) or not owner:

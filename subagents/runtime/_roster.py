@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 from chatlas import ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
 from ..records._text import clip
+from ._catalogue import Catalogue
 from ._delegation import Agent, Delegation, summary_of
 from ._errors import Refusal
 from ._handoff import Handoff
@@ -18,6 +21,8 @@ from ._values import as_file
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')
+
+MAX_NAMES_IN_ERROR = 30
 
 DELEGATE = "delegate"
 HAND_OFF = "hand_off"
@@ -46,29 +51,37 @@ class Roster:
 
     def check(self, name: object, task: object) -> Agent:
         """The agent to start, or a ValueError that lists the agents."""
-        known = f"The agents are: {', '.join(self.agents) or 'none'}."
+        if isinstance(name, str) and name in self.agents and isinstance(task, str) and task.strip():
+            return self.agents[name]
+        names = list(self.agents)
+        if len(names) > MAX_NAMES_IN_ERROR:
+            names = [*get_close_matches(str(name)[:200], names, MAX_NAMES_IN_ERROR, 0), "and more"]
+        known = f"The agents are: {', '.join(names) or 'none'}."
         if not isinstance(name, str) or name not in self.agents:
             raise ValueError(f"There is no agent named {name!r}. {known}")
-        if not isinstance(task, str) or not task.strip():
-            raise ValueError(f"The task must be text that says what to do. {known}")
-        return self.agents[name]
+        raise ValueError(f"The task must be text that says what to do. {known}")
 
     def tools(self, attachments: Sequence[Content], *, talks_to_user: bool) -> list[OwnTool]:
         """Only an agent that has the conversation can hand it off. Any other delegates."""
         agents = self.agents.values()
-        takers = [a for a in agents if talks_to_user and getattr(a, "handoff", False)]
-        workers = [a for a in agents if a not in takers]
+        takers = Roster(a for a in agents if talks_to_user and getattr(a, "handoff", False))
+        workers = Roster(a for a in agents if a.name not in takers.agents)
+        hidden = any(roster._catalogue.has_more for roster in (workers, takers))
         return [
-            *([_delegate_tool(Roster(workers), attachments)] if workers else []),
-            *([_hand_off_tool(Roster(takers))] if takers else []),
+            *([_delegate_tool(workers, attachments)] if workers.agents else []),
+            *([_hand_off_tool(takers)] if takers.agents else []),
+            *([self._catalogue.finder()] if hidden else []),
         ]
 
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue("agents", {name: a.description for name, a in self.agents.items()})
+
     def _listed(self, description: str) -> str:
-        lines = (f"- {agent.name}: {agent.description}" for agent in self.agents.values())
-        return "\n".join([description, "", "Agents:", *lines])
+        return f"{description}\n\nAgents:\n{self._catalogue.listing}"
 
     def _parameters(self) -> dict[str, Any]:
-        agent = {"type": "string", "enum": list(self.agents)}
+        agent = self._catalogue.parameter()
         return {"agent": agent, "task": text_parameter("What to do, in full.")}
 
     def _asked_for(self, arguments: dict[str, Any]) -> Agent:

@@ -1,13 +1,12 @@
 """An agent backed by a model."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from chatlas import Chat
 
 from ._chatlas import AnyChat
-from ._delegation import Agent, Delegation
+from ._delegation import Agent, Delegation, check_name
 from ._job import LEAD
 from ._kit import Kit
 from ._limits import Limits, check_limits
@@ -16,6 +15,7 @@ from ._model import Model
 from ._permissions import NeedsApproval, as_rules
 from ._providers import open_chat
 from ._roster import Roster
+from ._skills import Skill, as_skills
 from ._subtasks import Subtasks, as_subtasks
 from ._tools import AnyTool, as_tools
 
@@ -38,6 +38,7 @@ class Subagent:
         needs_approval: The names of the tools that need a person, here and in every agent
             below. Or a mapping from each name to True, or to a rule on the call's arguments.
         mcp_servers: Servers whose tools it gets. Each delegation has its own connections.
+        skills: Instructions that it can load when it needs them. See `load_skills`.
         subtasks: Whether it may start short-lived copies of itself, or their settings.
         remembers: Whether it keeps notes, in the lead's `memory`.
         handoff: Whether a model hands it the conversation, instead of delegating to it.
@@ -58,12 +59,12 @@ class Subagent:
         limits: Limits | None = None,
         needs_approval: NeedsApproval = (),
         mcp_servers: Iterable[MCPServer] = (),
+        skills: Iterable[Skill] = (),
         subtasks: Subtasks | bool = False,
         remembers: bool = False,
         handoff: bool = False,
     ) -> None:
-        if not isinstance(name, str) or not re.fullmatch(r"\S(.{0,126}\S)?", name):
-            raise ValueError(f"An agent's name must be one line of 1 to 128 characters: {name!r}.")
+        check_name(name)
         if not isinstance(description, str) or not isinstance(prompt, str | None):
             raise TypeError(f"The description and the prompt of {name!r} must be text.")
         if not isinstance(model, Chat | str | None):
@@ -84,6 +85,7 @@ class Subagent:
         self.prompt = prompt
         self.tools = as_tools(tools)
         self.subagents = list(Roster(subagents).agents.values())
+        self.skills = as_skills(skills)
         self.handoff = handoff
         self._rules = as_rules(needs_approval)
         self._subtasks = as_subtasks(subtasks)
@@ -106,6 +108,7 @@ class Subagent:
             subtasks=self._subtasks,
             remembers=self._remembers,
             mcp_servers=self._mcp_servers,
+            skills=self.skills,
         )
 
     async def _run(self, delegation: Delegation) -> str:

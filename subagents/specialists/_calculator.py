@@ -3,11 +3,13 @@
 import re
 
 from chatlas import ContentToolResult, Tool
+from htmltools import tags
 
 from ..runtime._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._arithmetic import FUNCTIONS, SumError, evaluate
-from ._route import Route
+from ._perform import perform, shown
+from ._route import Found, Route
 
 _NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\b(?:pi|e)\b)"
 _BEFORE = rf"(?:[-−(\[√]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*)"
@@ -30,14 +32,14 @@ _NOT_A_SUM = re.compile(
 _ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
 
 
-def calculate(expression: str) -> ContentToolResult:
+async def calculate(expression: str) -> ContentToolResult:
     """Work out a sum exactly, such as `42 * 17 + 8`, `2^10`, `15% of 80` or `sqrt(2)`."""
     try:
-        answer = evaluate(expression)
+        answer: str = await perform("calculator", evaluate, expression)
     except SumError as error:
         raise Refusal(str(error)) from None
-    display = {"label": expression, "value_preview": answer}
-    return ContentToolResult(value=f"{expression} = {answer}", extra={"display": display})
+    card = tags.div(tags.div(f"{expression} ="), tags.div(answer, class_="fs-3 text-break"))
+    return shown(f"{expression} = {answer}", expression, answer, card)
 
 
 calculator = Subagent(
@@ -48,18 +50,17 @@ calculator = Subagent(
 )
 
 
-def _find_sums(message: str) -> list[tuple[int, str]]:
+def _find_sums(message: str) -> list[Found]:
     sums = [(m.start(), m[0]) for m in _SUM.finditer(message) if not _NOT_A_SUM.fullmatch(m[0])]
     # What the user calls a sum goes to the calculator whatever it holds, to be told why not.
     if not sums and (asked := _ASKED.search(message)):
         sums = [(asked.start(), asked[1].rstrip("?. "))]
-    return [(position, f"Calculate {text}") for position, text in sums]
+    return [Found(position, f"Calculate {text}") for position, text in sums]
 
 
 route = Route(
-    agent=calculator.name,
-    tool=calculate.__name__,
+    agent=calculator,
     example="What is 15% of 80?",
     find_tasks=_find_sums,
-    arguments=lambda task: {"expression": task.removeprefix("Calculate ")},
+    call=lambda task: (calculate, {"expression": task.removeprefix("Calculate ")}),
 )

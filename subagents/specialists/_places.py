@@ -4,8 +4,13 @@ import functools
 import re
 import unicodedata
 from collections import defaultdict
+from datetime import timedelta, timezone, tzinfo
 from importlib.resources import files
 from zoneinfo import ZoneInfo
+
+MAX_PLACE_CHARS = 100
+
+_OFFSET = re.compile(r"(?:utc|gmt) ?([-+−]) ?(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
 
 # Much-asked places that name no zone of their own.
 _ALSO = {
@@ -37,8 +42,11 @@ _ALSO = {
 }
 
 
-def zone_of(place: str) -> ZoneInfo | None:
-    """Also takes "Paris, France" and "Tokyo Japan", but not "Paris, Texas"."""
+def zone_of(place: str) -> tzinfo | None:
+    """Also takes "Paris, France", "Tokyo Japan" and "UTC+2", but not "Paris, Texas"."""
+    if offset := _OFFSET.fullmatch(place.strip()):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(size if offset[1] == "+" else -size)
     zones, countries = _index()
     words = _key(place).removeprefix("the ").split()
     for split in range(len(words), 0, -1):

@@ -8,7 +8,7 @@ from chatlas import Tool
 
 from ..runtime._handle import current_agent
 from ..runtime._subagent import Subagent
-from ._route import Route
+from ._route import Found, Route
 
 QUESTIONS = 3
 
@@ -59,9 +59,8 @@ quiz = Subagent(
 )
 
 route = Route(
-    agent=quiz.name,
-    tool=play.__name__,
+    agent=quiz,
     example="Quiz me.",
-    find_tasks=lambda message: [(m.start(), "Run a quiz.") for m in _ASKED.finditer(message)],
-    arguments=lambda message: {"answer": message},
+    find_tasks=lambda message: [Found(m.start(), "Run a quiz.") for m in _ASKED.finditer(message)],
+    call=lambda message: (play, {"answer": message}),
 )

@@ -1,16 +1,42 @@
 """What the keyword router needs to know about a specialist."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from ..runtime._subagent import Subagent
+
+ToolCall = tuple[Callable[..., Any], dict[str, Any]]
+
+_REQUEST = (
+    r"what|whats|who|how|is\s+it|will\s+it|check|calculate|compute|evaluate|search|look\s+up|tell"
+    r"|summari[sz]e|show|read|quiz|then|the\s+(?:time|date|weather|temperature)|\d[\d.,]*\s*[-+*/^×÷%]"
+)
+_END = re.compile(
+    rf"[?!;\n]|(?<!\b[A-Z])(?<!\bSt)(?<!\b[DM]r)\.(?:\s|$)|(?i:(?:,|\band\b)\s+(?:and\s+|also\s+|please\s+)*(?:{_REQUEST})(?!(?<=\w)\w))"
+)
+
+
+class Found(NamedTuple):
+    """A request in a user's message."""
+
+    start: int
+    task: str
+    end: int = 0  # Up to here, the words are its own: "search for 2+2" holds no sum.
 
 
 @dataclass(frozen=True)
 class Route:
-    agent: str
-    tool: str
+    agent: Subagent
     example: str
-    # The tasks that a user's message holds for the agent, each with its place in the message.
-    find_tasks: Callable[[str], list[tuple[int, str]]]
-    # The tool's arguments for one task.
-    arguments: Callable[[str], dict[str, Any]]
+    find_tasks: Callable[[str], list[Found]]
+    call: Callable[[str], ToolCall]  # for one task
+    # A question that the agent may end on, and the task that the user's answer makes.
+    follow_up: tuple[str, str] | None = None
+
+
+def end_of_request(message: str, start: int) -> int:
+    """Where the sentence ends, or the next request begins."""
+    found = _END.search(message, start)
+    return found.start() if found else len(message)

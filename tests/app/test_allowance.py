@@ -8,9 +8,11 @@ from storage import StoreError
 from subagents import LeadAgent, Subagent
 from subagents.app import _allowance
 from subagents.app._settings import Settings
+from subagents.history._titles import model_title
 
-from ..support.model_server import Call, delegate, echo
+from ..support.model_server import Call, Status, delegate, echo
 from ..support.stores import query
+from ..support.waiting import eventually
 
 
 def step() -> str:
@@ -31,6 +33,7 @@ def ask(model, client, store):
         answer = await (await lead.chat_async(text, echo="none")).get_content()
         if lead._ledger.allowance:
             await asyncio.gather(*lead._ledger.allowance._tasks)
+        in_a_new_tab.lead = lead
         return answer
 
     return in_a_new_tab
@@ -67,3 +70,22 @@ async def test_a_store_that_cannot_count_lifts_no_limit(ask, model, store_url):
     with pytest.raises(StoreError):
         await ask("Hi", daily_replies=3)
     assert model.requests == []
+
+
+async def test_a_stopped_request_counts_by_estimate(ask, model, store_url):
+    gate = model.gate()
+    model.script["x" * 400] = [[gate]]
+    asking = asyncio.create_task(ask("x" * 400, daily_tokens=50))
+    await eventually(gate.reached.is_set)
+    asking.cancel()
+    await eventually(lambda: query(store_url, "SELECT tokens FROM subagents_spending") == [(100,)])
+    assert "daily limit" in await ask("Hi", daily_tokens=50)
+
+
+async def test_a_title_is_not_asked_for_past_a_limit_and_its_fault_logs_no_text(ask, model, caplog):
+    model.script["*"] = [Status(400, "You said the-secret.")]
+    await ask("Hi", daily_replies=1)
+    assert await model_title(ask.lead) is None
+    assert ("HTTP 400" in caplog.text, "the-secret" in caplog.text) == (True, False)
+    await ask("Hi", daily_replies=1)
+    assert (await model_title(ask.lead), len(model.requests)) == (None, 2)

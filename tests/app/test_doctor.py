@@ -42,3 +42,12 @@ def test_one_failure_hides_no_other_finding(cli):
     assert levels(output, "store") == ["failed"]
     assert levels(output, "identity") == ["ok", "warning", "warning"]
     assert levels(output, "model") == ["ok", "warning"]
+
+
+def test_agent_files_are_checked(cli, tmp_path):
+    (tmp_path / "good.md").write_text("---\nname: good\ndescription: A.\ntools: Bash\n---")
+    (tmp_path / "bad.md").write_text("---\nname: bad\nlimits: {timeout: soon}\n---")
+    output = cli("doctor", "--agents-dir", tmp_path, code=1)
+    assert levels(output, "agents") == ["ok", "failed", "warning"]
+    assert "bad.md, line 3: timeout" in output
+    assert "There is no folder" in cli("doctor", "--agents-dir", tmp_path / "typo", code=1)

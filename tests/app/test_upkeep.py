@@ -7,6 +7,7 @@ import pytest
 from shinychat.types import ConversationPartition, FileConversationStore
 
 from storage import open_store
+from storage._upkeep import write_credentials
 from subagents.history._owner import browser_owner
 from subagents.history._revisions import revisions_of
 from subagents.runtime._threads import wait_for
@@ -38,6 +39,7 @@ def filled(store):
             await store.change_notes(partition.scope, "worker", lambda notes: [*notes, {"a": ODD}])
 
     wait_for(fill())
+    write_credentials(store._database, A.scope, "gmail", {"a": "b"}, overwrite=True)
 
 
 def contents(url, *partitions):
@@ -48,7 +50,7 @@ def contents(url, *partitions):
                 large = await store.get_result(where, meta.id, "hash")
                 found[meta.id] = await store.get(where, meta.id), large
             if notes := await store.get_notes(where.scope):
-                found[where.scope] = notes
+                found[where.scope] = notes, await store._get_credentials(where.scope, "gmail")
         return found
 
     with closing(open_store(url)) as store:
@@ -101,6 +103,8 @@ def test_copy_reads_shinychats_file_store_whole(cli, store_url, tmp_path):
     assert copied(*owners) == records
     assert "--for-app" not in cli("copy", tmp_path / "files", "--name", hidden, "--for-app")
     assert list(copied("user:plain", browser_owner(token))) == ["c1", "c2"]
+    assert "of plain and user:plain" in cli("delete-owner", "plain", "--yes")
+    assert copied("plain", "user:plain") == {}
 
 
 @on_both
@@ -142,3 +146,14 @@ def test_a_source_that_is_no_store_is_one_line(cli, tmp_path):
     assert "neither a folder" in cli("copy", tmp_path, code=1)
     assert "There is no store at" in cli("copy", f"sqlite:///{tmp_path}/typo.db", code=1)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_empty_url_is_refused_and_a_source_is_only_read(cli, filled, store_url, postgres_url):
+    assert "URL is empty" in cli("copy", store_url, "", code=1)
+    cli("copy", store_url, postgres_url)
+    read_only = f"{postgres_url}?options=-cdefault_transaction_read_only%3Don"
+    assert "3 there already" in cli("copy", read_only, store_url)
+    for version, cause in (("0002", "older release"), ("9999", "newer release")):
+        query(store_url, f"UPDATE subagents_schema SET version_num = '{version}'")
+        assert cause in cli("copy", store_url, postgres_url, code=1)
+        assert query(store_url, "SELECT * FROM subagents_schema") == [(version,)]

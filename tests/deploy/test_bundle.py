@@ -52,10 +52,15 @@ def test_the_manifest_lists_the_app_and_what_is_included_and_nothing_else(projec
     assert left - {".pyc"} == {".typed"}
 
 
-@pytest.mark.parametrize("path", [".env", "token.json", "storage", "innocent.csv", ".."])
-def test_including_a_secret_or_a_database_is_refused(project, path):
+PRIVATE = [".env", "token.json", "storage", "innocent.csv", "..", "tests", "mine"]
+
+
+@pytest.mark.parametrize("options", [*(["--include", path] for path in PRIVATE), ["-v", ".env"]])
+def test_including_a_secret_or_a_database_is_refused(project, options):
     (project / "innocent.csv").write_bytes(b"SQLite format 3\0")
-    command = [sys.executable, "scripts/deploy.py", "--manifest", "--include", path]
+    (project / "mine" / "secrets").mkdir(parents=True)
+    (project / "mine" / "secrets" / "a.txt").touch()
+    command = [sys.executable, "scripts/deploy.py", "--manifest", *options]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert not (project / "manifest.json").exists()

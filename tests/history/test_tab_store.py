@@ -8,6 +8,7 @@ from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
 from storage import StoreError, open_store
+from subagents.history import _patience
 from subagents.history._shinychat import named_store
 from subagents.history._snapshot import first_record, snapshot, with_unsaved_turns
 from subagents.history._tab_store import TabStore
@@ -52,6 +53,9 @@ class Tab:
 
     def put_failed(self):
         self.events.append("failed")
+
+    def list_failed(self, error):
+        self.events.append("not listed")
 
     def saved(self, conv_id):
         pass
@@ -195,3 +199,19 @@ async def test_another_tab_sees_work_as_alive_until_its_outcome_is_stored(any_st
     await first.say("end")
     record, _ = await second.look_again("c1", second.revision_read("c1"))
     assert (len(record.path_turns()), second.leases) == (2, set())
+
+
+async def test_a_stuck_store_holds_a_tab_up_only_briefly_and_the_save_still_lands(
+    store, tmp_path, monkeypatch
+):
+    tab = await Tab(store).say("start")
+    monkeypatch.setattr(_patience, "WAIT_SECONDS", 0.05)
+    with closing(sqlite3.connect(tmp_path / "store.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(Exception, match="not answering"):
+            await tab.say("late")
+        monkeypatch.undo()
+        assert [meta.title for meta in await tab.store.list(WHERE)] == ["Title"]
+    assert tab.events == ["failed", "not listed"]
+    await tab.store.release()
+    assert await contents(store) == {"Title": ["start", "late"]}

@@ -1,11 +1,8 @@
-from datetime import datetime
-from zoneinfo import ZoneInfo
-
 import pytest
 
 from subagents import LeadAgent
+from subagents.app._agents import BUILT_IN
 from subagents.specialists import calculator, clock
-from subagents.specialists._clock import current_time
 from subagents.specialists._places import zone_of
 from subagents.specialists._router import keyword_chat
 
@@ -95,7 +92,7 @@ def test_the_users_text_stays_text():
         ("Japan", "Asia/Tokyo"),
         ("America/Argentina/Buenos_Aires", "America/Argentina/Buenos_Aires"),
         ("utc", "UTC"),
-        ("GMT+2", "None"),
+        ("GMT+2", "UTC+02:00"),
         ("../../etc/passwd", "None"),
     ],
 )
@@ -103,7 +100,58 @@ def test_places(place, zone):
     assert str(zone_of(place)) == zone
 
 
-def test_the_clock_tells_the_real_time():
-    before = datetime.now(ZoneInfo("Asia/Tokyo"))
-    told = current_time("Tokyo").value
-    assert any(f"{t:%H:%M} on {t:%A}" in told for t in (before, datetime.now(before.tzinfo)))
+WEATHER = "What is the weather in {}?".format
+
+
+@pytest.mark.parametrize(
+    ("message", "tasks"),
+    [
+        ("What's the weather like?", ["What is the weather?"]),
+        ("Is it going to rain today?", ["What is the weather?"]),
+        ("What's the temperature in London?", [WEATHER("London")]),
+        ("What day is today?", ["What time is it?"]),
+        ("What's the current date?", ["What time is it?"]),
+        ("What is 100 / 5? Compute 2 ** 10", ["Calculate 100 / 5", "Calculate 2 ** 10"]),
+        ("Search for machine learning", ["Search for machine learning"]),
+        ("Tell me about Python programming", ["Search for Python programming"]),
+        ("Check my email", ["List my email: in:inbox"]),
+        ("What's in my inbox?", ["List my email: in:inbox"]),
+        ("Summarize my unread emails", ["List my email: is:unread"]),
+        ("Search my email for invoice", ["List my email: invoice"]),
+        ("Any new mail from the bank?", ["List my email: is:unread from:(the bank)"]),
+        (
+            "What time is it and what's the weather in São Paulo?",
+            ["What time is it?", WEATHER("São Paulo")],
+        ),
+        (
+            "Who is J. R. R. Tolkien and what's 2+2? Then check my inbox.",
+            ["Search for J. R. R. Tolkien", "Calculate 2+2", "List my email: in:inbox"],
+        ),
+        (
+            "Weather for tomorrow in Tokyo, London and Paris, Texas please",
+            list(map(WEATHER, ["Tokyo", "London", "Paris, Texas"])),
+        ),
+        ("Tell me about the weather in St. Louis", [WEATHER("St. Louis")]),
+        ("In Paris, will it rain? Tokyo weather", [WEATHER("Paris"), WEATHER("Tokyo")]),
+        ("Search for weather apps and 2+2 tricks", ["Search for weather apps", "Calculate 2+2"]),
+        ("Search for salt and pepper", ["Search for salt and pepper"]),
+        ("What day is 2027-03-05?", ["What day is 2027-03-05"]),
+        ("My research on training in Ukraine is weathered; my email address is secret", []),
+        ("I feel under the weather after my search for a flat", []),
+    ],
+)
+def test_it_understands_words_and_several_requests_at_once(services, message, tasks):
+    assert [record.task for record in ask(message, BUILT_IN)[1]] == tasks
+
+
+def test_a_place_can_come_in_the_next_message(services):
+    lead = LeadAgent(keyword_chat(), subagents=BUILT_IN)
+    assert "Which place" in lead.chat("Is it raining?", echo="none").content
+    assert "Tokyo, Japan: partly cloudy" in lead.chat("In Tokyo.", echo="none").content
+    assert "no keyword" in lead.chat("Thanks", echo="none").content
+
+
+def test_failing_services_never_stop_the_reply():
+    reply, records = ask("Weather in Oslo? Who is Grieg? Check my email. 2+2", BUILT_IN)
+    assert [record.outcome.status for record in records] == ["failed"] * 3 + ["completed"]
+    assert (reply.count("unavailable"), reply.endswith("2+2 = 4")) == (2, True)

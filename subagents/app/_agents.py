@@ -1,0 +1,42 @@
+"""The app's agents: those given in code, and those in its folder of files."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..definitions import Problem, load_subagents
+from ..definitions._load import Tools
+from ..runtime._delegation import Agent
+from ..runtime._tools import as_tools
+from ..specialists import calculator, clock, gmail, quiz, search, weather
+from ._settings import Settings, StartupError
+
+BUILT_IN = (clock, calculator, weather, search, gmail, quiz)
+
+# These reach nothing outside the process. A file has to name any other.
+DEFAULT_TOOLS = (*clock.tools, *calculator.tools)
+
+
+class Agents(NamedTuple):
+    all: list[Agent]
+    problems: list[Problem]
+
+
+def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ()) -> Agents:
+    if not settings.enabled:
+        return Agents([], [])
+    if settings.agents_dir is None:
+        return Agents(list(given), [])
+    lenders = [agent for agent in (weather, search, gmail) if agent in given]
+    named = {tool.name: tool for agent in lenders for tool in agent.tools}
+    try:
+        found = load_subagents(
+            settings.agents_dir,
+            tools=(named | {tool.name: tool for tool in as_tools(tools)}).values(),
+            default_tools=DEFAULT_TOOLS,
+            subagents=given,
+            models=settings.model_aliases,
+            allow_mcp=settings.allow_mcp,
+        )
+    except (OSError, ValueError) as error:
+        raise StartupError(f"SUBAGENTS_AGENTS_DIR cannot be used. {error}") from None
+    return Agents([*given, *found.subagents], found.problems)

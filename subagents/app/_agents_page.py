@@ -1,0 +1,76 @@
+"""The page that lists the agents. It shows no prompt, and no server's address."""
+
+from collections.abc import Iterable
+
+from htmltools import Tag, TagChild, TagList, tags
+
+from ..definitions import Problem
+from ..records._text import clip
+from ..runtime._delegation import Agent
+from ..runtime._kit import Kit
+from ..runtime._model import Model
+from ._agents import Agents
+from ._settings import Settings
+from ._terminal import counted
+
+MAX_DESCRIPTION_CHARS = 400
+
+
+def agents_page(agents: Agents, settings: Settings) -> TagList:
+    if not settings.enabled:
+        return TagList(tags.h2("Agents", class_="h4"), tags.p("Subagents are switched off."))
+    skipped = [problem for problem in agents.problems if problem.skipped]
+    notes = [problem for problem in agents.problems if not problem.skipped]
+    hint = "To add your own, put Markdown files in a folder, and name it in SUBAGENTS_AGENTS_DIR."
+    if not settings.model:
+        hint = f"With no language model, only the built-in agents can be used. {hint}"
+    return TagList(
+        tags.h2(counted(len(agents.all), "agent"), class_="h4"),
+        tags.p(hint),
+        _problems(skipped, f"{counted(len(skipped), 'file')} not loaded", "danger"),
+        _problems(notes, f"{counted(len(notes), 'note')} on files that were loaded", "warning"),
+        [_agent(agent) for agent in agents.all],
+    )
+
+
+def _problems(problems: list[Problem], title: str, style: str) -> Tag | None:
+    if not problems:
+        return None
+    return tags.details(
+        tags.summary(title),
+        tags.ul([tags.li(clip(str(problem), 1_000)) for problem in problems], class_="mt-2 mb-0"),
+        class_=f"alert alert-{style} text-break",
+        open=len(problems) <= 10,
+    )
+
+
+def _agent(agent: Agent) -> Tag:
+    kit: Kit = getattr(agent, "_kit", None) or Kit(name=agent.name, tools=())
+    chat = getattr(agent, "_chat", None)
+    inherited = "Its parent's" if getattr(agent, "uses_model", True) else "None: it is plain code"
+    facts: dict[str, TagChild] = {
+        "Model": Model.of(chat).name if chat else inherited,
+        "Tools": _names(tool.name for tool in kit.tools) or "None",
+        "Skills": _names(skill.name for skill in kit.skills),
+        "Subagents": _names(below.name for below in kit.agents),
+        "Needs approval": _names(name for name, _ in kit.rules),
+        "MCP servers": str(len(kit.mcp_servers) or ""),
+    }
+    rows = [
+        (
+            tags.dt(name, class_="col-4 col-sm-3 fw-normal"),
+            tags.dd(value, class_="col-8 col-sm-9 mb-1"),
+        )
+        for name, value in facts.items()
+        if value
+    ]
+    return tags.section(
+        tags.h3(agent.name, class_="h6 fw-bold"),
+        tags.p(clip(agent.description, MAX_DESCRIPTION_CHARS), class_="mb-2"),
+        tags.dl(rows, class_="row small mb-0"),
+        class_="border rounded p-3 mb-2 text-break",
+    )
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(names)

@@ -1,0 +1,124 @@
+"""The commands that let the Gmail subagent read one owner's mailbox, and end that."""
+
+import json
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+import click
+
+from storage import _upkeep as upkeep
+
+from ..records._text import decoded
+from ..runtime._errors import Refusal, describe
+from ..runtime._threads import wait_for
+from ..specialists._gmail import SERVICE
+from ..specialists._mailbox import SCOPE, Mailbox
+from ._settings import StartupError, read_settings
+from ._terminal import echo, opened, store_option
+
+WAIT_SECONDS = 600
+MAX_FILE_BYTES = 100_000
+
+GUIDE = """\
+Gmail needs an OAuth client of your own. Once, at https://console.cloud.google.com:
+  1. Make a project, and enable the Gmail API in it.
+  2. Set up its consent screen, with the mailbox's address as a test user.
+  3. Make an OAuth client of the type "Desktop app", and download its JSON file.
+"""
+
+
+@click.command("gmail-login")
+@click.argument("owner")
+@click.option("--client-secret", metavar="FILE", help="The JSON file of your OAuth client.")
+@click.option(
+    "--browser/--no-browser", default=True, help="Open the sign-in page, or only print it."
+)
+@click.option("--port", default=0, type=click.IntRange(0, 65535), help="For Google's reply.")
+@store_option
+def gmail_login(
+    owner: str, client_secret: str | None, browser: bool, port: int, **flags: Any
+) -> None:
+    """Let one owner's subagents read a Gmail mailbox.
+
+    OWNER is the name that they sign in to the app with, or the one given to --owner.
+    """
+    settings, name = read_settings(**flags), _owner(owner)
+    if client_secret is None:
+        echo(GUIDE)
+        client_secret = click.prompt("The path of that file")
+    client = _client(Path(client_secret.strip(" \"'")).expanduser())
+    with opened(settings, create=True) as database:
+        credentials = _sign_in(client, browser, port)
+        try:
+            profile = wait_for(Mailbox(settings.gmail_url, credentials).get("profile")) or {}
+        except Refusal as refusal:
+            raise StartupError(f"Nothing was saved. {refusal}") from None
+        upkeep.write_credentials(database, name, SERVICE, credentials, overwrite=True)
+    echo(f"{name} can now read {profile.get('emailAddress', 'that mailbox')}.")
+    if name.startswith("user:") and not settings.trust_proxy and settings.owner != name[5:]:
+        echo(f"On your own machine, start the app with --owner {name[5:]}.")
+
+
+@click.command("gmail-logout")
+@click.argument("owner")
+@store_option
+def gmail_logout(owner: str, **flags: Any) -> None:
+    """Delete an owner's Gmail sign-in."""
+    with opened(read_settings(**flags)) as database:
+        if not upkeep.delete_credentials(database, _owner(owner), SERVICE):
+            raise StartupError(f"{_owner(owner)} has no Gmail sign-in.")
+        database.wipe()
+    echo("Deleted. To withdraw the consent too, see https://myaccount.google.com/connections")
+
+
+def _owner(name: str) -> str:
+    if not (name := name.strip()):
+        raise StartupError("Name the owner.")
+    return name if name.startswith(("user:", "browser:")) else f"user:{name}"
+
+
+def _client(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            given = json.loads(decoded(file.read(MAX_FILE_BYTES)) or "")
+    except OSError as error:
+        raise StartupError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError:
+        raise StartupError(f"{path} is not JSON. Download it again.") from None
+    client = given.get("installed") if isinstance(given, dict) else None
+    needed = ("client_id", "client_secret", "auth_uri", "token_uri")
+    if not isinstance(client, dict) or not all(isinstance(client.get(k), str) for k in needed):
+        raise StartupError(f'{path} is not the file of an OAuth client of the type "Desktop app".')
+    return client
+
+
+def _sign_in(client: dict[str, Any], browser: bool, port: int) -> dict[str, str]:
+    try:
+        from google_auth_oauthlib.flow import InstalledAppFlow  # type: ignore[import-untyped]
+    except ImportError:
+        raise StartupError("Signing in needs an extra: pip install google-auth-oauthlib") from None
+    try:
+        flow = InstalledAppFlow.from_client_config({"installed": client}, [SCOPE])
+        granted = flow.run_local_server(
+            host="127.0.0.1",
+            port=port,
+            open_browser=browser and _has_browser(),
+            authorization_prompt_message="Sign in, and allow reading mail, at:\n{url}",
+            success_message="You can close this page, and go back to the terminal.",
+            timeout_seconds=WAIT_SECONDS,
+            prompt="consent",  # Or a second sign-in gets no refresh token.
+        )
+    except Exception as error:
+        raise StartupError(f"The sign-in did not finish. {describe(error)}") from None
+    if not granted.refresh_token:
+        raise StartupError("Google gave no lasting access. Try again.")
+    kept = {key: client[key] for key in ("client_id", "client_secret", "token_uri")}
+    return kept | {"refresh_token": granted.refresh_token}
+
+
+def _has_browser() -> bool:
+    try:
+        return bool(webbrowser.get())
+    except webbrowser.Error:
+        return False

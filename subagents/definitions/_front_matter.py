@@ -1,0 +1,165 @@
+"""Reads Markdown with front matter as people write it, which is often not quite YAML.
+
+So the keys are found here, and only a value that needs it goes to the YAML parser. A value
+that nobody asks for is never parsed, and cannot spoil the file.
+"""
+
+import re
+import textwrap
+from collections.abc import Container
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from ..records._text import decoded
+from ._problems import Fault
+
+MAX_FILE_BYTES = 1024**2
+MAX_VALUE_CHARS = 20_000
+MAX_NESTING = 200
+
+_FENCE = re.compile(r"-{3,}|\.{3}|[–—]-?")
+_KEY = re.compile(r"""(\s*)["']?([^\W\d][\w-]*(?: \w+)?)["']?\s*[:：](?!//)(.*)""")
+_BLOCK = re.compile(r"[|>][-+\d]{0,2}(?:\s+#.*)?")
+_PLAIN = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\xa0": " ", "\u200b": ""})
+_QUOTES = ('""', "''", "“”", "‘’")
+
+
+def key_of(name: str) -> str:
+    """`needs_approval`, `needs-approval` and `needsApproval` are one."""
+    return re.sub(r"[-_\s]", "", name).casefold()
+
+
+@dataclass
+class Value:
+    name: str  # its key, as written
+    line: int
+    first: str  # the rest of the key's line
+    more: list[str]
+
+    def prose(self) -> str:
+        """All of it, with any `: ` and ` #`."""
+        below = textwrap.dedent("\n".join(self.more))
+        if _BLOCK.fullmatch(self.first):
+            return below.strip() if self.first[0] == "|" else " ".join(below.split())
+        text = " ".join(filter(None, (line.strip() for line in (self.first, *self.more))))
+        if text[:1] in ('"', "'"):
+            try:
+                if isinstance(value := yaml.load(text, yaml.BaseLoader), str):
+                    return value.strip()
+            except (yaml.YAMLError, ValueError):
+                pass
+        return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _QUOTES else text
+
+    def word(self) -> str:
+        return _uncommented(self.prose().translate(_PLAIN)).strip(" \"'")
+
+    def data(self) -> Any:
+        """Every scalar is a string, so `no` stays a word."""
+        below = textwrap.dedent("\n".join(self.more).translate(_PLAIN).expandtabs(2))
+        text = f"key: {self.first.translate(_PLAIN).expandtabs(1)}\n{textwrap.indent(below, ' ')}"
+        if len(text) > MAX_VALUE_CHARS or text.count("[") + text.count("{") > MAX_NESTING:
+            raise Fault(f"The value of {self.name} is too large.", self.line)
+        try:
+            return yaml.load(text, _Loader)["key"]
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            # Not the parser's message, which quotes the line, and that may hold a key.
+            mark = getattr(error, "problem_mark", None)
+            line = self.line + min(mark.line if mark else 0, len(self.more))
+            raise Fault(f"The value of {self.name} is not valid YAML.", line) from None
+
+    def names(self) -> list[str]:
+        """From `a, b`, `[a, b]` or a block list. A comma inside brackets does not split."""
+        lines = [_uncommented(line.translate(_PLAIN)).strip() for line in (self.first, *self.more)]
+        lines = [line for line in lines if line and not _BLOCK.fullmatch(line)]
+        text = ",".join(re.sub(r"^[-*•]\s+|^-(?=\w)", "", line) for line in lines)
+        if text.count("[") != text.count("]") or text.count("(") != text.count(")"):
+            raise Fault(f"A bracket in {self.name} is not closed.", self.line)
+        if re.search("[:{]", re.sub(r"\([^()]*\)|\w:\w", "", text)):
+            raise Fault(f"{self.name} must be a list of names.", self.line)
+        items = re.findall(r"(?:[^,;()\[\]]|\([^()]*\))+", text)
+        return [name for item in items if (name := item.strip(" \t\"'"))]
+
+
+class Document(NamedTuple):
+    fields: dict[str, Value]  # by `key_of`
+    body: str
+
+
+def read_document(path: Path, known: Container[str]) -> Document | None:
+    """None if it has no front matter. A key in `known` may come only once."""
+    lines = _text_of(path).split("\n")
+    start = next((n for n, line in enumerate(lines) if line.translate(_PLAIN).strip()), 0)
+    if not _FENCE.fullmatch(lines[start].translate(_PLAIN).strip()):
+        if (key := _KEY.fullmatch(lines[start])) and key_of(key[2]) == "name":
+            raise Fault("The front matter must start with a line of ---.", start + 1)
+        return None
+    margin = _indent(lines[start])
+    ends = (n for n in range(start + 1, len(lines)) if _FENCE.fullmatch(lines[n].strip()))
+    # One that is indented further is part of a value.
+    if (end := next((n for n in ends if _indent(lines[n]) <= margin), None)) is None:
+        raise Fault("The front matter has no closing line of ---.", start + 1)
+    body = "\n".join(lines[end + 1 :]).strip("\n").rstrip()
+    return Document(_fields(lines[start + 1 : end], start + 2, known), body)
+
+
+def _fields(lines: list[str], first_number: int, known: Container[str]) -> dict[str, Value]:
+    fields: dict[str, Value] = {}
+    value, margin, in_example = None, 0, False
+    for number, line in enumerate(lines, first_number):
+        found = _KEY.fullmatch(line.replace("\u200b", ""))
+        key = key_of(found[2]) if found else ""
+        if not found or value is None:
+            starts = bool(found)
+        elif _indent(line) <= margin:
+            starts = key in known or not in_example  # Examples have lines such as `user: Hi`.
+        else:  # After a whole value, a key that is indented by mistake must not be lost.
+            starts = key in known and bool(re.match(r"[^|>{#]", value.first))
+        if found and starts:
+            if key in fields and key in known:
+                raise Fault(f"{found[2]} is given twice.", number)
+            margin = _indent(line) if value is None else margin
+            value = fields[key] = Value(found[2], number, found[3].strip(), [])
+        elif line.startswith("#") and not in_example:
+            continue
+        elif (
+            (words := re.split(r"[\s=]+", line.strip()))[1:]
+            and key_of(words[0]) in known
+            and (_indent(line) <= margin and not in_example)
+        ):
+            raise Fault(f"A colon is missing after {words[0]}.", number)
+        elif value:
+            value.more.append(line)
+        if "example>" in line:
+            in_example = line.rfind("<example>") > line.rfind("</example>")
+    return fields
+
+
+class _Loader(yaml.BaseLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # A few of these can stand for gigabytes.
+            raise yaml.YAMLError
+        return super().compose_node(parent, index)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Fault(f"It cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise Fault(f"It is over {MAX_FILE_BYTES >> 20} MB.")
+    if (text := decoded(data)) is None:
+        raise Fault("It is not text. Save it as UTF-8.", 1)
+    return text
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _uncommented(line: str) -> str:
+    return re.split(r"(?:^|\s)#", line, maxsplit=1)[0]

@@ -1,0 +1,66 @@
+"""Skills from folders that hold a SKILL.md."""
+
+from pathlib import Path
+
+from ..runtime._skills import Skill
+from ._folder import Files, Folder, files_in
+from ._front_matter import read_document
+from ._problems import Fault, Problem
+
+
+def load_skills(folder: Folder) -> list[Skill]:
+    """The skill in a folder that has a SKILL.md, or all those below it.
+
+    Raises:
+        ValueError: There is none, or one cannot be read. It names the file.
+
+    Example:
+        >>> Subagent("editor", "Edits.", skills=load_skills("skills"))
+    """
+    files = files_in(folder)
+    skills = read_skills(files)
+    if files.problems or not skills:
+        raise ValueError(" ".join(map(str, files.problems)) or f"{files.root} holds no SKILL.md.")
+    return list(skills.values())
+
+
+def read_skills(files: Files) -> dict[Path, Skill]:
+    """By their folders. Faults join `files.problems`."""
+    skills: dict[Path, Skill] = {}
+    homes: dict[tuple[Path, str], Path] = {}
+    for path in files.skills:
+        try:
+            skill = _read(path)
+        except Fault as fault:
+            files.problems.append(fault.problem(files.name(path)))
+            continue
+        if (first := homes.setdefault((path.parents[1], skill.name), path)) == path:
+            skills[path.parent] = skill
+        else:
+            message = f"{files.name(first)} also defines the skill {skill.name!r}."
+            files.problems.append(Problem(files.name(path), None, message, skipped=True))
+    return skills
+
+
+def skills_beside(agent_file: Path, skills: dict[Path, Skill]) -> list[Skill]:
+    """Those in `skills/` next to the file, or next to the `agents/` folder that holds it."""
+    here = agent_file.parent
+    homes = [here, *([here.parent] if here.name.lower() == "agents" else [])]
+    found: dict[str, Skill] = {}
+    for home in homes:
+        prefix, size = home.parts, len(home.parts)
+        for folder, skill in skills.items():
+            parts = folder.parts
+            if parts[:size] == prefix and parts[size : size + 1] in (("skills",), ("Skills",)):
+                found.setdefault(skill.name, skill)
+    return list(found.values())
+
+
+def _read(path: Path) -> Skill:
+    document = read_document(path, ("name", "description")) if path.is_file() else None
+    if document is None:
+        raise Fault("A skill needs front matter with its name and description.", 1)
+    name, description = (document.fields.get(key) for key in ("name", "description"))
+    if not (said := description and description.prose()):
+        raise Fault("A skill needs a description.", description.line if description else 1)
+    return Skill((name and name.word()) or path.parent.name, said, document.body, path.parent)

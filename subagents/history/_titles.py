@@ -1,0 +1,36 @@
+"""Titles from the model. shinychat's own would pass a user's limits, and log a provider's words."""
+
+import logging
+
+from chatlas import UserTurn
+
+from ..runtime._errors import LimitReached, outline
+from ..runtime._lead import LeadAgent
+from ..runtime._model import Model
+from ..runtime._usage import usage_of
+
+EXCERPT_CHARS = 500
+
+_PROMPT = "Name this chat for a list of chats, in six words or fewer. Write only the name."
+
+log = logging.getLogger("subagents")
+
+
+async def model_title(lead: LeadAgent) -> str | None:
+    said = [turn for turn in lead.get_turns() if turn.text.strip()][:2]
+    excerpt = UserTurn("\n\n".join(f"{turn.role}: {turn.text[:EXCERPT_CHARS]}" for turn in said))
+    allowance = lead._ledger.allowance
+    try:
+        if allowance:
+            if allowance.refusing:
+                return None
+            await allowance.before_request()
+        turn = await Model.of(lead).for_child().request(_PROMPT, [excerpt], [], lambda _: None)
+    except LimitReached:
+        return None
+    except Exception as error:
+        log.warning("A request for a title failed with %s.", outline(error))
+        return None
+    if allowance:
+        allowance.charge(usage_of(turn).total_tokens, turn.cost or 0)
+    return turn.text.strip().strip('"')

@@ -1,0 +1,89 @@
+"""Runs agents from a script, with no lead of its own to set up."""
+
+import asyncio
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..records import DelegationRecord
+from ..runtime._chatlas import AnyChat
+from ..runtime._delegation import Agent, Delegation
+from ..runtime._isolation import warm
+from ..runtime._kit import kits_of
+from ..runtime._lead import LeadAgent
+from ..runtime._limits import Limits
+from ..runtime._memory import Memory
+from ..runtime._roster import Roster
+from ..runtime._threads import in_thread, wait_for
+from ..runtime._values import json_text
+from ._router import ROUTES, keyword_chat
+
+Task = str | Mapping[str, Any]
+
+MAX_TASKS = 10_000
+WIND_DOWN_SECONDS = 2
+
+
+def run_agent(agent: Agent, task: Task = "Go.", **options: Any) -> DelegationRecord:
+    """Run one agent and return its record. The options are those of `run_agents`.
+
+    Example:
+        >>> run_agent(weather, "Paris").outcome.answer
+    """
+    return run_agents([(agent, task)], **options)[0]
+
+
+def run_agents(tasks: Iterable[tuple[Agent, Task]], **options: Any) -> list[DelegationRecord]:
+    """`run_agents_async` for a script with no event loop."""
+    return wait_for(run_agents_async(tasks, **options))
+
+
+async def run_agents_async(
+    tasks: Iterable[tuple[Agent, Task]],
+    *,
+    timeout: float = 10,  # noqa: ASYNC109
+    model: AnyChat | None = None,
+    memory: Memory | None = None,
+) -> list[DelegationRecord]:
+    """Run agents in parallel, and return their records in the order given.
+
+    A failure is an outcome, not an exception.
+
+    Args:
+        tasks: Pairs of an agent and its task. A mapping is a code agent's arguments.
+        timeout: One deadline for all, in seconds. What has not ended by then is `timed_out`.
+        model: For agents that need one. Code agents and the built-in specialists do not.
+        memory: As for `LeadAgent`.
+    """
+    pairs = [_checked(pair, model) for pair in tasks]
+    if len(pairs) > MAX_TASKS:
+        raise ValueError(f"A batch may have at most {MAX_TASKS:,} tasks.")
+    # Each task has the usual limits, and they share only the clock and the places to work in.
+    each = Limits()
+    shared = dict.fromkeys(Limits.model_fields) | {"max_concurrency": each.max_concurrency}
+    limits = Limits.model_validate(shared | {"timeout": timeout})
+    root = LeadAgent(model or keyword_chat(), limits=limits, memory=memory)._root()
+
+    # Before the clock starts, since a first import can take seconds.
+    kits = kits_of(agent for agent, _ in pairs)
+    functions = {getattr(tool, "func", print) for kit in kits for tool in kit.tools}
+    await asyncio.gather(*(in_thread(functools.partial(warm, f)) for f in functions))
+
+    running = [Delegation(agent, task, root, defaults=each) for agent, task in pairs]
+    for delegation in running:
+        delegation.keep_time(root.budget)
+    records = await asyncio.gather(*(delegation.wait() for delegation in running))
+    if workers := [delegation._worker for delegation in running if delegation._worker]:
+        await asyncio.wait(workers, timeout=WIND_DOWN_SECONDS)  # So that no process is left.
+    return records
+
+
+def _checked(pair: object, model: AnyChat | None) -> tuple[Agent, str]:
+    if not isinstance(pair, tuple | list) or len(pair) != 2 or not isinstance(pair[0], Agent):
+        raise TypeError(f"Each task is (agent, task), and a function needs CodeAgent(): {pair!r}.")
+    agent, task = pair[0], json_text(dict(pair[1])) if isinstance(pair[1], Mapping) else pair[1]
+    Roster([agent]).check(agent.name, task)
+    has_one = model or getattr(agent, "_chat", None) or not getattr(agent, "uses_model", True)
+    if not has_one and not any(agent is route.agent for route in ROUTES):
+        raise ValueError(f"{agent.name} needs a model. Pass a chatlas chat as model=.")
+    return agent, task

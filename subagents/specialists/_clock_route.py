@@ -1,0 +1,90 @@
+"""The questions on times and dates that the keyword router understands."""
+
+import re
+
+from ._clock import calendar, clock, convert_time, current_time
+from ._dates import DATE, TIME
+from ._places import zone_of
+from ._route import Found, Route, ToolCall, end_of_request
+
+_DAY_ASKED = re.compile(
+    rf"\bwhat(?:['’]?s|\s+is|\s+was)?\s+(?:the\s+)?(?:day|date|weekday)(?:\s+of\s+the\s+week)?"
+    rf"(?:\s+(?:is|was|will|it|be|on))*\s+(?!today\b)(?P<day>{DATE})"
+    rf"|\bdays\s+(?:\w+\s+){{0,3}}?(?:until|till|to|since)\s+(?P<until>{DATE})"
+    rf"|\bdays\s+(?:\w+\s+){{0,2}}?(?:between|from)\s+(?P<first>{DATE})\s+(?:and|to|until)\s+(?P<last>{DATE})",
+    re.IGNORECASE,
+)
+_CONVERSION = re.compile(
+    rf"(?:\bwhat\s+time\s+is\s+(?:it\s+at\s+)?)?\b(?P<time>{TIME})\s+(?:in\s+)?", re.IGNORECASE
+)
+_BETWEEN = re.compile(
+    r"(?:(.{1,100}?)(?:\s+time)?\s+(?:in|to)\s+)(.{1,100}?)(?:\s+time)?", re.IGNORECASE
+)
+_ASKED = re.compile(
+    r"\bwhat\s+(?:time|day|date)\s+(?:is\s+(?:it|today)|it\s+is)\b"
+    r"|\b(?:what(?:['’]?s|\s+is)|tell\s+me)\s+the\s+(?:time|date)\b(?!\s+(?:of|complexity)\b)"
+    r"|\b(?:current|local|today['’]?s)\s+(?:time|date)\b"
+    r"|\btime(?=\s+in\b)|^\s*(?:time|date)\W*$",
+    re.IGNORECASE,
+)
+_PLACE = r"((?:[^?!;\n.]|(?<=\bSt)\.|(?<=\b\w)\.){1,300})"
+_WHERE = re.compile(rf"(?:\s+(?:right|now|today|over))*\s+(?:in|for)\s+{_PLACE}", re.IGNORECASE)
+_WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),\s*$", re.IGNORECASE)
+_NEXT = re.compile(r"\s*((?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?)", re.IGNORECASE)
+_FILLER = re.compile(r"(?:\s+(?:right|now|today|please|at the moment))+\s*$", re.IGNORECASE)
+
+
+def _places(message: str, asked: re.Match[str]) -> list[str]:
+    where = _WHERE.match(message, asked.end())
+    if not where:
+        before = _WHERE_FIRST.search(message, 0, asked.start())
+        return [before[1] if before and zone_of(before[1]) else ""]
+    first, *others = (_FILLER.sub("", part).strip() for part in _NEXT.split(where[1]))
+    places = [first]
+    for separator, other in zip(others[::2], others[1::2], strict=True):
+        named = re.fullmatch(r"(?!What\b)(?:[A-Z][a-z]+ ?){1,3}", other)
+        region = separator == "," and named and not zone_of(other)
+        if other and (region or zone_of(f"{places[-1]} {other}")):
+            places[-1] += f", {other}"
+        elif named or zone_of(other):
+            places.append(other)
+        else:
+            break  # The next request starts here.
+    return places
+
+
+def _requests(message: str) -> list[tuple[Found, ToolCall]]:
+    found: list[tuple[Found, ToolCall]] = []
+    for asked in _DAY_ASKED.finditer(message):
+        day = asked["day"] or asked["until"] or asked["last"]
+        task = f"Count the days from {asked['first']} to {day}" if asked["first"] else asked[0]
+        call = calendar, {"day": day, "since": asked["first"] or "today"}
+        found.append((Found(asked.start(), task, asked.end()), call))
+    for asked in _CONVERSION.finditer(message):
+        end = end_of_request(message, asked.end())
+        places = _BETWEEN.fullmatch(message[asked.end() : end].strip())
+        if places and (zone_of(places[1]) or zone_of(places[2])):
+            task = f"Convert {asked['time']} in {places[1]} to {places[2]}"
+            arguments = {"time": asked["time"], "from_place": places[1], "to_place": places[2]}
+            found.append((Found(asked.start(), task, end), (convert_time, arguments)))
+    for asked in _ASKED.finditer(message):
+        for place in _places(message, asked):
+            # "I had a good time in school" asks for nothing.
+            if asked[0].lower() != "time" or not place or zone_of(place):
+                task = f"What time is it in {place}?" if place else "What time is it?"
+                found.append((Found(asked.start(), task), (current_time, {"place": place})))
+    return found
+
+
+def _call(task: str) -> ToolCall:
+    if task.startswith("What time is it in "):
+        return current_time, {"place": task.partition(" in ")[2].rstrip("?")}
+    return next((call for _, call in _requests(task)), (current_time, {"place": task}))
+
+
+route = Route(
+    agent=clock,
+    example="What time is it in São Paulo?",
+    find_tasks=lambda message: [found for found, _ in _requests(message)],
+    call=_call,
+)

@@ -1,0 +1,35 @@
+"""How a specialist's tool does its work: within a time limit, and isolated if that is set."""
+
+import asyncio
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from chatlas import ContentToolResult
+from htmltools import TagChild
+
+from ..runtime._errors import Refusal
+from ..runtime._isolation import isolated
+from ..runtime._threads import in_thread
+from ._settings import Isolable, Services
+
+TOOL_SECONDS = 30
+
+
+async def perform(specialist: Isolable, work: Callable[..., Any], *arguments: object) -> Any:
+    if specialist in Services().isolate:
+        work = isolated(work)
+    try:
+        async with asyncio.timeout(TOOL_SECONDS):
+            if inspect.iscoroutinefunction(work):
+                return await work(*arguments)
+            return await in_thread(functools.partial(work, *arguments))
+    except TimeoutError:
+        raise Refusal(f"The {specialist} tool gave up after {TOOL_SECONDS} seconds.") from None
+
+
+def shown(text: str, label: str, preview: str, card: TagChild = None) -> ContentToolResult:
+    """`text` is for the model. The rest is for the user."""
+    display = {"label": label, "value_preview": preview, "html": card, "open": card is not None}
+    return ContentToolResult(value=text, extra={"display": display})

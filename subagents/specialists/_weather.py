@@ -1,0 +1,151 @@
+"""The weather subagent."""
+
+import re
+
+from chatlas import ContentToolResult, Tool
+from htmltools import Tag, tags
+
+from ..runtime._errors import Refusal
+from ..runtime._subagent import Subagent
+from ._forecast import Day, Forecast, forecast
+from ._perform import perform, shown
+from ._places import MAX_PLACE_CHARS, zone_of
+from ._route import Found, Route, ToolCall, end_of_request
+from ._settings import Services
+
+WHICH_PLACE = "Which place would you like the weather for?"
+
+# To wttr.in, a path that starts with a mark, or that ends in .png, is a command.
+_PLACE_NAME = re.compile(r"(?!.*\.png$)(?:-?\w)[^/\\:@~<>]*", re.IGNORECASE)
+_ICONS = {
+    "thunder": "⛈️",
+    "snow|sleet|blizzard": "🌨️",
+    "rain|drizzle|shower": "🌧️",
+    "fog|mist|haze": "🌫️",
+}
+_ICONS |= {"partly|mainly": "⛅", "cloud|overcast": "☁️", "sun|clear": "☀️"}
+
+_ASKED = re.compile(
+    r"(?<!\bunder the )\bweather\b(?! the )|\bforecast\b(?= (?:in|for)\b|\W*$)"
+    r"|\bneed\s+an\s+umbrella\b|\btemperature\b(?! of\b)"
+    r"|\b(?:is|will)\s+it\s+(?:going\s+to\s+|be\s+)?(?:rain|snow)(?:ing)?\b"
+    r"|\bchance\s+of\s+(?:rain|snow)\b|\bhow\s+(?:hot|cold|warm|windy)\s+is\s+it\b",
+    re.IGNORECASE,
+)
+_WHEN = re.compile(
+    r"(?:\b(?:right\s+now|now|today|tonight|tomorrow|please|outside|like|here|at\s+the\s+moment"
+    r"|(?:this|the|next)\s+(?:morning|afternoon|evening|week(?:end)?)|on\s+\w+day)\b)",
+    re.IGNORECASE,
+)
+_WHERE = re.compile(r"\b(?:in|for|at|near)\s+(?!(?:in|for|at|near)\b)(\S.*)", re.IGNORECASE)
+_WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),[^,?!;]*$", re.IGNORECASE)
+
+
+async def get_weather(place: str = "") -> ContentToolResult:
+    """The weather now, and the chance of rain for three days, in a place such as Oslo, Norway."""
+    place = " ".join(place.split())
+    if not place:  # To the service, no place is the server's own.
+        return ContentToolResult(value=WHICH_PLACE)
+    if len(place) > MAX_PLACE_CHARS or not _PLACE_NAME.fullmatch(place):
+        raise Refusal(f"Give the name of a place, in at most {MAX_PLACE_CHARS} characters.")
+    at = Services()
+    urls = (at.wttr_url, at.open_meteo_url, at.geocoding_url)
+    found: Forecast = await perform("weather", forecast, place, *urls)
+    preview = f"{round(found.figures[0])} °C, {found.sky.lower()}"
+    return shown(_words(found), found.place, preview, _card(found))
+
+
+weather = Subagent(
+    "weather",
+    "Gives the weather now, and the chance of rain for three days, in a named place.",
+    prompt="Use the get_weather tool; never guess. Name the place that it matched, which may not "
+    "be the one meant, and the time of the reading. If the task names no place, ask which.",
+    tools=[Tool.from_func(get_weather, annotations={"title": "Weather"})],
+)
+
+
+def _degrees(celsius: float) -> str:
+    return f"{round(celsius)} °C ({round(celsius * 1.8 + 32)} °F)"
+
+
+def _details(found: Forecast) -> str:
+    _, feels, humidity, wind = map(round, found.figures)
+    return f"Feels like {feels} °C, humidity {humidity}%, wind {wind} km/h."
+
+
+def _row(index: int, day: Day) -> tuple[str, str, str]:
+    name = ("Today", "Tomorrow", f"{day.day:%A}")[index]
+    chance = "unknown" if day.rain is None else f"{day.rain}%"
+    return name, f"{round(day.low)} to {round(day.high)} °C", chance
+
+
+def _words(found: Forecast) -> str:
+    rows = (_row(index, day) for index, day in enumerate(found.days))
+    return "\n".join(
+        [
+            f"{found.place}: {found.sky.lower()}, {_degrees(found.figures[0])}. {_details(found)}",
+            *(f"- {name}: {span}, chance of rain {chance}" for name, span, chance in rows),
+            f"\nRead at {found.read_at}, from {found.source}.",
+        ]
+    )
+
+
+def _card(found: Forecast) -> Tag:
+    icon = next((i for words, i in _ICONS.items() if re.search(words, found.sky.lower())), "")
+    rows = [tags.tr([*map(tags.td, _row(index, day))]) for index, day in enumerate(found.days)]
+    head = tags.tr([tags.th(name) for name in ("Day", "Range", "Rain")])
+    return tags.div(
+        tags.div(found.place, class_="fw-semibold"),
+        tags.div(f"{icon} {_degrees(found.figures[0])}", class_="fs-3"),
+        tags.p(f"{found.sky}. {_details(found)}", class_="mb-2"),
+        tags.table(tags.thead(head), tags.tbody(rows), class_="table table-sm mb-2"),
+        tags.div(f"Read at {found.read_at}, from {found.source}.", class_="small"),
+    )
+
+
+def _places(message: str, asked: re.Match[str], end: int) -> list[str]:
+    where = _WHERE.search(_WHEN.sub("", message[asked.end() : end]))
+    where = where or _WHERE_FIRST.search(message, 0, asked.start())
+    if not where:  # "Paris weather", or "weather Paris".
+        before = re.split(r"[?!;\n]|\band\b", message[: asked.start()])[-1]
+        beside = (before, _WHEN.sub("", message[asked.end() : end]))
+        return [next((text.strip() for text in beside if zone_of(text)), "")]
+    places: list[str] = []
+    text = where[1].strip(" ,")
+    for group in [text] if zone_of(text) else re.split(r",?\s+(?:and|&)\s+(?:in\s+)?", text):
+        for index, part in enumerate(part.strip() for part in group.split(",")):
+            # After a comma comes a region, unless it is a city in its own right.
+            if index and (zone_of(f"{places[-1]} {part}") or not _is_city(part)):
+                places[-1] += f", {part}"
+            else:
+                places.append(part)
+    return places
+
+
+def _is_city(name: str) -> bool:
+    return str(zone_of(name)).replace("_", " ").lower().endswith(f"/{name.lower()}")
+
+
+def _find_questions(message: str) -> list[Found]:
+    found, end = [], 0
+    for asked in _ASKED.finditer(message):
+        if asked.start() >= end:
+            end = end_of_request(message, asked.end())
+            for place in _places(message, asked, end):
+                task = f"What is the weather in {place}?" if place else "What is the weather?"
+                found.append(Found(asked.start(), task))
+    return found
+
+
+def _call(task: str) -> ToolCall:
+    asked = _find_questions(task)
+    return get_weather, {"place": asked[0].task.partition(" in ")[2][:-1] if asked else task}
+
+
+route = Route(
+    agent=weather,
+    example="Is it going to rain in London?",
+    find_tasks=_find_questions,
+    call=_call,
+    follow_up=(WHICH_PLACE, "What is the weather in {}?"),
+)
