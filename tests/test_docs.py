@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
+from subagents.app._agents import BUILT_IN, gather_agents
 from subagents.app._settings import Settings, variable_of
 from subagents.records._format import decode, json_schema
 
@@ -30,6 +31,12 @@ def test_the_example_of_the_format_reads():
     (text,) = examples("format.md", "json")
     jsonschema.validate(json.loads(text), json_schema())
     assert (len(decode(text).lines), decode(text).unreadable) == (2, ())
+
+
+def test_the_example_of_an_agent_file_loads(tmp_path):
+    (tmp_path / "a.md").write_text(examples("agent-files.md", "markdown")[0])
+    found = gather_agents(Settings(agents_dir=tmp_path), BUILT_IN)
+    assert (found.all[-1].name, found.problems) == ("researcher", [])
 
 
 def test_every_setting_is_documented():

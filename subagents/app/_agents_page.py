@@ -26,7 +26,7 @@ def agents_page(agents: Agents, settings: Settings) -> TagList:
         hint = f"With no language model, only the built-in agents can be used. {hint}"
     return TagList(
         tags.h2(counted(len(agents.all), "agent"), class_="h4"),
-        tags.p(hint),
+        tags.p(hint, " The title above leads back to the chat."),
         _problems(skipped, f"{counted(len(skipped), 'file')} not loaded", "danger"),
         _problems(notes, f"{counted(len(notes), 'note')} on files that were loaded", "warning"),
         [_agent(agent) for agent in agents.all],

@@ -46,7 +46,7 @@ def files_in(folder: Folder) -> Files:
         # Kubernetes keeps a second copy of mounted files in a folder that starts with "..".
         folders[:] = sorted(f for f in folders if f not in _NOT_SEARCHED and f[:2] != "..")
         paths = [Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
-        if skill := next((path for path in paths if path.name.lower() == "skill.md"), None):
+        if skill := next(filter(_is_skill, paths), None):
             found.skills.append(skill)
             folders.clear()  # The rest is the skill's own.
         else:
@@ -58,4 +58,11 @@ def files_in(folder: Folder) -> Files:
         raise ValueError(
             f"{root} holds over {MAX_FILES:,} Markdown files, or {MAX_ENTRIES:,} of any kind."
         )
+    found.agents.sort(key=lambda path: len(path.parts))  # Of two with one name, the first loads.
     return found
+
+
+def _is_skill(path: Path) -> bool:
+    """Outside `skills/`, a file in lower case may be an agent that is named "skill"."""
+    in_skills = path.parent.parent.name.lower() == "skills"
+    return path.name == "SKILL.md" or (in_skills and path.name.lower() == "skill.md")
