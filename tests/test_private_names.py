@@ -1,6 +1,7 @@
 """The private names of chatlas and shinychat that the project relies on."""
 
 import inspect
+import sys
 from hashlib import sha256
 
 import pytest
@@ -41,6 +42,14 @@ def test_chatlas_providers(model, protocol):
 def test_shinychats_functions():
     assert isinstance(_shinychat.named_store("memory"), ConversationStore)
     assert _shinychat.first_title([_shinychat.stored_turn(UserTurn("Hello"))]) == "Hello"
+
+
+def test_a_frame_with_no_file_no_longer_makes_inspect_search_every_module():
+    def search_result():
+        _shinychat.quicken_stack_inspection()
+        return inspect.getmodule(inspect.currentframe().f_back, "<no file>")
+
+    assert eval(compile("search_result()", "<no file>", "eval")) is sys.modules["__main__"]
 
 
 async def test_shinychats_folders(monkeypatch, tmp_path):

@@ -15,7 +15,7 @@ from ._guarded_chat import GuardedChat
 from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
 from ._owner import on_connect, owner_of, user_of
-from ._shinychat import StoreName, named_store
+from ._shinychat import StoreName, named_store, quicken_stack_inspection
 from ._titles import model_title
 
 # Sessions have to share a store object to know of each other's writes.
@@ -72,6 +72,7 @@ def subagent_chat(
             raise TypeError('store must be a ConversationStore, "auto", "memory" or "file".')
         store = _shared_store(store)
     session = require_active_session(None)
+    quicken_stack_inspection()
 
     def scope(_: object) -> str:
         if owner is None:

@@ -22,7 +22,6 @@ def reopen_and_inspect(app, visit, clock_task, sum_task, usage):
     tab.pick(sum_task)
     expect(tab.transcript).to_contain_text("Completed")
     expect(tab.transcript).to_contain_text(usage)
-    tab.transcript.get_by_role("button", name="Calculator").click()
     expect(tab.transcript.locator(".shiny-chat-tool-group")).to_contain_text("42 * 17 + 8 = 722")
 
     tab.pick(clock_task)

@@ -6,7 +6,7 @@ import runpy
 import sys
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["subagents.app._cli", "openai.resources", "shiny._main"])
+_context.set_forkserver_preload(["tests.support.preload"])
 
 
 class Forked:
