@@ -28,7 +28,7 @@ settings.load_profile("seeded")
 
 # No test may pick up the settings or the keys of whoever runs it.
 OWN = ("SUBAGENTS_", "CHATLAS_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "PG")
-HOSTS = ("CONNECT_", "POSIT_", "RSTUDIO_", "SHINYAPPS_", "RSCLOUD_")
+HOSTS = ("CONNECT_", "POSIT_", "RSTUDIO_", "SHINYAPPS_", "RSCLOUD_", "LANGSMITH_", "LANGCHAIN_")
 for name in list(os.environ):
     if name.startswith(OWN + HOSTS):
         del os.environ[name]

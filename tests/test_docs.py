@@ -33,10 +33,13 @@ def test_the_example_of_the_format_reads():
     assert (len(decode(text).lines), decode(text).unreadable) == (2, ())
 
 
-def test_the_example_of_an_agent_file_loads(tmp_path):
+def test_the_examples_of_agent_files_load(tmp_path):
     (tmp_path / "a.md").write_text(examples("agent-files.md", "markdown")[0])
+    (tmp_path / "b.md").write_text(examples("teams.md", "markdown")[0])
+    (tmp_path / "editor.md").write_text("---\ndescription: Edits.\n---")
     found = gather_agents(Settings(agents_dir=tmp_path), BUILT_IN)
-    assert (found.all[-1].name, found.problems) == ("researcher", [])
+    assert [agent.name for agent in found.all[-3:]] == ["researcher", "briefing", "editor"]
+    assert found.problems == []
 
 
 def test_every_setting_is_documented():

@@ -12,8 +12,9 @@ PUBLIC = {
     "subagents.app": "create_app",
     "subagents.definitions": "Loaded Problem load_skills load_subagents",
     "subagents.records": "Approval Card DelegationDisclosure DelegationRecord DisclosureError "
-    "File Gap Message Outcome Reference Retention Thinking ToolCall Usage mask_secrets",
-    "subagents.specialists": "calculator clock gmail quiz search weather",
+    "File Gap Message Outcome Reference Retention Step Thinking ToolCall Usage mask_secrets",
+    "subagents.specialists": "calculator clock gmail quiz research_team search weather",
+    "subagents.teams": "LiveTeam Team",
     "subagents.testing": "ScriptedChat call delegate",
     "subagents.ui": "subagent_chat_button subagent_chat_server subagent_chat_ui",
     "storage": "StoreError open_store",

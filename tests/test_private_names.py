@@ -34,6 +34,7 @@ def test_chatlas_providers(model, protocol):
     base_url, headers = _chatlas.endpoint_of(provider)
     assert (_chatlas.protocol_of(provider), headers) == (protocol, {})
     assert base_url.startswith(model.root)
+    assert _chatlas.streams_structured_output(provider) == (protocol != "anthropic")
     if protocol != "google":
         changed = _chatlas.with_endpoint(provider, "http://127.0.0.1/v2/", {"a": "b"})
         assert _chatlas.endpoint_of(changed) == ("http://127.0.0.1/v2/", {"a": "b"})

@@ -7,10 +7,10 @@ from ..definitions import Problem, load_subagents
 from ..definitions._load import Tools
 from ..runtime._delegation import Agent
 from ..runtime._tools import as_tools
-from ..specialists import calculator, clock, gmail, quiz, search, weather
+from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
 from ._settings import Settings, StartupError
 
-BUILT_IN = (clock, calculator, weather, search, gmail, quiz)
+BUILT_IN = (clock, calculator, weather, search, gmail, quiz, research_team)
 
 # These reach nothing outside the process. A file has to name any other.
 DEFAULT_TOOLS = (*clock.tools, *calculator.tools)
@@ -24,6 +24,8 @@ class Agents(NamedTuple):
 def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ()) -> Agents:
     if not settings.enabled:
         return Agents([], [])
+    if not settings.model:
+        given = [agent for agent in given if agent is not research_team]
     if settings.agents_dir is None:
         return Agents(list(given), [])
     lenders = [agent for agent in (weather, search, gmail) if agent in given]

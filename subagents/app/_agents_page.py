@@ -6,9 +6,11 @@ from htmltools import Tag, TagChild, TagList, tags
 
 from ..definitions import Problem
 from ..records._text import clip
+from ..runtime._code import CodeAgent
 from ..runtime._delegation import Agent
 from ..runtime._kit import Kit
 from ..runtime._model import Model
+from ..teams import Team
 from ._agents import Agents
 from ._settings import Settings
 from ._terminal import counted
@@ -47,12 +49,14 @@ def _problems(problems: list[Problem], title: str, style: str) -> Tag | None:
 def _agent(agent: Agent) -> Tag:
     kit: Kit = getattr(agent, "_kit", None) or Kit(name=agent.name, tools=())
     chat = getattr(agent, "_chat", None)
-    inherited = "Its parent's" if getattr(agent, "uses_model", True) else "None: it is plain code"
+    inherited = "Its parent's" if not isinstance(agent, CodeAgent) else "None: it is plain code"
     facts: dict[str, TagChild] = {
         "Model": Model.of(chat).name if chat else inherited,
         "Tools": _names(tool.name for tool in kit.tools) or "None",
         "Skills": _names(skill.name for skill in kit.skills),
-        "Subagents": _names(below.name for below in kit.agents),
+        "Members" if isinstance(agent, Team) else "Subagents": _names(
+            below.name for below in kit.agents
+        ),
         "Needs approval": _names(name for name, _ in kit.rules),
         "MCP servers": str(len(kit.mcp_servers) or ""),
     }

@@ -11,6 +11,7 @@ from ..definitions._load import Tools
 from ..history import subagent_chat
 from ..runtime._delegation import Agent
 from ..runtime._lead import LeadAgent
+from ..specialists import research_team
 from ..specialists._clock import TIME_ZONE
 from ..specialists._places import MAX_PLACE_CHARS
 from ..ui import subagent_chat_server
@@ -70,6 +71,8 @@ def create_app(
     agents = gather_agents(config, subagents, tools)
     if skipped := sum(problem.skipped for problem in agents.problems):
         log.warning("%d agent file(s) were not loaded. `subagents doctor` says why.", skipped)
+    if examples is EXAMPLES and research_team in agents.all:
+        examples = (*EXAMPLES, "Have the research team find out whether coffee is good for you.")
     if not config.enabled:
         examples = ()
         # The rules may name subagents' tools, and the lead is left with none that act.

@@ -115,7 +115,8 @@ def _agents(settings: Settings) -> Iterator[Finding]:
         yield "ok", "SUBAGENTS_AGENTS_DIR names no folder of agent files."
     else:
         found = gather_agents(settings, BUILT_IN)
-        yield "ok", f"{counted(len(found.all) - len(BUILT_IN), 'agent')} in {settings.agents_dir}."
+        count = sum(agent not in BUILT_IN for agent in found.all)
+        yield "ok", f"{counted(count, 'agent')} in {settings.agents_dir}."
         yield from (("failed" if p.skipped else "warning", str(p)) for p in found.problems)
 
 

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -21,19 +20,13 @@ from ..runtime._providers import open_chat
 from ..runtime._skills import Skill
 from ..runtime._subagent import Subagent
 from ..runtime._tools import AnyTool
-from ._front_matter import Document, Value, key_of
+from ..teams import Team
+from ._front_matter import Document, key_of
+from ._keys import SWITCHES, notes_on_keys
 from ._problems import Fault, Problem
 from ._skills import skills_beside
-from ._values import as_limits, as_servers, as_switch, switched_tools
-
-# To overlook one of these would give the agent more than was meant.
-_RESTRICTIONS = ("tools", "allowedtools", "disallowedtools", "needsapproval", "limits")
-_SWITCHES = ("handoff", "remembers", "subtasks")
-KEYS = {"name", "description", "model", "subagents", "skills", "mcpservers", "maxturns"}
-KEYS |= {*_RESTRICTIONS, *_SWITCHES}
-
-_DELEGATION = re.compile(r"(?:Agent|Task)\((.*)\)", re.IGNORECASE)
-_NOTHING: Sequence[list[str]] = ([], ["none"], ["null"], ["~"])
+from ._tool_choice import ToolChoice, choose_tools
+from ._values import as_limits, as_order, as_servers, as_switch
 
 
 @dataclass
@@ -51,20 +44,26 @@ class Offer:
 class Definition:
     def __init__(self, path: Path, file: str, document: Document, offer: Offer) -> None:
         self.file = file
-        self.notes: list[Problem] = []
+        self.notes: dict[tuple[str, str], Problem] = {}  # Linking again replaces its own.
+        self._team: Team | None = None
         self._fields = document.fields
         self._offer = offer
-        self._check_keys()
+        for key, message in notes_on_keys(self._fields):
+            self._note(key, message)
         self._below = self._names("subagents")
+        self.members = self._names("members")
         name = self._word("name") or re.sub(
             r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$", "", path.name
         )
         said = self._fields["description"].prose() if "description" in self._fields else ""
         if not said:
             self._note("name", "It has no description, so a model will hardly choose it.")
-        switches = {key: as_switch(self._fields[key]) for key in _SWITCHES if key in self._fields}
-        tools, model, limits = self._tools(), self._model(), self._limits()
-        skills, servers = self._skills(path), self._servers()
+        switches = {key: as_switch(self._fields[key]) for key in SWITCHES if key in self._fields}
+        choice = choose_tools(self._fields, offer.tools, offer.default_tools)
+        self._below = [n for n in (*self._below, *choice.subagents) if not choice.bars_agent(n)]
+        self._dropped(choice.key, "tool", choice.unknown)
+        tools, model, limits = choice.tools, self._model(), self._limits()
+        skills, servers = self._skills(path), self._servers(choice)
         with self._faults_at("name"):
             self.agent = Subagent(
                 name,
@@ -80,25 +79,48 @@ class Definition:
                 subtasks=switches.get("subtasks", False),
             )
 
+    def as_team(self, members: list[Agent]) -> Team:
+        """For a file with `members`. What its `agent` was given is the team's own."""
+        agent, fields = self.agent, self._fields
+        mode, manager = self._word("mode").lower() or "live", self._word("manager").lower()
+        given = [name for name in ("critic", "self_improving") if key_of(name) in fields]
+        options: dict[str, Any] = {name: as_switch(fields[key_of(name)]) for name in given}
+        with self._faults_at("after" if "after" in fields else "members"):
+            self._team = Team(
+                agent.name,
+                agent.description,
+                agents=members,
+                after=as_order(fields["after"]) if "after" in fields else None,
+                mode=cast(Any, mode),
+                manager=cast(Any, None if manager in ("", "none") else manager),
+                max_rounds=int(self._word("maxrounds") or 3),
+                prompt=agent.prompt,
+                tools=agent.tools if mode.startswith("deep") else (),
+                model=agent._chat,
+                limits=agent.limits,
+                **options,
+            )
+        return self._team
+
     @staticmethod
     def is_one(path: Path, document: Document) -> bool:
         """Pages of documentation, and other tools' commands, have front matter too."""
-        if path.parent.name.lower() in ("commands", "prompts") or path.stem.lower() == "readme":
+        if (
+            path.parent.name.lower() in ("commands", "prompts", "skills")
+            or path.stem.lower() == "readme"
+        ):
             return False
         keys = document.fields.keys()
-        return "name" in keys or ("description" in keys and "title" not in keys)
+        return bool(keys & {"name", "tools", "members"}) or (
+            "description" in keys and "title" not in keys
+        )
 
     def line_of(self, key: str) -> int | None:
         return self._fields[key].line if key in self._fields else None
 
     def link(self, agents: Mapping[str, Agent]) -> None:
-        self.agent.subagents += [agents[n] for n in dict.fromkeys(self._below) if n in agents]
+        self.agent.subagents = [agents[n] for n in dict.fromkeys(self._below) if n in agents]
         self._dropped("subagents", "agent", [name for name in self._below if name not in agents])
-
-    def unlink(self, agent: Agent) -> None:
-        if agent in self.agent.subagents:
-            self.agent.subagents.remove(agent)
-            self._dropped("subagents", "agent", [agent.name])
 
     def guard(self) -> None:
         names = self._names("needsapproval")
@@ -107,48 +129,12 @@ class Definition:
         elif [name.lower() for name in names] in (["false"], ["no"]):
             names = []
         if names:
-            kits = kits_of([self.agent])
+            guarded = self._team or self.agent
+            kits = kits_of([guarded])
             real = {key_of(tool.name): tool.name for kit in kits for tool in kit.tools}
             with self._faults_at("needsapproval"):
-                self.agent._rules = as_rules([real.get(key_of(name), name) for name in names])
-                self.agent._kit.check_rules()
-
-    def _check_keys(self) -> None:
-        for key, value in self._fields.items():
-            if key not in KEYS and (meant := get_close_matches(key, _RESTRICTIONS, 1, 0.8)):
-                raise Fault(f"{value.name} looks like a slip for {meant[0]}.", value.line)
-            if key in map(key_of, Limits.model_fields) and key not in ("maxtokens", "timeout"):
-                raise Fault(f"{value.name} belongs under limits.", value.line)
-
-    def _tools(self) -> list[AnyTool]:
-        offered = {key_of(tool.name): tool for tool in self._offer.tools}
-        exact = {tool.name: tool for tool in self._offer.tools}
-        key = "tools" if "tools" in self._fields else "allowedtools"
-        names, refused = ["*"], self._names("disallowedtools")
-        if key in self._fields:
-            switched = switched_tools(self._fields[key])
-            names, off = switched or (self._names(key), [])
-            refused += off
-        chosen: list[AnyTool] = []
-        unknown: list[str] = []
-        for name in names:
-            if delegation := _DELEGATION.fullmatch(name):
-                self._below += filter(None, map(str.strip, delegation[1].split(",")))
-            elif key_of(name) in ("*", "all", "alltools"):
-                chosen += self._offer.default_tools
-            else:
-                for word in [name] if "(" in name or key_of(name) in offered else name.split():
-                    tool = exact.get(word) or offered.get(key_of(word))
-                    chosen += [tool] if tool else []
-                    unknown += [] if tool else [word]
-        self._dropped(key, "tool", unknown)
-        barred = [
-            key_of(word.partition("(")[0]) for name in refused for word in (name, *name.split())
-        ]
-        if {"agent", "task"} & {*barred}:
-            self._below = []
-        allowed = (t for t in chosen if not any(fnmatchcase(key_of(t.name), b) for b in barred))
-        return list({tool.name: tool for tool in allowed}.values())
+                guarded._rules = as_rules([real.get(key_of(name), name) for name in names])
+                guarded._kit.check_rules()
 
     def _model(self) -> AnyChat | None:
         name = self._word("model")
@@ -177,7 +163,7 @@ class Definition:
         self._dropped("skills", "skill", [name for name in names if name not in known])
         return [known[name] for name in names if name in known]
 
-    def _servers(self) -> list[MCPServer]:
+    def _servers(self, choice: ToolChoice) -> list[MCPServer]:
         if not (value := self._fields.get("mcpservers")):
             return []
         if not self._offer.allow_mcp:
@@ -187,18 +173,19 @@ class Definition:
         with self._faults_at("mcpservers"):
             servers, undefined = as_servers(value)
         self._dropped("mcpservers", "MCP server", undefined)
+        if choice.speaks_of_other_tools and any(server.tools is None for server in servers):
+            message = "Its MCP servers would give all their tools. List them under each server."
+            raise Fault(message, value.line)
         return servers
 
     def _word(self, key: str) -> str:
         return self._fields[key].word() if key in self._fields else ""
 
     def _names(self, key: str) -> list[str]:
-        value: Value | None = self._fields.get(key)
-        names = value.names() if value else []
-        return [] if [name.lower() for name in names] in _NOTHING else names
+        return self._fields[key].names() if key in self._fields else []
 
     def _note(self, key: str, message: str) -> None:
-        self.notes.append(Problem(self.file, self.line_of(key), message))
+        self.notes[key, message.partition(":")[0]] = Problem(self.file, self.line_of(key), message)
 
     def _dropped(self, key: str, kind: str, names: list[str]) -> None:
         if names:

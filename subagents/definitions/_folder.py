@@ -24,7 +24,7 @@ class Files(NamedTuple):
         return path.relative_to(self.root).as_posix()
 
 
-def files_in(folder: Folder) -> Files:
+def files_in(folder: Folder, *, of_agents: bool = False) -> Files:
     root = Path(folder).expanduser().absolute()
     if not root.is_dir():
         raise NotADirectoryError(f"There is no folder at {root}.")
@@ -46,13 +46,14 @@ def files_in(folder: Folder) -> Files:
         # Kubernetes keeps a second copy of mounted files in a folder that starts with "..".
         folders[:] = sorted(f for f in folders if f not in _NOT_SEARCHED and f[:2] != "..")
         paths = [Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
-        if skill := next(filter(_is_skill, paths), None):
+        skill = next(filter(_is_skill, paths), None)
+        if skill and not (of_agents and skill.parent == root):
             found.skills.append(skill)
             folders.clear()  # The rest is the skill's own.
         else:
             endings = (".md", ".markdown", ".md.txt")  # Notepad adds the last.
             found.agents.extend(
-                p for p in paths if p.name.lower().endswith(endings) and p.is_file()
+                p for p in paths if p.name.lower().endswith(endings) and p.is_file() and p != skill
             )
     if entries > MAX_ENTRIES or len(found.agents) + len(found.skills) > MAX_FILES:
         raise ValueError(

@@ -74,13 +74,14 @@ class Value:
         """From `a, b`, `[a, b]` or a block list. A comma inside brackets does not split."""
         lines = [_uncommented(line.translate(_PLAIN)).strip() for line in (self.first, *self.more)]
         lines = [line for line in lines if line and not _BLOCK.fullmatch(line)]
-        text = ",".join(re.sub(r"^[-*•]\s+|^-(?=\w)", "", line) for line in lines)
+        text = ",".join(re.sub(r"^[-*•]\s+", "", line) for line in lines)
         if text.count("[") != text.count("]") or text.count("(") != text.count(")"):
             raise Fault(f"A bracket in {self.name} is not closed.", self.line)
         if re.search("[:{]", re.sub(r"\([^()]*\)|\w:\w", "", text)):
             raise Fault(f"{self.name} must be a list of names.", self.line)
         items = re.findall(r"(?:[^,;()\[\]]|\([^()]*\))+", text)
-        return [name for item in items if (name := item.strip(" \t\"'"))]
+        names = [name for item in items if (name := item.strip(" \t\"'`").rstrip("."))]
+        return [] if [name.lower() for name in names] in (["none"], ["null"], ["~"]) else names
 
 
 class Document(NamedTuple):
@@ -93,8 +94,10 @@ def read_document(path: Path, known: Container[str]) -> Document | None:
     lines = _text_of(path).split("\n")
     start = next((n for n, line in enumerate(lines) if line.translate(_PLAIN).strip()), 0)
     if not _FENCE.fullmatch(lines[start].translate(_PLAIN).strip()):
-        if (key := _KEY.fullmatch(lines[start])) and key_of(key[2]) == "name":
-            raise Fault("The front matter must start with a line of ---.", start + 1)
+        # Not the example in a README, which is in a code fence.
+        head = "\n".join(lines[start : start + 8]).partition("```")[0]
+        if re.search(r"(?im)(?:\A|^---\s*\n)name\s*:", head):
+            raise Fault("The file must start with its front matter, at a line of ---.", start + 1)
         return None
     margin = _indent(lines[start])
     ends = (n for n in range(start + 1, len(lines)) if _FENCE.fullmatch(lines[n].strip()))
@@ -108,32 +111,33 @@ def read_document(path: Path, known: Container[str]) -> Document | None:
 def _fields(lines: list[str], first_number: int, known: Container[str]) -> dict[str, Value]:
     fields: dict[str, Value] = {}
     value, margin, in_example = None, 0, False
-    for number, line in enumerate(lines, first_number):
-        found = _KEY.fullmatch(line.replace("\u200b", ""))
+    last_end = max((n for n, line in enumerate(lines) if "</example>" in line), default=-1)
+    for index, line in enumerate(lines):
+        number, found = first_number + index, _KEY.fullmatch(line.replace("\u200b", ""))
         key = key_of(found[2]) if found else ""
         if not found or value is None:
             starts = bool(found)
         elif _indent(line) <= margin:
             starts = key in known or not in_example  # Examples have lines such as `user: Hi`.
-        else:  # After a whole value, a key that is indented by mistake must not be lost.
-            starts = key in known and bool(re.match(r"[^|>{#]", value.first))
+        else:  # A key that is indented by mistake must not be lost in the value above it.
+            is_whole = re.match(r"[^|>{#]", value.first)
+            is_outdented = value.more and _indent(line) < _indent(value.more[0])
+            starts = (key in known or f"{key}s" in known) and bool(is_whole or is_outdented)
         if found and starts:
             if key in fields and key in known:
                 raise Fault(f"{found[2]} is given twice.", number)
             margin = _indent(line) if value is None else margin
             value = fields[key] = Value(found[2], number, found[3].strip(), [])
-        elif line.startswith("#") and not in_example:
-            continue
-        elif (
-            (words := re.split(r"[\s=]+", line.strip()))[1:]
-            and key_of(words[0]) in known
-            and (_indent(line) <= margin and not in_example)
-        ):
-            raise Fault(f"A colon is missing after {words[0]}.", number)
+        elif _indent(line) <= margin and not in_example and line.strip():
+            word = re.split(r"[\s=:]+", line.strip("-*• \t"))[0]
+            if key_of(word) in known and (line.strip()[0] not in "-*•" or ":" in line):
+                raise Fault(f"{word} needs a colon after it, and nothing before it.", number)
+            if value and not line.startswith("#"):
+                value.more.append(line)
         elif value:
             value.more.append(line)
         if "example>" in line:
-            in_example = line.rfind("<example>") > line.rfind("</example>")
+            in_example = line.rfind("<example>") > line.rfind("</example>") and index < last_end
     return fields
 
 

@@ -9,18 +9,22 @@ from ..runtime._delegation import Agent
 from ..runtime._roster import Roster
 from ..runtime._subagent import Subagent
 from ..runtime._tools import AnyTool, as_tools, check_unique
-from ._definition import KEYS, Definition, Offer
+from ..teams import Team
+from ._definition import Definition, Offer
 from ._folder import Folder, files_in
 from ._front_matter import read_document
+from ._keys import KEYS
 from ._problems import Fault, Problem
-from ._skills import read_skills
+from ._skills import read_skills, skills_next_to
+
+MAX_TEAM_NESTING = 20
 
 Tools = Iterable[Callable[..., Any] | AnyTool]
 
 
 @dataclass(frozen=True)
 class Loaded:
-    subagents: list[Subagent]
+    subagents: list[Subagent | Team]
     problems: list[Problem]
 
 
@@ -50,9 +54,15 @@ def load_subagents(
     for given in (named, defaults):
         check_unique(given)
     own = Roster(subagents).agents
-    files = files_in(folder)
+    files = files_in(folder, of_agents=True)
     aliases = {alias.casefold(): model for alias, model in (models or {}).items()}
-    offer = Offer((*defaults, *named), defaults, read_skills(files), aliases, allow_mcp)
+    offer = Offer(
+        (*defaults, *named),
+        defaults,
+        read_skills(files) | skills_next_to(files),
+        aliases,
+        allow_mcp,
+    )
 
     problems, loaded = files.problems, dict[str, Definition]()
     for path in files.agents:
@@ -69,22 +79,40 @@ def load_subagents(
         except Fault as fault:
             problems.append(fault.problem(files.name(path)))
 
-    agents = own | {name: definition.agent for name, definition in loaded.items()}
-    for definition in loaded.values():
-        definition.link(agents)
-    _drop_unsound(loaded, problems)
-    problems += [note for definition in loaded.values() for note in definition.notes]
+    agents = _put_together(loaded, own, problems)
+    problems += [note for definition in loaded.values() for note in definition.notes.values()]
     problems.sort(key=lambda problem: (not problem.skipped, problem.file, problem.line or 0))
-    return Loaded([definition.agent for definition in loaded.values()], problems)
+    return Loaded([agents[name] for name in loaded], problems)
 
 
-def _drop_unsound(loaded: dict[str, Definition], problems: list[Problem]) -> None:
-    """Approval rules can be checked only once it is known what is below each agent."""
-    for name, definition in list(loaded.items()):
+def _put_together(
+    loaded: dict[str, Definition], own: Mapping[str, Agent], problems: list[Problem]
+) -> dict[str, Any]:
+    """Builds the teams, links the agents and sets their approvals. What fails leaves `loaded`."""
+    agents: dict[str, Agent] = {}
+
+    def build(name: str, path: tuple[str, ...]) -> Agent:
+        definition = loaded[name]
+        if name not in agents and definition.members:
+            line = definition.line_of("members")
+            if unknown := [n for n in definition.members if n not in loaded and n not in own]:
+                raise Fault(f"There is no agent named {', '.join(unknown)}.", line)
+            if name in path or len(path) > MAX_TEAM_NESTING:
+                raise Fault(f"These teams hold each other: {', '.join(path)}.", line)
+            members = [own.get(n) or build(n, (*path, name)) for n in definition.members]
+            agents[name] = definition.as_team(members)
+        return agents.setdefault(name, definition.agent)
+
+    while True:  # What is dropped may be another's member or subagent, so that starts afresh.
+        agents.clear()
         try:
-            definition.guard()
+            for name in loaded:
+                build(name, ())
+            known = {**own, **agents}
+            for name in loaded:
+                loaded[name].link(known)
+            for name in loaded:
+                loaded[name].guard()
+            return agents
         except Fault as fault:
-            problems.append(fault.problem(definition.file))
-            del loaded[name]
-            for other in loaded.values():
-                other.unlink(definition.agent)
+            problems.append(fault.problem(loaded.pop(name).file))

@@ -1,5 +1,6 @@
 """Skills from folders that hold a SKILL.md."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..runtime._skills import Skill
@@ -42,10 +43,20 @@ def read_skills(files: Files) -> dict[Path, Skill]:
     return skills
 
 
+def skills_next_to(files: Files) -> dict[Path, Skill]:
+    """If the folder itself is `agents/`, those in the `skills/` beside it."""
+    home = files.root.parent / "skills"
+    if files.root.name.lower() != "agents" or not home.is_dir():
+        return {}
+    skills = read_skills(others := files_in(home))
+    files.problems.extend(replace(p, file=f"../skills/{p.file}") for p in others.problems)
+    return skills
+
+
 def skills_beside(agent_file: Path, skills: dict[Path, Skill]) -> list[Skill]:
     """Those in `skills/` next to the file, or next to the `agents/` folder that holds it."""
     here = agent_file.parent
-    homes = [here, *([here.parent] if here.name.lower() == "agents" else [])]
+    homes = [here, *(p.parent for p in agent_file.parents if p.name.lower() == "agents")]
     found: dict[str, Skill] = {}
     for home in homes:
         prefix, size = home.parts, len(home.parts)

@@ -51,6 +51,15 @@ def as_limits(value: Value | None, max_turns: str) -> Limits | None:
     return Limits.model_validate(numbers, strict=False) if numbers else None
 
 
+def as_order(value: Value) -> dict[str, list[str]]:
+    """From lines such as `writer: researcher, sceptic`."""
+    given = value.data() or {}
+    if not isinstance(given, dict):
+        raise ValueError("after must have lines such as writer: researcher")
+    lists = {key: item.split(",") if isinstance(item, str) else item for key, item in given.items()}
+    return {name: [str(n).strip() for n in names if n] for name, names in lists.items()}
+
+
 def as_servers(value: Value) -> tuple[list[MCPServer], list[str]]:
     """The servers, and the names that come with no definition."""
     given, servers, undefined = value.data() or [], [], []

@@ -135,6 +135,16 @@ class Retention(_Frozen):
     reason: Reason | None = None
 
 
+class Step(_Frozen):
+    """One part of a team's run. Its own record, if it started, has the rest."""
+
+    agent: str
+    status: Unsettled | Settled | Literal["pending", "skipped"]
+    delegation_id: str | None = None
+    after: tuple[NonNegativeInt, ...] = Field(default=(), description="Indexes of earlier steps.")
+    round: int | None = None
+
+
 class DelegationRecord(_Frozen):
     """What one agent did with one task."""
 
@@ -150,6 +160,7 @@ class DelegationRecord(_Frozen):
     usage: Usage = Usage()
     retention: Retention = Retention()
     transcript: tuple[Entry, ...] = ()
+    steps: tuple[Step, ...] | None = Field(default=None, description="Only a team has them.")
 
     def _omit_transcript(self, reason: Reason) -> Self:
         retention = Retention(transcript="omitted", reason=reason)

@@ -24,6 +24,16 @@ def protocol_of(provider: AnyProvider) -> str | None:
     return next((_PROTOCOLS[name] for name in names if name in _PROTOCOLS), None)
 
 
+def streams_structured_output(provider: Any) -> bool:
+    """For Anthropic's older models chatlas uses a tool instead, which it cannot stream."""
+    if protocol_of(provider) != "anthropic":
+        return protocol_of(provider) is not None
+    from chatlas._provider_anthropic import supports_structured_outputs
+
+    mode = provider._structured_output_mode
+    return mode == "native" or (mode == "auto" and supports_structured_outputs(provider.model))
+
+
 def model_params(chat: AnyChat) -> dict[str, Any]:
     """What `set_model_params()` was given. chatlas has no getter."""
     return dict(chat._standard_model_params)

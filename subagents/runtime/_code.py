@@ -17,7 +17,7 @@ from ._job import Call, current_call
 from ._kit import Kit
 from ._limits import Limits, check_limits
 from ._local import tool_request
-from ._tools import call_tool, failure, sendable_name
+from ._tools import call_tool, failure, sendable_name, tool_of
 from ._values import json_text, plain_off_loop, text_of
 
 
@@ -144,7 +144,7 @@ def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 def _as_tool(function: Callable[..., Any], name: str, description: str, takes_text: bool) -> Tool:
     if not takes_text:
-        return Tool.from_func(function, name=name)
+        return tool_of(function, name)
     parameters = {"type": "object", "properties": {}}
     return Tool(func=function, name=name, description=description, parameters=parameters)
 

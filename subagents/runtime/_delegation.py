@@ -21,7 +21,9 @@ from ..records import (
 )
 from ..records._models import Settled, Unsettled
 from ..records._text import clip, well_formed
+from ._background import under_way
 from ._errors import LimitReached, describe
+from ._graph import Node, steps_of
 from ._job import Job
 from ._large import MAX_INLINE_CHARS, offload, refer
 from ._limits import Budget, Limits
@@ -73,8 +75,12 @@ class Delegation(Job):
         attachments: Sequence[Content] = (),
         delegation_id: str | None = None,
         defaults: Limits | None = None,
+        background: bool = False,
     ) -> None:
-        """Raises `LimitReached` if the parent's budget allows no more delegations."""
+        """Raises `LimitReached` if the parent's budget allows no more delegations.
+
+        Work in the `background` goes on when its parent ends.
+        """
         budget = parent.budget.for_child(agent.limits, defaults)
         super().__init__(parent.tree, parent.model.for_child(), budget, parent.permissions)
         self.id = delegation_id or new_id()
@@ -85,6 +91,8 @@ class Delegation(Job):
         self.task = well_formed(task)
         self.attachments = attachments
         self.steering: list[str] = []  # until its next request
+        self.learners = parent.learners
+        self.graph: list[Node] = []  # a team's parts
         self._agent = agent
         self._transcript = Transcript(self.task, attachments)
         self._record = DelegationRecord(
@@ -100,7 +108,10 @@ class Delegation(Job):
         self._settled = asyncio.Event()
         self._timers: list[asyncio.TimerHandle] = []
         self._worker: asyncio.Task[None] | None = None
-        parent.children.append(self)
+        if background:
+            under_way.add(self)
+        else:
+            parent.children.append(self)
         self._begin()
 
     def start(self) -> None:
@@ -111,6 +122,17 @@ class Delegation(Job):
     def record(self, *, stub: bool = False) -> DelegationRecord:
         """The record as it stands. The `stub` of a running one has no transcript."""
         return self._record if self.ended else self._now(with_transcript=not stub)
+
+    @property
+    def status(self) -> Settled | Unsettled:
+        return self._record.outcome.status
+
+    def written(self) -> str:
+        return self._transcript.written()
+
+    def note_message(self, text: str) -> None:
+        """Put on record what the agent is told after its task."""
+        self._transcript.add_message(text, ())
 
     async def wait(self) -> DelegationRecord:
         """The settled record. Cancelling the wait cancels the delegation."""
@@ -277,12 +299,15 @@ class Delegation(Job):
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._now(with_transcript=True).model_copy(update=ending)
         self._settled.set()
+        under_way.discard(self)
         self._after_settling()
         self.tree.changed(self)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
         model = self.model.name if getattr(self._agent, "uses_model", True) else None
         fields: dict[str, object] = {"usage": self.usage, "model": model}
+        if self.graph:
+            fields["steps"] = steps_of(self.graph, ended=self.ended)
         if with_transcript:
             fields["transcript"] = self._transcript.entries(running=not self.ended)
             fields["retention"] = Retention()

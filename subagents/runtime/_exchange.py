@@ -37,11 +37,15 @@ class Exchange:
         *,
         model: Model | None = None,
         data_model: type[BaseModel] | None = None,
+        streamed: bool = True,
     ) -> None:
         self._job = job
         self._earlier = earlier
         self._model = model
         self._data_model = data_model
+        self._streamed = streamed  # Otherwise its text goes on record a turn at a time.
+        self._offered: list[AnyTool] = []
+        self._said = ""
         self.turns: list[Turn] = []
         self._text: list[str] = []  # of the request under way
         self._calls: list[ContentToolRequest] = []  # of the last turn, until all have results
@@ -56,32 +60,46 @@ class Exchange:
     ) -> str:
         """Go on until the model has nothing more to do, and return what it last said."""
         self._on_request, self._on_result = on_request, on_result
-        answer, retries = None, 0
+        answer = None
         while await self._job.proceed(self.turns, answered=answer is not None):
-            limit = await self._job.before_request()
-            self.turns += self._job.take_messages()
-            turns = without_asides([*self._earlier, *self.turns])
-            offered = [*tools, *reader_for(turns)]
-            try:
-                turn = await self._request(prompt, _asking_to_finish(turns, limit), offered)
-            except Transient:
-                # Text that has been passed on cannot be taken back.
-                if limit or retries == MAX_RETRIES or "".join(self._text).strip():
-                    raise
-                await asyncio.sleep(RETRY_SECONDS * 2**retries * random.uniform(1, 1.5))
-                answer, retries = None, retries + 1
-                continue
-            self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
-            if fault := cut_off(turn):
-                raise fault
-            answer, retries = None if self._calls else turn.text, 0
+            turn, limit = await self.next_turn(prompt, tools)
+            answer = None if self._calls else turn.text
             if self._calls:
-                named = {tool.name: tool for tool in offered if isinstance(tool, Tool)}
+                named = {tool.name: tool for tool in self._offered if isinstance(tool, Tool)}
                 self._label_calls(named)
                 if limit:
                     raise limit
                 await self._call_tools(named)
         return answer or ""
+
+    async def next_turn(
+        self, prompt: str | None, tools: Sequence[AnyTool]
+    ) -> tuple[AnyTurn, LimitReached | None]:
+        """The model's next turn, and the limit that makes it the last. No tool is run."""
+        retries = 0
+        while True:
+            limit = await self._job.before_request()
+            self.turns += self._job.take_messages()
+            turns = without_asides([*self._earlier, *self.turns])
+            self._offered = [*tools, *reader_for(turns)]
+            try:
+                turn = await self._request(prompt, _asking_to_finish(turns, limit), self._offered)
+            except Transient:
+                # Text that has been passed on cannot be taken back.
+                if limit or retries == MAX_RETRIES or "".join(self._text).strip():
+                    raise
+                await asyncio.sleep(RETRY_SECONDS * 2**retries * random.uniform(1, 1.5))
+                retries += 1
+                continue
+            self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
+            if fault := cut_off(turn):
+                raise fault
+            return turn, limit
+
+    @property
+    def said(self) -> str:
+        """The text of the last request, as it was streamed, whether or not that ended well."""
+        return "".join(self._text) or self._said
 
     def cut_short(self, note: str) -> list[Turn]:
         """The turns so far, closed with `note` so that any provider can go on from them."""
@@ -100,6 +118,7 @@ class Exchange:
         self, prompt: str | None, turns: Sequence[Turn], tools: Sequence[AnyTool]
     ) -> AnyTurn:
         self._job.count(requests=1)
+        self._said = ""
         try:
             turn = await (self._model or self._job.model).request(
                 prompt,
@@ -119,14 +138,17 @@ class Exchange:
             self._job.count_cut_off(sent, sum(map(len, self._text)))
             raise
         self._job.count_turn(turn)
-        self._text = []
+        self._said, self._text = "".join(self._text), []
+        if not self._streamed:
+            self._job.emit(self._said)
         self.turns.append(turn)
         return turn
 
     def _emit(self, chunk: Chunk) -> None:
         if isinstance(chunk, str):
             self._text.append(chunk)
-        self._job.emit(chunk)
+        if self._streamed:
+            self._job.emit(chunk)
 
     def _label_calls(self, tools: dict[str, Tool]) -> None:
         for request in self._calls:

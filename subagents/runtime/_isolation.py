@@ -56,11 +56,13 @@ def isolated(
     @functools.wraps(function, updated=())
     async def call(*arguments: Any, **keywords: Any) -> Any:
         def begin() -> bytes:
-            payload = _pickled((function, arguments, keywords))
+            payload = _pickled(function, (function, arguments, keywords))
             return _framed(pickle.dumps((max_memory_mb, dict(os.environ), os.getcwd(), payload)))
 
         output = await _exchange(function, await in_thread(begin))
         kind, value = await in_thread(lambda: pickle.loads(output))
+        if kind == "items":
+            return (item for item in value)
         if kind != "value":
             raise value if kind == "error" else Refusal(value)
         return value
@@ -122,7 +124,7 @@ class _Nursery:
             if self._running and self._running[0].poll() is None:
                 return self._running[1]
             self._end()
-            greeting = _framed(pickle.dumps((sys.path, _pickled(function))))
+            greeting = _framed(pickle.dumps((sys.path, _pickled(function, function))))
             control, theirs = socket.socketpair()
             with theirs:
                 script = Path(__file__).with_name("_nursery.py")
@@ -161,10 +163,11 @@ def _nursery_for(function: AnyFunction) -> _Nursery:
         return _nurseries.get(module) or _nurseries.setdefault(module, _Nursery())
 
 
-def _pickled(value: object) -> bytes:
-    # To import app.py again would start a second app.
-    if (app := sys.modules.get("app")) and not hasattr(app, "__path__"):
-        cloudpickle.register_pickle_by_value(app)
+def _pickled(function: AnyFunction, value: object) -> bytes:
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    # To import an app's own file again would start a second app.
+    if type(getattr(module, "app", None)).__module__.startswith(("shiny.", "starlette.")):
+        cloudpickle.register_pickle_by_value(module)
     try:
         data: bytes = cloudpickle.dumps(value)
     except Exception as error:

@@ -80,6 +80,7 @@ class Job:
     name = LEAD
     memory_name = LEAD  # whose notes it reads
     parent: "Job | None" = None
+    learners: frozenset[str] = frozenset()  # the members of self-improving teams above it
 
     def __init__(self, tree: Tree, model: Model, budget: Budget, permissions: Permissions) -> None:
         self.tree = tree

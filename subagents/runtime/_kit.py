@@ -1,6 +1,7 @@
 """What a model-backed agent works with. The lead, a subagent and a subtask each run one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from chatlas import UserTurn
@@ -26,6 +27,8 @@ _SUBTASK = """\
 Hand a self-contained part of your work to a fresh copy of yourself, and get its answer. The \
 copy has your instructions and tools, and sees nothing of this conversation. Use it to keep bulky \
 work out of your context, or make several calls in one turn to work in parallel."""
+
+_LESSONS = "Reviews of your earlier work left you lessons. Call recall before you start."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +91,12 @@ class Kit:
                 kit.check()
                 kit.check_rules()
             tools = [*kit.tools, *kit.own_tools(job, attachments)]
-            job.equip(self.prompt, (tool.name for tool in tools))
-            return await exchange.run(self.prompt, tools, self.on_request, self.on_result)
+            prompt = self.prompt
+            if await _has_lessons(job):
+                prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
+                tools += [] if any(tool.name == recall.name for tool in tools) else [recall]
+            job.equip(prompt, (tool.name for tool in tools))
+            return await exchange.run(prompt, tools, self.on_request, self.on_result)
 
     async def run_task(self, delegation: Delegation) -> str:
         question = UserTurn([delegation.task, *delegation.attachments])
@@ -122,6 +129,13 @@ class _Subtask:
         layers = (self._kit.subtasks, delegation.tree.subtask_defaults)
         delegation.model = await subtask_model(layers, delegation.model)
         return await self._kit.run_task(delegation)
+
+
+async def _has_lessons(job: Job) -> bool:
+    if job.name in job.learners and job.tree.memory:
+        with suppress(Exception):  # The work can do without. Writing a lesson reports the fault.
+            return bool(await job.tree.memory.notes(job.memory_name))
+    return False
 
 
 def kits_of(agents: Iterable[Agent]) -> Iterator[Kit]:

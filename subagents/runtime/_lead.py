@@ -17,6 +17,7 @@ from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
 from ._approvals import Approver, refuser
 from ._aside import left_open, without_asides
+from ._background import finish, under_way
 from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
 from ._errors import LimitReached
@@ -138,20 +139,17 @@ class LeadAgent(Chat[Any, Any]):
         chosen = Roster(self._kit.agents).check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
-        self._check_rules()
-        root = self._root()
-        try:
-            work = Delegation(chosen, task, root, attachments=attachments)
-        except LimitReached as limit:
-            raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
-        work.keep_time(root.budget)
-        return await work.wait()
+        return await self._start(chosen, task, attachments).wait()
 
     def delegate_sync(
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
         """`delegate()` for a script with no event loop."""
         return wait_for(self.delegate(agent, task, attachments=attachments))
+
+    async def finish(self, seconds: float = 30) -> None:
+        """Wait for background work, such as a team's lessons, and cancel what is left in time."""
+        await finish([work for work in under_way if work.tree.desk is self._ledger.desk], seconds)
 
     def get_delegations(self) -> list[DelegationRecord]:
         """What this lead has started in the open conversation, in start order.
@@ -274,6 +272,17 @@ class LeadAgent(Chat[Any, Any]):
         memo.update({id(item): item for item in shared})
         memo[id(self._ledger)] = Ledger(self._ledger.desk.approver)
         return super().__deepcopy__(memo)  # type: ignore[no-untyped-call]
+
+    def _start(self, agent: Agent, task: str, attachments: Sequence[Content] = ()) -> Delegation:
+        Roster([agent]).check(agent.name, task)
+        self._check_rules()
+        root = self._root()
+        try:
+            work = Delegation(agent, task, root, attachments=attachments)
+        except LimitReached as limit:
+            raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
+        work.keep_time(root.budget)
+        return work
 
     def _start_reply(
         self,

@@ -88,6 +88,10 @@ class Budget:
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"Stopped at the limit timeout={self.timeout:g} seconds.")
 
+    def one_at_a_time(self) -> None:
+        """For all that is below it. Call it before any of that starts."""
+        self._slots = asyncio.Semaphore(1)
+
     def must_queue(self) -> bool:
         return any(slots.locked() for slots in self._wanted_slots())
 

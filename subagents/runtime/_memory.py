@@ -1,5 +1,6 @@
 """Notes that an agent keeps about one owner, across conversations."""
 
+import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from ..records._text import well_formed
 from ._errors import Refusal
 from ._job import current_call
 from ._marks import new_id
+from ._notes_file import NotesFile
 from ._tools import OwnTool, text_parameter
 
 MAX_NOTES = 100  # for one owner and agent
@@ -48,14 +50,20 @@ class Memory:
     """One owner's notes. Agents with `remembers=True` each keep their own in it.
 
     Args:
-        store: What `open_store` returned.
+        store: What `open_store` returned, or for a script the path of a JSON file.
         owner: Whose notes these are, or a function that says.
 
     Example:
         >>> LeadAgent(client, remembers=True, memory=Memory(open_store(url), owner="me"))
     """
 
-    def __init__(self, store: MemoryStore, owner: str | Callable[[], str]) -> None:
+    def __init__(
+        self, store: MemoryStore | str | os.PathLike[str], owner: str | Callable[[], str]
+    ) -> None:
+        if isinstance(store, str | os.PathLike):
+            if "://" in str(store):
+                raise TypeError("Give Memory the path of a JSON file, or open_store(url).")
+            store = NotesFile(store)
         if not isinstance(store, MemoryStore):
             raise TypeError(f"{type(store).__name__} cannot keep notes. Use open_store().")
         self._store = store

@@ -18,7 +18,7 @@ import select
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any, NoReturn
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -57,8 +57,12 @@ def _keep(call: socket.socket) -> None:
     try:
         output = _collect(reader, call, worker)
     finally:
+        with contextlib.suppress(psutil.Error):  # Some may have left its group.
+            for child in psutil.Process(worker).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    child.kill()
         with contextlib.suppress(OSError):
-            os.killpg(worker, signal.SIGKILL)  # Its own children go with it.
+            os.killpg(worker, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
     call.sendall(output or _fault(_cause(code)))
 
@@ -95,7 +99,10 @@ def _work(job: bytes, writer: int) -> None:
         value = function(*arguments, **keywords)
         if inspect.iscoroutine(value):
             value = asyncio.run(value)
-        output = cloudpickle.dumps(("value", list(value) if inspect.isgenerator(value) else value))
+        if inspect.isasyncgen(value):
+            value = (item for item in asyncio.run(_listed(value)))
+        yields = inspect.isgenerator(value)
+        output = cloudpickle.dumps(("items", list(value)) if yields else ("value", value))
     except MemoryError:
         output = b""  # Nothing can be built until the traceback has let go of the memory.
     except SystemExit as error:
@@ -106,6 +113,10 @@ def _work(job: bytes, writer: int) -> None:
     sys.stdout.flush()
     with open(writer, "wb") as pipe:
         pipe.writelines([len(output).to_bytes(8), output])
+
+
+async def _listed(items: AsyncIterator[object]) -> list[object]:
+    return [item async for item in items]
 
 
 def _limit_memory(megabytes: int) -> None:

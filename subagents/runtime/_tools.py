@@ -1,6 +1,8 @@
 """Calls one tool: arguments checked, off the event loop if it blocks, and never raising."""
 
 import asyncio
+import contextlib
+import functools
 import inspect
 import re
 from collections import Counter
@@ -50,7 +52,7 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
         if not isinstance(tool, Tool | ToolBuiltIn):
             if not callable(tool):
                 raise TypeError(f"A tool must be a function or a chatlas Tool, not {tool!r}.")
-            tool = Tool.from_func(tool)
+            tool = tool_of(tool)
         if isinstance(tool, Tool) and not tool.name == sendable_name(tool.name):
             raise ValueError(
                 f"Providers refuse the tool name {tool.name!r}. Use a named function, "
@@ -58,6 +60,23 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
             )
         built.append(tool)
     return tuple(built)
+
+
+def tool_of(function: Callable[..., Any], name: str | None = None) -> Tool:
+    """chatlas cannot read hints that are strings, as under `from __future__ import annotations`."""
+    hints = getattr(function, "__annotations__", {})
+    if not any(isinstance(hint, str) for hint in hints.values()):
+        return Tool.from_func(function, name=name)
+
+    @functools.wraps(function)
+    def resolved() -> None: ...
+
+    with contextlib.suppress(NameError):
+        resolved.__signature__ = inspect.signature(function, eval_str=True)  # type: ignore[attr-defined]
+    tool = Tool.from_func(resolved, name=name)
+    parameters = tool.schema["function"]["parameters"]
+    description = tool.schema["function"].get("description", "")
+    return Tool(func=function, name=tool.name, description=description, parameters=parameters)
 
 
 def sendable_name(name: str) -> str:
@@ -79,7 +98,7 @@ async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> C
         else:
             value = await in_thread(lambda: _exhausted(tool.func(**arguments)))
         if inspect.isawaitable(value):
-            value = await value
+            value = _exhausted(await value)
         if inspect.isasyncgen(value):
             value = _joined([item async for item in value])
     except (Exception, SystemExit) as error:

@@ -1,4 +1,4 @@
-"""Ready-made subagents. Each works with a model, and with the keyword router."""
+"""Ready-made subagents. All but the team also work with the keyword router."""
 
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._clock import clock
     from ._gmail import gmail
     from ._quiz import quiz
+    from ._research import research_team
     from ._search import search
     from ._weather import weather
 else:
@@ -19,9 +20,10 @@ else:
             "._clock": "clock",
             "._gmail": "gmail",
             "._quiz": "quiz",
+            "._research": "research_team",
             "._search": "search",
             "._weather": "weather",
         },
     )
 
-__all__ = ["calculator", "clock", "gmail", "quiz", "search", "weather"]
+__all__ = ["calculator", "clock", "gmail", "quiz", "research_team", "search", "weather"]

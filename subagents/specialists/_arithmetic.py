@@ -37,7 +37,7 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 _SPELLINGS = {
     r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?![\d,])": lambda found: found[0].replace(",", ""),
     r"(?<![\w.])0+(?=\d)": "",
-    r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])": "*",
+    r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])(?!\s*[-+]\s)": "*",
     r"÷|\bdivided by\b": "/",
     r"[−–]|\bminus\b": "-",
     r"\bplus\b": "+",

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..runtime._memory import Memory
 from ..runtime._roster import Roster
 from ..runtime._threads import in_thread, wait_for
 from ..runtime._values import json_text
+from ..teams import Team
 from ._router import ROUTES, keyword_chat
 
 Task = str | Mapping[str, Any]
@@ -62,17 +64,20 @@ async def run_agents_async(
     each = Limits()
     shared = dict.fromkeys(Limits.model_fields) | {"max_concurrency": each.max_concurrency}
     limits = Limits.model_validate(shared | {"timeout": timeout})
-    root = LeadAgent(model or keyword_chat(), limits=limits, memory=memory)._root()
+    lead = LeadAgent(model or keyword_chat(), limits=limits, memory=memory)
+    root = lead._root()
 
     # Before the clock starts, since a first import can take seconds.
     kits = kits_of(agent for agent, _ in pairs)
     functions = {getattr(tool, "func", print) for kit in kits for tool in kit.tools}
     await asyncio.gather(*(in_thread(functools.partial(warm, f)) for f in functions))
 
+    deadline = time.monotonic() + timeout
     running = [Delegation(agent, task, root, defaults=each) for agent, task in pairs]
     for delegation in running:
         delegation.keep_time(root.budget)
     records = await asyncio.gather(*(delegation.wait() for delegation in running))
+    await lead.finish(max(deadline - time.monotonic(), 0))
     if workers := [delegation._worker for delegation in running if delegation._worker]:
         await asyncio.wait(workers, timeout=WIND_DOWN_SECONDS)  # So that no process is left.
     return records
@@ -83,7 +88,14 @@ def _checked(pair: object, model: AnyChat | None) -> tuple[Agent, str]:
         raise TypeError(f"Each task is (agent, task), and a function needs CodeAgent(): {pair!r}.")
     agent, task = pair[0], json_text(dict(pair[1])) if isinstance(pair[1], Mapping) else pair[1]
     Roster([agent]).check(agent.name, task)
-    has_one = model or getattr(agent, "_chat", None) or not getattr(agent, "uses_model", True)
-    if not has_one and not any(agent is route.agent for route in ROUTES):
+    if not model and _needs_model(agent):
         raise ValueError(f"{agent.name} needs a model. Pass a chatlas chat as model=.")
     return agent, task
+
+
+def _needs_model(agent: Agent) -> bool:
+    if getattr(agent, "_chat", None) or any(agent is route.agent for route in ROUTES):
+        return False
+    if isinstance(agent, Team):
+        return agent._needs_model or any(map(_needs_model, agent._members.values()))
+    return getattr(agent, "uses_model", True)

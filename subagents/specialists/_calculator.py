@@ -9,7 +9,7 @@ from ..runtime._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._arithmetic import FUNCTIONS, SumError, evaluate
 from ._perform import perform, shown
-from ._route import Found, Route
+from ._route import Found, Route, ToolCall
 
 _NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\b(?:pi|e)\b)"
 _BEFORE = rf"(?:[-−(\[√]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*)"
@@ -28,6 +28,16 @@ _SUM = re.compile(
 )
 _NOT_A_SUM = re.compile(
     rf"[-−(\[\s]*{_NUMBER}[\d\s.,()\[\]]*{_PERCENT}|\d{{4}}-\d\d-\d\d", re.IGNORECASE
+)
+_GOES_BACK = re.compile(
+    r"(?:\S*[\d½¼¾⅓]\S*(?:\s+(?:hundred|thousand|[mb]illion))?\s*[-+*/^×÷−]\s*"
+    r"|\b(?:(?:square|cube)\s+root|half|third|quarter|factorial)\s+of\s+|\b(?:twice|double)\s+)$",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(
+    r"\s+(?:hundred|thousand|[mb]illion|trillion|dozen|factorial)\b"
+    r"|!?\s*[-+*/^×÷−]\s*\S*[\d½¼¾⅓]\S*",
+    re.IGNORECASE,
 )
 _ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
 
@@ -50,8 +60,25 @@ calculator = Subagent(
 )
 
 
+def _with_its_neighbours(message: str, found: re.Match[str]) -> tuple[int, str]:
+    """In "5k * 2 + 1", to answer only "2 + 1" would be wrong. The whole is refused instead."""
+    before = _GOES_BACK.search(message[max(0, found.start() - 60) : found.start()])
+    after = _GOES_ON.match(message, found.end())
+    start = found.start() - len(before[0] if before else "")
+    return start, message[start : after.end() if after else found.end()]
+
+
+def _call(task: str) -> ToolCall:
+    plain = re.sub(r"(?i)^(?:calculate|compute|evaluate|what is|what's)\s+", "", task)
+    return calculate, {"expression": plain.rstrip("?= ")}
+
+
 def _find_sums(message: str) -> list[Found]:
-    sums = [(m.start(), m[0]) for m in _SUM.finditer(message) if not _NOT_A_SUM.fullmatch(m[0])]
+    sums = [
+        _with_its_neighbours(message, found)
+        for found in _SUM.finditer(message)
+        if not _NOT_A_SUM.fullmatch(found[0])
+    ]
     # What the user calls a sum goes to the calculator whatever it holds, to be told why not.
     if not sums and (asked := _ASKED.search(message)):
         sums = [(asked.start(), asked[1].rstrip("?. "))]
@@ -62,5 +89,5 @@ route = Route(
     agent=calculator,
     example="What is 15% of 80?",
     find_tasks=_find_sums,
-    call=lambda task: (calculate, {"expression": task.removeprefix("Calculate ")}),
+    call=_call,
 )

@@ -28,7 +28,9 @@ _ASKED = re.compile(
     re.IGNORECASE,
 )
 _PLACE = r"((?:[^?!;\n.]|(?<=\bSt)\.|(?<=\b\w)\.){1,300})"
-_WHERE = re.compile(rf"(?:\s+(?:right|now|today|over))*\s+(?:in|for)\s+{_PLACE}", re.IGNORECASE)
+_WHERE = re.compile(
+    rf"(?:\s+(?:right|now|today|over|and(?: the)? weather))*\s+(?:in|for)\s+{_PLACE}", re.IGNORECASE
+)
 _WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),\s*$", re.IGNORECASE)
 _NEXT = re.compile(r"\s*((?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?)", re.IGNORECASE)
 _FILLER = re.compile(r"(?:\s+(?:right|now|today|please|at the moment))+\s*$", re.IGNORECASE)

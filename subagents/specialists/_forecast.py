@@ -1,5 +1,6 @@
 """The weather at a place, from wttr.in or else from Open-Meteo."""
 
+import math
 from collections import defaultdict
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -53,10 +54,10 @@ async def forecast(place: str, wttr: str, open_meteo: str, geocoding: str) -> Fo
                 return found
         except Unavailable as fault:
             faults.append(str(fault))
-    if len(faults) == 2:
-        raise Unavailable(f"The weather is unavailable just now. {' '.join(faults)}")
-    unknown = f"I found no place named {place}. Try a larger one nearby, or add its country."
-    raise Refusal(" ".join([unknown, *faults]))
+    if faults:  # The one that failed may well know the place.
+        other = [] if len(faults) == 2 else [f"The other service does not know {place}."]
+        raise Unavailable(" ".join(["The weather is unavailable just now.", *faults, *other]))
+    raise Refusal(f"I found no place named {place}. Try a larger one nearby, or add its country.")
 
 
 async def _wttr(place: str, url: str) -> Forecast | None:
@@ -82,7 +83,7 @@ async def _wttr(place: str, url: str) -> Forecast | None:
             ),
             _local(at) if at else f"{line(now['observation_time'])} UTC",
             line(now["weatherDesc"][0]["value"]),
-            [float(now[key]) for key in ("temp_C", "FeelsLikeC", "humidity", "windspeedKmph")],
+            [_number(now[key]) for key in ("temp_C", "FeelsLikeC", "humidity", "windspeedKmph")],
             [_day(d["date"], d["mintempC"], d["maxtempC"], rain) for d in answer["weather"][:3]],
         )
 
@@ -128,7 +129,7 @@ async def _open_meteo(place: str, url: str, geocoding: str) -> Forecast | None:
                 (sky for sky, codes in _SKIES.items() if now["weather_code"] in codes),
                 "Unknown sky",
             ),
-            [float(now[key]) for key in current],
+            [_number(now[key]) for key in current],
             [_day(*day, rain) for day in days][:3],
         )
 
@@ -150,7 +151,13 @@ def _rain(chances: list[tuple[datetime, Any]], now: datetime | None, span: int) 
 
 
 def _day(text: str, low: Any, high: Any, rain: dict[date, int]) -> Day:
-    return Day(day := date.fromisoformat(text), float(low), float(high), rain.get(day))
+    return Day(day := date.fromisoformat(text), _number(low), _number(high), rain.get(day))
+
+
+def _number(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError
+    return number
 
 
 def _named(*parts: object) -> str:

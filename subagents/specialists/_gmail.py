@@ -28,8 +28,8 @@ SET_UP = (
 
 _MAIL = r"(?:e-?mails?|mail(?:box)?|inbox|gmail)"
 _ASKED = re.compile(
-    rf"\b(?:check|summari[sz]e|show|read|list|search|find|about|any|in|how\s+many)\s+(?:me\s+)?"
-    rf"(?:(?:my|the|unread|new|latest|recent)\s+)*{_MAIL}\b(?!\s+address)|^\W*(?:my\s+)?{_MAIL}\W*$",
+    rf"\b(?:check|summari[sz]e|show|read|list|search|find|about|any|in|have|how\s+many)\s+(?:me\s+)?"
+    rf"(?:(?:my|the|unread|new|latest|recent|last|\d+)\s+)*{_MAIL}\b(?!\s+address)|^\W*(?:my\s+)?{_MAIL}\W*$",
     re.IGNORECASE,
 )
 _FILTER = re.compile(r"\b(?:(from)|for|about)\s+(\S.*)", re.IGNORECASE)
@@ -37,6 +37,7 @@ _DAYS = {
     "today": "newer_than:1d",
     "yesterday": "newer_than:2d",
     "this week": "newer_than:7d",
+    "last week": "newer_than:14d",
     "me": "",
 }
 
@@ -122,7 +123,7 @@ def _find_requests(message: str) -> list[Found]:
         end = end_of_request(message, asked.end())
         terms = ["is:unread"] if re.search(r"(?i)\b(?:unread|new)\b", asked[0]) else []
         if narrowed := _FILTER.search(message[asked.end() : end]):
-            words = narrowed[2].strip()
+            words = re.sub(r"(?i),?\s*please$", "", narrowed[2].strip())
             terms.append(_DAYS.get(words.lower(), f"from:({words})" if narrowed[1] else words))
         found.append(
             Found(asked.start(), f"List my email: {' '.join(terms).strip() or 'in:inbox'}", end)

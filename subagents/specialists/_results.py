@@ -55,6 +55,8 @@ async def _instant(query: str, url: str) -> list[Hit]:
     params = {"q": query, "format": "json", "no_html": 1, "no_redirect": 1, "skip_disambig": 1}
     answer = (await fetch("DuckDuckGo", f"{url}/", params=params)).answer()
     with reading("DuckDuckGo"):
+        if "error" in answer:
+            raise Unavailable("DuckDuckGo answered with an error.")
         said, heading = answer.get("Answer"), line(answer.get("Heading")) or query
         said = said.get("result") if isinstance(said, dict) else said
         found: list[tuple[str, object, object]] = [

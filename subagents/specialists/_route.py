@@ -11,7 +11,9 @@ ToolCall = tuple[Callable[..., Any], dict[str, Any]]
 
 _REQUEST = (
     r"what|whats|who|how|is\s+it|will\s+it|check|calculate|compute|evaluate|search|look\s+up|tell"
-    r"|summari[sz]e|show|read|quiz|then|the\s+(?:time|date|weather|temperature)|\d[\d.,]*\s*[-+*/^×÷%]"
+    r"|summari[sz]e|show|read|quiz|then|thanks"
+    r"|(?:the\s+)?(?:time|date|weather|temperature)\s+(?:in|for)|the\s+(?:time|date|weather)"
+    r"|\d[\d.,]*\s*[-+*/^×÷%]"
 )
 _END = re.compile(
     rf"[?!;\n]|(?<!\b[A-Z])(?<!\bSt)(?<!\b[DM]r)\.(?:\s|$)|(?i:(?:,|\band\b)\s+(?:and\s+|also\s+|please\s+)*(?:{_REQUEST})(?!(?<=\w)\w))"
@@ -33,7 +35,7 @@ class Route:
     find_tasks: Callable[[str], list[Found]]
     call: Callable[[str], ToolCall]  # for one task
     # A question that the agent may end on, and the task that the user's answer makes.
-    follow_up: tuple[str, str] | None = None
+    follow_up: tuple[str, Callable[[str], str | None]] | None = None
 
 
 def end_of_request(message: str, start: int) -> int:

@@ -82,9 +82,9 @@ def _tasks(message: str, routes: list[Route]) -> list[tuple[str, str]]:
 def _follow_ups(request: Request, routes: list[Route]) -> list[tuple[str, str]]:
     """The message may answer what a subagent has just asked."""
     said = request.turns[-2].text if len(request.turns) > 1 else ""
-    answer = re.sub(r"(?i)^(?:in|for)\s+", "", request.question.strip(" .!?\n"))
     asked = ((route.agent.name, *route.follow_up) for route in routes if route.follow_up)
-    return [(agent, task.format(answer)) for agent, question, task in asked if question in said]
+    tasks = ((agent, read(request.question)) for agent, question, read in asked if question in said)
+    return [(agent, task) for agent, task in tasks if task]
 
 
 def _answer(result: ContentToolResult) -> str:

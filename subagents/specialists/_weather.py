@@ -33,10 +33,13 @@ _ASKED = re.compile(
     re.IGNORECASE,
 )
 _WHEN = re.compile(
-    r"(?:\b(?:right\s+now|now|today|tonight|tomorrow|please|outside|like|here|at\s+the\s+moment"
+    r"(?:\b(?:right\s+now|now|today|tonight|please|outside|like|here|at\s+the\s+moment"
+    r"|tomorrow(?:\s+(?:morning|afternoon|evening|night))?|in\s+(?:celsius|fahrenheit|degrees)"
+    r"|at\s+(?:\d\d?(?::\d\d)?\s*(?:[ap]m)?|noon)"
     r"|(?:this|the|next)\s+(?:morning|afternoon|evening|week(?:end)?)|on\s+\w+day)\b)",
     re.IGNORECASE,
 )
+_NO_PLACE = re.compile(r"(?i)\b(?:never|no|nothing|forget|cancel|stop|thanks?|okay|i|it|my|you)\b")
 _WHERE = re.compile(r"\b(?:in|for|at|near)\s+(?!(?:in|for|at|near)\b)(\S.*)", re.IGNORECASE)
 _WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),[^,?!;]*$", re.IGNORECASE)
 
@@ -137,6 +140,13 @@ def _find_questions(message: str) -> list[Found]:
     return found
 
 
+def _as_answer(message: str) -> str | None:
+    """Only what looks like a place, since it is sent to the service."""
+    place = re.sub(r"(?i)^(?:in|for)\s+", "", _WHEN.sub("", message).strip(" ,.!\n"))
+    is_name = re.fullmatch(r"[\w.'’-]+(?:,? [\w.'’-]+){0,3}", place) and not _NO_PLACE.search(place)
+    return f"What is the weather in {place}?" if is_name else None
+
+
 def _call(task: str) -> ToolCall:
     asked = _find_questions(task)
     return get_weather, {"place": asked[0].task.partition(" in ")[2][:-1] if asked else task}
@@ -147,5 +157,5 @@ route = Route(
     example="Is it going to rain in London?",
     find_tasks=_find_questions,
     call=_call,
-    follow_up=(WHICH_PLACE, "What is the weather in {}?"),
+    follow_up=(WHICH_PLACE, _as_answer),
 )

@@ -7,6 +7,7 @@ from ..records import File, Gap, Message, Reference, Thinking, ToolCall
 from ..records._models import Entry
 from ..records._text import clip
 from . import _words
+from ._graph import described
 from ._report import Report
 from ._steps import unfinished
 from ._texts import has_masks
@@ -51,6 +52,7 @@ def _delegation(node: Node) -> Iterator[str]:
     figures = [record.model, _words.usage_line(record.usage), _words.subtree_line(node)]
     yield "\n".join(f"- {_inline(figure)}" for figure in figures if figure)
     yield from _labelled("Task", record.task)
+    yield from _labelled("Parts", "\n".join(described(record)))
     yield from _labelled("Error", outcome.error)
     yield from _labelled(
         "Answer" if outcome.status == "completed" else "Partial answer", outcome.answer

@@ -5,6 +5,7 @@ from htmltools import HTML, Tag, TagChild, TagList, tags
 from ..markup import inline_image, safe_markdown
 from ..records import DelegationRecord, File, Message, Reference, ToolCall
 from . import _words
+from ._graph import graph
 from ._texts import has_masks
 
 # In the panel, a longer text opens on demand.
@@ -32,6 +33,7 @@ def fact_list(record: DelegationRecord, *, limit: int | None) -> TagList:
     }
     notes = _words.notes_on(record, masked=has_masks(record))
     return TagList(
+        graph(record),
         tags.dl([(tags.dt(name), tags.dd(value)) for name, value in rows.items() if value]),
         [note(text) for text in notes],
     )

@@ -89,6 +89,9 @@ def test_a_description_is_read_whole(one, written, read):
         ("tools: []", ""),
         ("tools:", ""),
         ("tools: none", ""),
+        ("description: >\n  Folded.\n tools: b", "b"),
+        ("disallowed_tools: `a`, Bash", "b"),
+        ("disallowed_tools: all", ""),
     ],
 )
 def test_tools(one, lines, tools):
@@ -151,6 +154,7 @@ def test_mcp_servers_need_the_apps_leave_and_take_keys_from_the_environment(one,
     assert "KEY is not set" in one(lines, allow_mcp=True)[1][0]
     monkeypatch.setenv("KEY", "k")
     (server,) = one(lines, allow_mcp=True)[0]._mcp_servers
+    assert "all their tools" in one(f"disallowed_tools: push\n{lines}", allow_mcp=True)[1][0]
     assert (server.command, server.args, server.env) == ("serve", ("--port", "1"), {"K": "k"})
 
 
@@ -160,7 +164,20 @@ def test_mcp_servers_need_the_apps_leave_and_take_keys_from_the_environment(one,
         ("tools: [a, b", 3, "not closed"),
         ("tools: []\nTools: a", 4, "given twice"),
         ("tool: []", 3, "a slip for tools"),
-        ("tools a", 3, "colon is missing"),
+        ("tools a", 3, "needs a colon"),
+        ("tools\n  - a", 3, "needs a colon"),
+        ("- tools: a", 3, "needs a colon"),
+        ("  tool: a", 3, "a slip for tools"),
+        ("description: <example>\ntool: a", 3, "a slip for tools"),
+        ("tools: all except a", 3, "disallowed_tools"),
+        ("tools: ['*', '!a']", 3, "disallowed_tools"),
+        ("tools: all, -a", 3, "disallowed_tools"),
+        ("tools: web_search\ndisallowed_tools: web_serch", 4, "a slip for web_search"),
+        ("tools: all\nallowed_tools: a", 4, "not both"),
+        ("approvals: a", 3, "a slip for needs_approval"),
+        ("excludeTools: a", 3, "a slip for disallowed_tools"),
+        ("members: nobody", 3, "no agent named nobody"),
+        ("members: one", 3, "hold each other"),
         ("needs_aproval: a", 3, "a slip for"),
         ("needs_approval: c", 3, "no such tool"),
         ("needs_approval:\n  a: false", 3, "list of names"),
@@ -240,6 +257,6 @@ def test_hundreds_of_agents_take_little_of_the_leads_context_and_all_can_be_foun
 
 def test_the_examples_load_without_a_note():
     found = gather_agents(Settings(agents_dir=ROOT / "examples" / "agents"), BUILT_IN)
-    editor, researcher, planner = found.all[len(BUILT_IN) :]
+    editor, researcher, planner = (a for a in found.all if a not in BUILT_IN)
     assert (found.problems, [skill.name for skill in editor.skills]) == ([], ["plain-words"])
     assert (tools_of(researcher), len(planner.subagents)) == (["web_search", "calculate"], 3)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from subagents import LeadAgent, Skill, load_skills
+from subagents import LeadAgent, Skill, load_skills, load_subagents
 
 from ..support.model_server import Call, echo
 
@@ -77,3 +77,11 @@ def test_skills_can_be_given_in_code(tmp_path, model, client):
     assert lead.chat("Go", echo="none").content == "Steps. | Text."
     with pytest.raises(TypeError, match="load_skills"):
         LeadAgent(client, skills=tmp_path)
+
+
+def test_skills_are_found_next_to_an_agents_folder_that_is_loaded_itself(load, tmp_path):
+    load(
+        {"agents/sub/a.md": agent(), "agents/SKILL.md": skill("x"), "skills/s/SKILL.md": skill("s")}
+    )
+    (found,) = load_subagents(tmp_path / "agents").subagents
+    assert [skill.name for skill in found.skills] == ["s"]

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from datetime import date
 
 import pytest
 
@@ -115,3 +116,15 @@ def test_an_approval_rule_above_it_holds(client):
 def test_a_mistake_is_named_at_once(mistake, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mistake()
+
+
+@pytest.mark.parametrize("isolated", [False, True])
+def test_hints_may_be_strings_and_a_generator_gives_the_same_either_way(isolated):
+    def days(start: "date", count: "int"):
+        """Lists days."""
+        yield from (str(start.day + n) for n in range(count))
+
+    agent = CodeAgent(days, isolated=isolated)
+    assert (
+        run_agent(agent, {"start": "2027-01-05", "count": 2}, timeout=60).outcome.answer == "5\n6"
+    )

@@ -59,6 +59,8 @@ def test_each_request_in_a_message_goes_to_its_specialist(message, tasks):
         ("What is 2(3 + 4)?", "Write * before a bracket"),
         ("What is 80 + 15 percent?", "what the percentage is of"),
         ("What is 1 000 + 5?", "not a sum"),
+        *((text, "sum") for text in ("5k * 2 + 1", "2 * 3 million", "square root of 16 + 9")),
+        *((text, "sum") for text in ("5! + 2 * 3", "1½ + 2 * 2", "calculate 2x + 3 - 1")),
     ],
 )
 def test_a_refusal_reaches_the_user_and_the_record(message, cause):
@@ -134,6 +136,11 @@ WEATHER = "What is the weather in {}?".format
         ("Tell me about the weather in St. Louis", [WEATHER("St. Louis")]),
         ("In Paris, will it rain? Tokyo weather", [WEATHER("Paris"), WEATHER("Tokyo")]),
         ("Search for weather apps and 2+2 tricks", ["Search for weather apps", "Calculate 2+2"]),
+        ("Check my email and weather in London", ["List my email: in:inbox", WEATHER("London")]),
+        ("weather in London and time in Tokyo", [WEATHER("London"), "What time is it in Tokyo?"]),
+        ("What's the time and weather in Tokyo?", ["What time is it in Tokyo?", WEATHER("Tokyo")]),
+        ("weather at 5pm in Paris tomorrow morning in celsius, thanks", [WEATHER("Paris")]),
+        ("Do I have new mail?", ["List my email: is:unread"]),
         ("Search for salt and pepper", ["Search for salt and pepper"]),
         ("What day is 2027-03-05?", ["What day is 2027-03-05"]),
         ("My research on training in Ukraine is weathered; my email address is secret", []),
@@ -148,7 +155,8 @@ def test_a_place_can_come_in_the_next_message(services):
     lead = LeadAgent(keyword_chat(), subagents=BUILT_IN)
     assert "Which place" in lead.chat("Is it raining?", echo="none").content
     assert "Tokyo, Japan: partly cloudy" in lead.chat("In Tokyo.", echo="none").content
-    assert "no keyword" in lead.chat("Thanks", echo="none").content
+    lead.chat("Is it raining?", echo="none")
+    assert "no keyword" in lead.chat("Never mind", echo="none").content
 
 
 def test_failing_services_never_stop_the_reply():

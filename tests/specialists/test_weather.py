@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from subagents import run_agent
@@ -34,6 +36,7 @@ def test_a_wrapped_report_with_no_local_time_reads_too(services):
         (503, "Out of queries"),
         (200, ""),
         (200, "<html>"),
+        (200, json.dumps(wttr_report(PLACES[0])).replace('"18"', '"NaN"')),
         (200, {"weather": []}),
         (200, " " * 5_000_000),
         (200, "Unknown location; please try ~1,2"),
@@ -52,6 +55,8 @@ def test_open_meteo_answers_when_wttr_does_not(services, fault):
 def test_unavailable_is_not_unknown(services, monkeypatch):
     for place in ("Atlantis", "Paris, Peru"):
         assert run_agent(weather, place).outcome.error.startswith("I found no place named")
+    services.faults["wttr"] = [(503, "")]
+    assert run_agent(weather, "Paris, TX").outcome.error.startswith("The weather is unavailable")
     monkeypatch.setattr(_http, "REQUEST_SECONDS", 0.05)
     services.faults |= {"wttr": [HANG], "geocoding": [HANG]}
     assert run_agent(weather, "Paris").outcome.error == (

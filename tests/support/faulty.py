@@ -11,7 +11,8 @@ def misbehave(how: str, folder: str) -> str:
     """Leaves its process id behind, and then does as it is told."""
     Path(folder, str(os.getpid())).touch()
     if how in ("hang", "crash"):
-        child = subprocess.Popen([sys.executable, "-S", "-c", "import signal; signal.pause()"])
+        command = [sys.executable, "-S", "-c", "import signal; signal.pause()"]
+        child = subprocess.Popen(command, start_new_session=how == "hang")
         Path(folder, str(child.pid)).touch()
     if how == "hang":
         child.wait()

@@ -30,6 +30,13 @@ class Status:
     message: str = "The server refused."
 
 
+@dataclass(frozen=True)
+class Prompt:
+    """A key for all requests whose system prompt holds these words."""
+
+    words: str
+
+
 class Drop:
     """Cuts the connection."""
 
@@ -97,7 +104,8 @@ def text_of(message):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`script` maps a user's message, or a task, to the model's turns in answer to it.
+    """`script` maps a user's message, or a task, to the model's turns in answer to it,
+    or to a function of the message that returns them.
 
     A turn is a part or a list of parts, or a function of the tool results that returns one.
     A part is a chunk of text, a threading.Barrier, or one of the classes above.
@@ -173,7 +181,12 @@ class ModelServer(ThreadingHTTPServer):
 
     def turn_for(self, messages):
         question, since = self.locate(messages)
-        turns = self.script.get(question, self.script.get("*"))
+        prompt = text_of(messages[0]) if messages[0]["role"] == "system" else ""
+        by_prompt = (
+            v for k, v in self.script.items() if isinstance(k, Prompt) and k.words in prompt
+        )
+        turns = self.script.get(question) or next(by_prompt, self.script.get("*"))
+        turns = turns(question) if callable(turns) else turns
         if turns is None:
             return [Status(418, f"Nothing is scripted for {question!r}.")]
         turns = [turns] if isinstance(turns, str) else turns

@@ -30,6 +30,10 @@ export class SubagentFacts extends PanelElement {
   build() {
     this.hint = element("subagent-note", "", "Pick a subagent to read what it did.");
     this.facts = element("div", "subagents-record");
+    this.facts.addEventListener("click", ({ target }) => {
+      const id = target.closest(".subagents-graph [data-part]")?.dataset.part;
+      if (id) send(this.state.id, "pick", { id });
+    });
     this.actions = element("div");
     this.earlier = pager(this.state, "earlier");
     this.replaceChildren(this.hint, this.facts, this.actions, this.earlier);

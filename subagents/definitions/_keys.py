@@ -1,0 +1,36 @@
+"""The keys of an agent's file, by `key_of`, and what to make of any other."""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+
+from ..runtime._limits import Limits
+from ._front_matter import Value, key_of
+from ._problems import Fault
+
+# To overlook one of these would give the agent more than was meant.
+_RESTRICTIONS = ("tools", "allowedtools", "disallowedtools", "needsapproval", "limits", "maxturns")
+_SLIPS = {
+    r"(?:requires?|ask|needs?)?approv": "needs_approval",
+    r"(?:deny|denied|excluded?|blocked|forbidden|disabled|no)tools?$": "disallowed_tools",
+}
+
+SWITCHES = ("handoff", "remembers", "subtasks")
+KEYS = {"name", "description", "model", "subagents", "skills", "mcpservers", *_RESTRICTIONS}
+KEYS |= {*SWITCHES, "members", "after", "mode", "manager", "critic", "selfimproving", "maxrounds"}
+
+
+def notes_on_keys(fields: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+    """Each ignored key that deserves a word. One that may have meant a restriction raises."""
+    for key, value in fields.items():
+        if key in KEYS or key == "models":
+            continue
+        meant = [name for start, name in _SLIPS.items() if re.match(start, key)]
+        if meant := meant or get_close_matches(key, (*_RESTRICTIONS, "model"), 1, 0.8):
+            raise Fault(f"{value.name} looks like a slip for {meant[0]}.", value.line)
+        if key in ("maxtokens", "timeout"):  # Other tools' files have these, in other senses.
+            yield key, f"{value.name} was ignored. To use it, put it under limits."
+        elif key in map(key_of, Limits.model_fields):
+            raise Fault(f"{value.name} belongs under limits.", value.line)
+        elif f"{key}s" in KEYS:
+            yield key, f"{value.name} was ignored. The key is {key}s."

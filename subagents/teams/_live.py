@@ -1,0 +1,104 @@
+"""A team that stays up, takes more inputs, and tells subscribers of each result."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Callable
+from typing import Self
+
+from ..records import DelegationRecord
+from ..runtime._delegation import Delegation
+from ..runtime._job import Job
+from ..runtime._lead import LeadAgent
+from ._team import Team
+
+MAX_UNDER_WAY = 64
+
+Subscriber = Callable[[DelegationRecord], object]
+
+log = logging.getLogger("subagents")
+
+
+class LiveTeam:
+    """Each input is one run, with a fresh budget, and runs overlap.
+
+    Leaving `async with` waits for all of them, or after an exception cancels them.
+
+    Example:
+        >>> async with LiveTeam(lead, team) as live:
+        ...     live.subscribe(lambda record: print(record.agent, record.outcome.answer))
+        ...     live.send("The first input.")
+    """
+
+    def __init__(self, lead: LeadAgent, team: Team) -> None:
+        if not isinstance(lead, LeadAgent) or not isinstance(team, Team):
+            raise TypeError("LiveTeam takes a LeadAgent and a Team.")
+        self._lead, self._team = lead, team
+        self._subscribers: list[Subscriber] = []
+        self._waiting: set[Job] = set()  # ours, whose results have yet to come
+        self._results: asyncio.Queue[DelegationRecord] = asyncio.Queue()
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self._teller: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        self._lead._ledger.listeners.append(self._on_change)
+        self._teller = asyncio.create_task(self._tell())
+        return self
+
+    async def __aexit__(self, kind: object, *_: object) -> None:
+        assert self._teller
+        try:
+            if kind is None:
+                await self.finished()
+        finally:
+            for job in list(self._waiting):
+                job.stop("cancelled")
+            self._lead._ledger.listeners.remove(self._on_change)
+            self._teller.cancel()
+            self._teller = None
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """It gets each part's record as that ends, and the team's own when a run does."""
+        self._subscribers.append(subscriber)
+
+    def send(self, task: str) -> "asyncio.Future[DelegationRecord]":
+        """Start a run. Await what this returns for the team's record."""
+        if self._teller is None:
+            raise RuntimeError("Use a LiveTeam inside `async with`.")
+        if (
+            sum(job.parent is not None and job.parent.id is None for job in self._waiting)
+            >= MAX_UNDER_WAY
+        ):
+            raise RuntimeError(f"{MAX_UNDER_WAY} inputs are under way. Await one first.")
+        work = self._lead._start(self._team, task)
+        self._waiting.add(work)
+        self._idle.clear()
+        return asyncio.ensure_future(work.wait())
+
+    async def finished(self) -> None:
+        """Wait until all that was sent has ended, and the subscribers have been told."""
+        await self._idle.wait()
+        await self._results.join()
+
+    def _on_change(self, job: Job | None) -> None:
+        if not isinstance(job, Delegation):
+            return
+        if not job.ended and job.parent in self._waiting:
+            self._waiting.add(job)
+        elif job.ended and job in self._waiting:
+            self._waiting.remove(job)
+            self._results.put_nowait(job.record())
+            if not self._waiting:
+                self._idle.set()
+
+    async def _tell(self) -> None:
+        while True:
+            record = await self._results.get()
+            for subscriber in list(self._subscribers):
+                try:
+                    if inspect.isawaitable(returned := subscriber(record)):
+                        await returned
+                except Exception as error:
+                    log.warning("A team's subscriber raised %s.", type(error).__name__)
+            self._results.task_done()

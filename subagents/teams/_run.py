@@ -1,0 +1,67 @@
+"""One run of a team: it starts the parts, and keeps the graph that the panel draws."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from ..records import DelegationRecord, mask_secrets
+from ..records._text import clip
+from ..runtime._delegation import Agent, Delegation
+from ..runtime._graph import Node
+from ..runtime._large import MAX_INLINE_CHARS
+from ._structured import Structured
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Run:
+    def __init__(self, team: Delegation, brief: str | None) -> None:
+        self.team = team
+        self.brief = f"\n\nAbout this team:\n{brief}" if brief else ""
+        self._steering: list[str] = []
+
+    def node(self, agent: str, after: Iterable[Node] = (), round: int | None = None) -> Node:
+        self.team.graph.append(node := Node(agent, tuple(after), round))
+        self.team.tree.changed(self.team)
+        return node
+
+    def say(self, text: str) -> None:
+        """Write in the team's own transcript."""
+        self.team.emit(f"{text}\n\n")
+
+    async def start(self, node: Node, agent: Agent, task: str) -> DelegationRecord:
+        self._steering += [turn.text for turn in self.team.take_messages()]
+        task = "\n\n".join([task, *(f"The user adds: {text}" for text in self._steering)])
+        node.work = Delegation(agent, task, self.team, attachments=self.team.attachments)
+        return await node.work.wait()
+
+    async def ask(self, node: Node, agent: Structured[Shape], task: str) -> Shape:
+        return agent.result(await self.start(node, agent, task))
+
+    async def answer_of(self, record: DelegationRecord) -> str:
+        """As much of it as a parent's model would get."""
+        text, tree = record.outcome.answer or "", self.team.tree
+        if (reference := record.outcome.reference) and tree.results and tree.conversation_id:
+            text = await tree.results.fetch(tree.conversation_id, reference.sha256) or text
+        return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
+
+
+def with_results(task: str, results: Mapping[str, str], heading: str = "Result from") -> str:
+    return "\n\n".join(
+        [task, *(f"## {heading} {name}\n\n{text}" for name, text in results.items())]
+    )
+
+
+def joined(results: Mapping[str, str]) -> str:
+    if len(results) == 1:
+        return next(iter(results.values()))
+    return "\n\n".join(f"## {name}\n\n{text}" for name, text in results.items())
+
+
+def roster_of(agents: Iterable[Agent], after: Mapping[str, Iterable[str]]) -> str:
+    def line(agent: Agent) -> str:
+        needs = ", ".join(after.get(agent.name, ()))
+        return f"- {agent.name}: {agent.description}{f' (Works after: {needs}.)' if needs else ''}"
+
+    return "\n".join(map(line, agents))

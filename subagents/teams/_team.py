@@ -1,0 +1,202 @@
+"""A team, as a definition."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, get_args
+
+from chatlas import Chat
+
+from ..runtime._chatlas import AnyChat
+from ..runtime._delegation import Agent, Delegation, check_name
+from ..runtime._errors import LimitReached, Refusal, describe
+from ..runtime._kit import Kit
+from ..runtime._limits import Limits, check_limits
+from ..runtime._model import Model
+from ..runtime._permissions import NeedsApproval, as_rules
+from ..runtime._providers import open_chat
+from ..runtime._roster import Roster
+from ..runtime._tools import AnyTool, as_tools
+from ._dag import Step, in_order, run_steps
+from ._debate import debate
+from ._managed import managed
+from ._plan import Planned
+from ._review import Lessons, critic_of, work_of
+from ._run import Run, joined
+from ._supervised import check_installed, supervised
+
+Mode = Literal["live", "sync", "debate", "deep", "deep_invoke"]
+Manager = Literal["plan", "tools"]
+
+MAX_MEMBERS = 64
+MAX_ROUNDS = 20
+
+
+class Team:
+    """Agents that work on one task together. A lead delegates to it like any other agent.
+
+    Args:
+        agents: Its members.
+        after: The members that each one waits for, and whose results it gets.
+        mode: "live" starts each member when its inputs are ready, and "sync" one at a time.
+            In a "debate" they speak in rounds. With "deep" or "deep_invoke", the deepagents
+            package supervises them, streamed or not.
+        manager: "plan" writes a plan that is then obeyed. "tools" calls members as it goes.
+        critic: Whether a review is made after each run, and added to the answer.
+        self_improving: Whether reviews become lessons in the members' memories.
+        max_rounds: For a debate.
+        prompt: What its manager, supervisor, judge and critic should know.
+        tools: For the deepagents supervisor.
+        model, limits, needs_approval: As for `Subagent`. They reach all its parts.
+
+    Example:
+        >>> Team("review", "Reviews a draft.", agents=[a, b, c], after={"c": ["a", "b"]})
+    """
+
+    uses_model = False
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        *,
+        agents: Iterable[Agent],
+        after: Mapping[str, Iterable[str]] | None = None,
+        mode: Mode = "live",
+        manager: Manager | None = None,
+        critic: bool = False,
+        self_improving: bool = False,
+        max_rounds: int = 3,
+        prompt: str | None = None,
+        tools: Iterable[Callable[..., Any] | AnyTool] = (),
+        model: AnyChat | str | None = None,
+        limits: Limits | None = None,
+        needs_approval: NeedsApproval = (),
+    ) -> None:
+        check_name(name)
+        check_limits(limits)
+        if not isinstance(description, str) or not isinstance(prompt, str | None):
+            raise TypeError(f"The description and the prompt of {name!r} must be text.")
+        if not isinstance(critic, bool) or not isinstance(self_improving, bool):
+            raise TypeError("critic and self_improving must be True or False.")
+        if not isinstance(model, Chat | str | None):
+            raise TypeError(f'model must be a chatlas Chat or "provider/model", not {model!r}.')
+        if type(max_rounds) is not int or not 1 <= max_rounds <= MAX_ROUNDS:
+            raise ValueError(f"max_rounds must be from 1 to {MAX_ROUNDS}, not {max_rounds!r}.")
+        self.name = name
+        self.description = description
+        self.limits = limits
+        self._members = Roster(agents).agents
+        self._after = _checked_order(self._members, after)
+        self._mode, self._manager = mode, manager
+        self._critic, self._learning = critic, self_improving
+        self._max_rounds = max_rounds
+        self._prompt = prompt
+        self._tools = as_tools(tools)
+        self._rules = as_rules(needs_approval)
+        self._check_way()
+        self._kit.check()
+        self._kit.check_rules()
+        self._chat = open_chat(model) if isinstance(model, str) else model
+
+    def __repr__(self) -> str:
+        return f"Team({self.name!r}, {self.description!r})"
+
+    @property
+    def _kit(self) -> Kit:
+        agents = list(self._members.values())
+        return Kit(name=self.name, tools=self._tools, agents=agents, rules=self._rules)
+
+    @property
+    def _needs_model(self) -> bool:
+        """For itself, whatever its members need."""
+        return bool(
+            self._mode not in ("live", "sync") or self._manager or self._critic or self._learning
+        )
+
+    def _check_way(self) -> None:
+        mode, manager = self._mode, self._manager
+        if mode not in get_args(Mode):
+            raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}.")
+        if manager not in (None, *get_args(Manager)):
+            raise ValueError(f"manager must be plan, tools or None, not {manager!r}.")
+        if manager and mode not in ("live", "sync"):
+            raise ValueError(f"A team in the mode {mode!r} has no manager.")
+        if mode == "debate" and (len(self._members) < 2 or any(self._after.values())):
+            raise ValueError("A debate takes two or more agents, in their order, and no after.")
+        if mode.startswith("deep"):
+            check_installed(self._tools)
+        elif self._tools:
+            raise ValueError("Only a deepagents supervisor takes tools. Give them to a member.")
+
+    async def _run(self, delegation: Delegation) -> str:
+        if self._chat:
+            delegation.model = Model.of(self._chat).for_child()
+        delegation.permissions = delegation.permissions.with_rules(self._rules)
+        if self._learning:
+            delegation.learners = delegation.learners.union(self._members)
+        if self._mode == "sync":
+            delegation.budget.one_at_a_time()
+        delegation.budget.give_up_slot()  # It only waits for others.
+        run = Run(delegation, self._prompt)
+        try:
+            answer = await self._work(run)
+        except Refusal as failure:
+            if not isinstance(failure, LimitReached):  # There is most to learn from a failure.
+                await self._review(run, str(failure))
+            raise
+        run.say(answer if self._mode != "debate" else "")
+        return "\n\n".join(filter(None, [answer, await self._review(run, answer)]))
+
+    async def _work(self, run: Run) -> str:
+        members, in_turn = list(self._members.values()), self._mode == "sync"
+        if self._mode == "debate":
+            return await debate(run, members, self._max_rounds)
+        if self._mode.startswith("deep"):
+            return await supervised(run, members, self._after, self._tools, self._mode == "deep")
+        if self._manager == "tools":
+            return await managed(run, members, self._after)
+        if self._manager == "plan":
+            return await Planned(self._members, self._after, self._debate_of, in_turn).run(run)
+        steps = [Step(agent.name, agent, self._after[agent.name]) for agent in members]
+        return joined((await run_steps(run, steps, run.team.task, one_at_a_time=in_turn)).results)
+
+    def _debate_of(self, agents: list[Agent]) -> Agent:
+        options: dict[str, Any] = {"max_rounds": self._max_rounds, "prompt": self._prompt}
+        return Team("debate", "", agents=agents, mode="debate", **options)
+
+    async def _review(self, run: Run, outcome: str) -> str:
+        """What to add to the answer. No fault here spoils it."""
+        if not (self._critic or self._learning):
+            return ""
+        names, said = list(self._members), ""
+        critic, work = critic_of(names, run.brief), await work_of(run, names, outcome)
+        try:
+            if self._critic:
+                graph = run.team.graph
+                last = [n for n in graph if not any(n in other.after for other in graph)]
+                review = await run.ask(run.node("critic", last), critic, work)
+                said = "\n\n".join(["### Review", *(list(review.lines()) or ["No issues."])])
+            if self._learning:
+                task = f"Learn from this run of {self.name}."
+                Delegation(Lessons(critic, work), task, run.team, background=True)
+        except Refusal as fault:
+            said += f"\n\n(The review did not finish. {describe(fault)})"
+        run.say(said.strip())
+        return said.strip()
+
+
+def _checked_order(
+    members: Mapping[str, Agent], after: Mapping[str, Iterable[str]] | None
+) -> dict[str, list[str]]:
+    if not 1 <= len(members) <= MAX_MEMBERS:
+        raise ValueError(f"A team has 1 to {MAX_MEMBERS} agents.")
+    if not isinstance(after, Mapping | None):
+        raise TypeError('after must map a member to those before it, as in {"c": ["a", "b"]}.')
+    given = {k: [v] if isinstance(v, str) else list(v) for k, v in (after or {}).items()}
+    named = [*given, *(name for names in given.values() for name in names)]
+    if unknown := [repr(name) for name in dict.fromkeys(named) if name not in members]:
+        raise ValueError(
+            f"after names {', '.join(unknown)}. The members are: {', '.join(members)}."
+        )
+    order = {name: list(dict.fromkeys(given.get(name, ()))) for name in members}
+    in_order(order)
+    return order
