@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from pydantic import ValidationError
 
@@ -21,6 +21,7 @@ from ..runtime._skills import Skill
 from ..runtime._subagent import Subagent
 from ..runtime._tools import AnyTool
 from ..teams import Team
+from ..teams._team import Manager, Mode
 from ._front_matter import Document, key_of
 from ._keys import SWITCHES, notes_on_keys
 from ._problems import Fault, Problem
@@ -52,6 +53,8 @@ class Definition:
             self._note(key, message)
         self._below = self._names("subagents")
         self.members = self._names("members")
+        if not self.members and (keys := self._fields.keys() & {"members", "after", "critic"}):
+            raise Fault("A team needs members.", self.line_of(min(keys)))
         name = self._word("name") or re.sub(
             r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$", "", path.name
         )
@@ -85,6 +88,14 @@ class Definition:
         mode, manager = self._word("mode").lower() or "live", self._word("manager").lower()
         given = [name for name in ("critic", "self_improving") if key_of(name) in fields]
         options: dict[str, Any] = {name: as_switch(fields[key_of(name)]) for name in given}
+        rounds = self._word("maxrounds") or "3"
+        faults = {"mode": mode not in get_args(Mode), "maxrounds": not rounds.isdecimal()}
+        faults["manager"] = manager not in ("", "none", *get_args(Manager))
+        if key := next((key for key, is_bad in faults.items() if is_bad), None):
+            raise Fault(f"{fields[key].name} cannot be {self._word(key)!r}.", self.line_of(key))
+        unused = {"subagents", "skills", "mcpservers", *SWITCHES, *["tools"] * ("deep" not in mode)}
+        for key in sorted(unused & fields.keys()):
+            self._note(key, f"{fields[key].name} was ignored. Give it to a member.")
         with self._faults_at("after" if "after" in fields else "members"):
             self._team = Team(
                 agent.name,
@@ -93,7 +104,7 @@ class Definition:
                 after=as_order(fields["after"]) if "after" in fields else None,
                 mode=cast(Any, mode),
                 manager=cast(Any, None if manager in ("", "none") else manager),
-                max_rounds=int(self._word("maxrounds") or 3),
+                max_rounds=int(rounds),
                 prompt=agent.prompt,
                 tools=agent.tools if mode.startswith("deep") else (),
                 model=agent._chat,

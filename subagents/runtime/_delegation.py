@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Protocol, runtime_checkable
 
@@ -95,6 +95,8 @@ class Delegation(Job):
         self.graph: list[Node] = []  # a team's parts
         self._agent = agent
         self._transcript = Transcript(self.task, attachments)
+        self.so_far: Callable[[], str] = self._transcript.written  # its answer, if cut short
+        self.on_steering: Callable[[], None] | None = None  # for one that makes no requests
         self._record = DelegationRecord(
             delegation_id=self.id,
             parent_id=parent.id,
@@ -110,6 +112,7 @@ class Delegation(Job):
         self._worker: asyncio.Task[None] | None = None
         if background:
             under_way.add(self)
+            budget.in_background = True
         else:
             parent.children.append(self)
         self._begin()
@@ -127,9 +130,6 @@ class Delegation(Job):
     def status(self) -> Settled | Unsettled:
         return self._record.outcome.status
 
-    def written(self) -> str:
-        return self._transcript.written()
-
     def note_message(self, text: str) -> None:
         """Put on record what the agent is told after its task."""
         self._transcript.add_message(text, ())
@@ -144,7 +144,7 @@ class Delegation(Job):
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         if not self.ended:
-            answer = self._transcript.written() or None
+            answer = self.so_far() or None
             self._settle(Outcome(status=status, answer=answer, error=cause))
             self._cancel()
 
@@ -156,6 +156,8 @@ class Delegation(Job):
         if len(self.steering) >= MAX_STEERING_QUEUE:
             raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting for {self.name}.")
         self.steering.append(well_formed(message.strip()))
+        if self.on_steering:
+            self.on_steering()
         self.tree.changed(self)
 
     def clear_steering(self) -> list[str]:
@@ -254,7 +256,7 @@ class Delegation(Job):
             answer = await self._answer()
         except Exception as fault:
             status = "limit_reached" if isinstance(fault, LimitReached) else "failed"
-            answer, error = self._transcript.written(), describe(fault)
+            answer, error = self.so_far(), describe(fault)
             log.info("Delegation %s ended with %s.", self.id, type(fault).__name__)
         except asyncio.CancelledError:
             self.stop("cancelled")

@@ -44,7 +44,7 @@ class Exchange:
         self._model = model
         self._data_model = data_model
         self._streamed = streamed  # Otherwise its text goes on record a turn at a time.
-        self._offered: list[AnyTool] = []
+        self.offered: list[AnyTool] = []
         self._said = ""
         self.turns: list[Turn] = []
         self._text: list[str] = []  # of the request under way
@@ -65,7 +65,7 @@ class Exchange:
             turn, limit = await self.next_turn(prompt, tools)
             answer = None if self._calls else turn.text
             if self._calls:
-                named = {tool.name: tool for tool in self._offered if isinstance(tool, Tool)}
+                named = {tool.name: tool for tool in self.offered if isinstance(tool, Tool)}
                 self._label_calls(named)
                 if limit:
                     raise limit
@@ -81,9 +81,9 @@ class Exchange:
             limit = await self._job.before_request()
             self.turns += self._job.take_messages()
             turns = without_asides([*self._earlier, *self.turns])
-            self._offered = [*tools, *reader_for(turns)]
+            self.offered = [*tools, *reader_for(turns)]
             try:
-                turn = await self._request(prompt, _asking_to_finish(turns, limit), self._offered)
+                turn = await self._request(prompt, _asking_to_finish(turns, limit), self.offered)
             except Transient:
                 # Text that has been passed on cannot be taken back.
                 if limit or retries == MAX_RETRIES or "".join(self._text).strip():

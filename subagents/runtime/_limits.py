@@ -50,6 +50,7 @@ class Budget:
         self._limits = limits
         self._used: dict[str, float] = defaultdict(float)
         self.parent = parent  # A handoff's changes with each reply.
+        self.in_background = False
         self.timeout = limits.get("timeout")
         slots = limits.get("max_concurrency")
         self._slots = asyncio.Semaphore(int(slots)) if slots else None
@@ -106,6 +107,8 @@ class Budget:
             self._held.pop().release()
 
     def _wanted_slots(self) -> list[asyncio.Semaphore]:
+        if any(budget.in_background for budget in self._chain):
+            return []  # It must not hold up work that someone is waiting for.
         above = (budget._slots for budget in self._chain[1:])
         return [slots for slots in above if slots and slots not in self._held]
 

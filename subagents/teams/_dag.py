@@ -51,7 +51,7 @@ async def run_steps(
     follows: Sequence[Node] = (),
     round: int | None = None,
 ) -> Pass:
-    """If any fails, the rest finish, what they found is put on record, and this raises."""
+    """If any fails, the rest finish, and then this raises."""
     named = {step.name: step for step in steps}
     nodes: dict[str, Node] = {}
     inputs: dict[str, list[str]] = {}  # A skipped step passes its own inputs on.
@@ -96,7 +96,6 @@ async def run_steps(
     used = {earlier for name in answers for earlier in inputs[name]}
     results = {name: answers[name] for name in nodes if name in answers and name not in used}
     if failed or refusals:
-        run.say("\n\n".join(f"## {name}\n\n{text}" for name, text in results.items()))
         skipped = [name for name in running if nodes[name].skipped]
         more = [*map(str, refusals[:1]), f"Skipped: {', '.join(skipped)}." * bool(skipped)]
         raise failure_of(*failed, more=" ".join(filter(None, more)))

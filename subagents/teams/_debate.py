@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from ..runtime._delegation import Agent
 from ..runtime._graph import Node
-from ._run import Run, with_results
+from ._run import Run, bounded, with_results
 from ._structured import Structured, failure_of
 
 _JUDGE = """\
@@ -26,6 +26,11 @@ class Verdict(BaseModel):
     summary: str = Field(description="The answer as it now stands.")
 
 
+def _check(verdict: Verdict) -> None:
+    if not verdict.summary.strip():
+        raise ValueError("The summary is empty.")
+
+
 async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int) -> str:
     said: dict[str, str] = {}
     previous: list[Node] = []
@@ -37,7 +42,9 @@ async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int) -> str:
             turn = f"{run.team.task}\n\n{_SPEAK.format(name=agent.name, round=round)}"
             record = await run.start(nodes[-1], agent, with_results(turn, said, "Said by"))
             if record.outcome.status == "completed":
-                speech = said[f"{agent.name} in round {round}"] = await run.answer_of(record)
+                speech = said[f"{agent.name} in round {round}"] = bounded(
+                    await run.answer_of(record)
+                )
                 run.say(f"**{agent.name}**\n\n{speech}")
             else:
                 failed.append(record)
@@ -49,7 +56,7 @@ async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int) -> str:
         question = (
             f"Round {round} of at most {max_rounds} has ended. The question:\n\n{run.team.task}"
         )
-        judge = Structured("judge", _JUDGE + run.brief, Verdict)
+        judge = Structured("judge", _JUDGE + run.brief, Verdict, _check)
         verdict = await run.ask(previous[0], judge, with_results(question, said, "Said by"))
         run.say(f"**The judge says {verdict.decision}**\n\n{verdict.summary}")
         said[f"the judge after round {round}"] = verdict.summary

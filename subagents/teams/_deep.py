@@ -21,6 +21,7 @@ from ..runtime._approvals import cleared
 from ..runtime._delegation import Agent, Delegation
 from ..runtime._errors import Refusal
 from ..runtime._job import Call, current_call
+from ..runtime._large import READ_RESULT
 from ..runtime._local import tool_request
 from ..runtime._marks import mark, new_id
 from ..runtime._roster import DELEGATE, Roster, delegated
@@ -64,7 +65,10 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
                 await graph.ainvoke(given, config)
             state = await graph.aget_state(config)
             if not state.interrupts:
-                return str(state.values["messages"][-1].text)
+                if not (steering := self._job.take_messages()):
+                    return str(state.values["messages"][-1].text)
+                given = {"messages": [HumanMessage(steering[0].text)]}
+                continue
             gated = [call for call in self._calls.values() if self._is_gated(call.name)]
             given = Command(resume={"decisions": await asyncio.gather(*map(self._decide, gated))})
 
@@ -81,8 +85,11 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
                 Roster(self._agents.values())._asked_for(arguments)
                 asked = {"subagent_type": arguments["agent"], "description": arguments["task"]}
                 request = request.override(tool_call=request.tool_call | {"args": asked})
-            if call.name != DELEGATE and call.name in self._tools:
-                result = await call_tool(self._tools[call.name], call, arguments)
+            readers = {t.name: t for t in self._model._offered if t.name == READ_RESULT}
+            if call.name != DELEGATE and isinstance(
+                tool := (self._tools | readers).get(call.name), Tool
+            ):
+                result = await call_tool(tool, call, arguments)
             else:
                 result = _as_result(returned := await handler(request), call)
         except Refusal as refusal:
@@ -90,6 +97,7 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
         result = await job.after_tool(result)
         if arguments is not call.arguments:
             result = with_note(result, f"A person changed the arguments to {json_text(arguments)}")
+        self._model._extras.setdefault(key, result.extra)
         if returned is not None:
             return returned
         text = text_of(result) if result.error is None else f"Error: {result.error}"
@@ -124,6 +132,8 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
         async def work(state: dict[str, Any]) -> dict[str, Any]:
             self._job.budget.give_up_slot()
             summary = await delegated(agent, state["messages"][-1].text, self._job.attachments)
+            key = next(k for k, call in self._calls.items() if call is current_call.get().request)
+            self._model._extras[key] = summary.extra
             return {"messages": [AIMessage(str(summary.value))]}
 
         return RunnableLambda(work)
@@ -131,7 +141,8 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
     def _on_calls(self, calls: dict[str, ContentToolRequest]) -> None:
         self._calls = {}
         for key, call in calls.items():
-            if call.name == "task" and isinstance(given := call.arguments, dict):
+            if call.name == "task":
+                given = call.arguments if isinstance(call.arguments, dict) else {}
                 asked = {"agent": given.get("subagent_type"), "task": given.get("description")}
                 call = tool_request(DELEGATE, asked)
                 mark(call, delegation_id=new_id(), anchor=self._job.tree.anchor)

@@ -13,6 +13,7 @@ from ..runtime._delegation import Delegation
 from ..runtime._errors import LimitReached
 from ..runtime._exchange import MAX_CALLS_PER_TURN, Exchange
 from ..runtime._marks import new_id
+from ..runtime._tools import AnyTool
 
 Calls = dict[str, ContentToolRequest]
 
@@ -24,7 +25,9 @@ class DelegationModel(BaseChatModel):
         super().__init__()
         self._job, self._on_calls, self._streamed = job, on_calls, streamed
         # The provider's own turns, which may hold signatures that it wants back.
-        self._turns: dict[str | None, Turn] = {}
+        self._turns: dict[str | None, list[Turn]] = {}  # each with any steering before it
+        self._extras: dict[str, Any] = {}  # of results, by call: they may open a large result
+        self._offered: list[AnyTool] = []
         self._calls: Calls = {}
 
     @property
@@ -63,7 +66,7 @@ class DelegationModel(BaseChatModel):
             for key, c in calls.items()
         ]
         message = AIMessage(turn.text, id=new_id(), tool_calls=asked)
-        self._turns[message.id] = turn
+        self._turns[message.id], self._offered = exchange.turns, exchange.offered
         self._calls |= calls
         self._on_calls(calls)
         return ChatResult(generations=[ChatGeneration(message=message)])
@@ -73,11 +76,15 @@ class DelegationModel(BaseChatModel):
         turns: list[Turn] = []
         for message in messages:
             if isinstance(message, AIMessage):
-                turns.append(self._turns.get(message.id) or AssistantTurn(message.text))
-                keys = [str(call["id"]) for call in message.tool_calls]
+                turns += self._turns.get(message.id) or [AssistantTurn(message.text)]
+                calls = {
+                    str(call["id"]): self._calls[str(call["id"])] for call in message.tool_calls
+                }
                 answers = [
-                    ContentToolResult(value=str(results.get(key, "")), request=self._calls[key])
-                    for key in keys
+                    ContentToolResult(
+                        value=str(results.get(key, "")), request=call, extra=self._extras.get(key)
+                    )
+                    for key, call in calls.items()
                 ]
                 turns += [UserTurn(answers)] if answers else []
             elif not isinstance(message, SystemMessage | ToolMessage):

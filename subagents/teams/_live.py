@@ -78,8 +78,11 @@ class LiveTeam:
 
     async def finished(self) -> None:
         """Wait until all that was sent has ended, and the subscribers have been told."""
-        await self._idle.wait()
-        await self._results.join()
+        while True:
+            await self._idle.wait()
+            await self._results.join()
+            if self._idle.is_set():  # A subscriber may have sent more.
+                return
 
     def _on_change(self, job: Job | None) -> None:
         if not isinstance(job, Delegation):

@@ -52,14 +52,15 @@ def critic_of(members: Sequence[str], brief: str) -> Structured[Review]:
 
 async def work_of(run: Run, members: Sequence[str], outcome: str) -> str:
     """What the critic reads."""
-    below, work = list(run.team.children), dict[str, str]()
-    for job in below:
-        if isinstance(job, Delegation) and job.name in members:
-            record = job.record()
+    work: dict[str, str] = {}
+    parts = run.parts()
+    for part in parts:
+        if part.name in members:
+            record = part.record()
             text = record.outcome.error or await run.answer_of(record)
-            work[f"{job.name} (run {len(work) + 1}, {record.outcome.status})"] = text
-        else:
-            below += job.children
+            work[f"{part.name} (run {len(work) + 1}, {record.outcome.status})"] = text
+        elif part.graph:  # A plan's debate
+            parts += [node.work for node in part.graph if node.work]
     work["the team as a whole"] = outcome
     share = MAX_REVIEWED_CHARS // len(work)
     task = f"Review the work on this task:\n\n{run.team.task}"
@@ -88,4 +89,4 @@ class Lessons:
             text = note.note.strip()[:MAX_NOTE_CHARS]
             kept = await memory.remember(note.agent, text, min(max(note.importance, 1), 5))
             delegation.emit(f"- {note.agent}: {' '.join(kept.text.split())}\n")
-        return delegation.written().strip() or "There was nothing to learn."
+        return delegation.so_far().strip() or "There was nothing to learn."

@@ -1,6 +1,7 @@
 """One run of a team: it starts the parts, and keeps the graph that the panel draws."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -20,6 +21,8 @@ class Run:
         self.team = team
         self.brief = f"\n\nAbout this team:\n{brief}" if brief else ""
         self._steering: list[str] = []
+        team.on_steering = self._steer
+        team.so_far = self._so_far
 
     def node(self, agent: str, after: Iterable[Node] = (), round: int | None = None) -> Node:
         self.team.graph.append(node := Node(agent, tuple(after), round))
@@ -31,7 +34,6 @@ class Run:
         self.team.emit(f"{text}\n\n")
 
     async def start(self, node: Node, agent: Agent, task: str) -> DelegationRecord:
-        self._steering += [turn.text for turn in self.team.take_messages()]
         task = "\n\n".join([task, *(f"The user adds: {text}" for text in self._steering)])
         node.work = Delegation(agent, task, self.team, attachments=self.team.attachments)
         return await node.work.wait()
@@ -40,16 +42,45 @@ class Run:
         return agent.result(await self.start(node, agent, task))
 
     async def answer_of(self, record: DelegationRecord) -> str:
-        """As much of it as a parent's model would get."""
+        """The whole of it, even if its record holds only a preview."""
         text, tree = record.outcome.answer or "", self.team.tree
         if (reference := record.outcome.reference) and tree.results and tree.conversation_id:
             text = await tree.results.fetch(tree.conversation_id, reference.sha256) or text
-        return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
+        return text
+
+    def parts(self) -> list[Delegation]:
+        """Those that it started, and those that its manager or supervisor did."""
+        started = [node.work for node in self.team.graph if node.work]
+        callers = [node.work for node in self.team.graph if node.work and node.with_children]
+        called = [job for caller in callers for job in caller.children]
+        return [*started, *(job for job in called if isinstance(job, Delegation))]
+
+    def _so_far(self) -> str:
+        """For a run that does not finish: what each agent last said, the latest first."""
+        said: dict[str, str] = {}
+        for work in reversed(self.parts()):
+            text = work.record().outcome.answer if work.ended else work.so_far()
+            if text and text.strip() and not isinstance(work._agent, Structured):
+                said.setdefault(work.name, bounded(text))
+        return with_results("", said).strip()
+
+    def _steer(self) -> None:
+        """It goes to the parts that are running, and to all that start later."""
+        for turn in self.team.take_messages():
+            self._steering.append(turn.text)
+            for work in (node.work for node in self.team.graph if node.work):
+                with suppress(ValueError):  # It has ended, or has too many already.
+                    work.steer(turn.text)
+
+
+def bounded(text: str) -> str:
+    """As much as a parent's model would get."""
+    return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
 
 
 def with_results(task: str, results: Mapping[str, str], heading: str = "Result from") -> str:
     return "\n\n".join(
-        [task, *(f"## {heading} {name}\n\n{text}" for name, text in results.items())]
+        [task, *(f"## {heading} {name}\n\n{bounded(text)}" for name, text in results.items())]
     )
 
 

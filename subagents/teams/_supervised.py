@@ -30,6 +30,7 @@ _TAKEN = {
     "glob",
     "grep",
     "execute",
+    "delete",
 }
 
 

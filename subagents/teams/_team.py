@@ -8,6 +8,7 @@ from chatlas import Chat
 from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent, Delegation, check_name
 from ..runtime._errors import LimitReached, Refusal, describe
+from ..runtime._job import LEAD
 from ..runtime._kit import Kit
 from ..runtime._limits import Limits, check_limits
 from ..runtime._model import Model
@@ -20,7 +21,7 @@ from ._debate import debate
 from ._managed import managed
 from ._plan import Planned
 from ._review import Lessons, critic_of, work_of
-from ._run import Run, joined
+from ._run import Run, bounded, joined
 from ._supervised import check_installed, supervised
 
 Mode = Literal["live", "sync", "debate", "deep", "deep_invoke"]
@@ -122,6 +123,8 @@ class Team:
             raise ValueError(f"A team in the mode {mode!r} has no manager.")
         if mode == "debate" and (len(self._members) < 2 or any(self._after.values())):
             raise ValueError("A debate takes two or more agents, in their order, and no after.")
+        if self._learning and LEAD in self._members:
+            raise ValueError(f"A member named {LEAD!r} would share the lead's notes. Rename it.")
         if mode.startswith("deep"):
             check_installed(self._tools)
         elif self._tools:
@@ -143,7 +146,8 @@ class Team:
             if not isinstance(failure, LimitReached):  # There is most to learn from a failure.
                 await self._review(run, str(failure))
             raise
-        run.say(answer if self._mode != "debate" else "")
+        delegation.so_far = lambda: answer
+        run.say(bounded(answer) if self._mode != "debate" else "")
         return "\n\n".join(filter(None, [answer, await self._review(run, answer)]))
 
     async def _work(self, run: Run) -> str:

@@ -68,6 +68,8 @@ def spent(usage: Usage, remark: str = "") -> str:
 
 
 def usage_line(usage: Usage) -> str:
+    if not usage.requests:
+        return f"No requests of its own · {count(usage.tool_calls, 'tool call')}"
     requests, calls = count(usage.requests, "request"), count(usage.tool_calls, "tool call")
     return " · ".join([requests, calls, count(usage.total_tokens, "token"), cost(usage)])
 

@@ -14,6 +14,7 @@ from subagents import (
 )
 from subagents.history._results import Results
 from subagents.records._text import map_text
+from subagents.teams import Team
 
 from ..support.model_server import Call, delegate, echo
 from ..support.records import OPEN
@@ -125,3 +126,13 @@ async def test_only_what_the_save_policy_keeps_is_stored(start, model, tmp_path,
     with closing(sqlite3.connect(tmp_path / "store.db")) as db:
         rows = db.execute("SELECT data FROM subagents_results").fetchall()
     assert rows == ([(MASKED.replace("the-name", "X").encode(),)] if stored else [])
+
+
+async def test_a_deepagents_supervisor_can_read_on_too(model, client, store):
+    team = Team("t", "T.", agents=[Subagent("a", "A.")], mode="deep", tools=[fetch])
+    lead = LeadAgent(client, subagents=[team], delegation_disclosure=OPEN)
+    lead.conversation_id = "c1"
+    saved = subagent_chat_history(lead=lead, requester=lambda: "a")
+    lead._ledger.results = Results((await Tab(store).say("Go")).store, saved._gate)
+    model.script["Read."] = [Call("fetch", {}), read_on(35_000), lambda results: results[-1]]
+    assert "the-end" in (await lead.delegate("t", "Read.")).outcome.answer

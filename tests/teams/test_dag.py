@@ -44,7 +44,8 @@ def test_a_failed_member_skips_what_depends_on_it_and_the_rest_finish(model, run
     record = run(team, limits=Limits(max_concurrency=1))
     statuses = [step.status for step in record.steps]
     assert statuses == ["completed", "failed", "completed", "skipped", "skipped"]
-    assert (record.outcome.status, record.outcome.answer.strip()) == ("failed", "## c\n\nfrom-c")
+    assert record.outcome.status == "failed"
+    assert record.outcome.answer == "## Result from c\n\nfrom-c\n\n## Result from a\n\nfrom-a"
     assert all(text in record.outcome.error for text in ("b ended as failed", "No key.", "d, e."))
 
 
@@ -65,6 +66,36 @@ async def test_stop_ends_the_members_and_starts_no_more(model, client):
     assert graph(await running) == [("a", "cancelled", []), ("b", "skipped", [0])]
     await eventually(gate.abandoned.is_set)
     assert len(model.requests) == 1
+
+
+async def test_steering_reaches_the_parts_and_a_stop_keeps_what_they_found(model, client):
+    team = Team("t", "T.", agents=members(model, "ab"), after={"b": ["a"]})
+    first, second = model.gate(), model.gate()
+    model.script |= {role("a"): [[first, "draft"]], "In French.": "ébauche", role("b"): [[second]]}
+    lead = LeadAgent(client, subagents=[team])
+    running = asyncio.create_task(lead.delegate("t", "Go."))
+    await eventually(first.reached.is_set)
+    lead.steer(lead.get_delegations()[0].delegation_id, "In French.")
+    first.open()
+    await eventually(second.reached.is_set)
+    lead.stop()
+    assert (await running).outcome.answer == "## Result from a\n\nébauche"
+    assert tasks_for(model, role("b"))[0].endswith("ébauche\n\nThe user adds: In French.")
+
+
+async def test_a_subscriber_may_send_more_and_a_long_answer_comes_whole(client):
+    team, answers = Team("t", "T.", agents=[CodeAgent(lambda task: task * 40_000, "a", "A.")]), []
+
+    async def again(record):
+        if record.agent == "t":
+            answers.append(len(record.outcome.answer))
+            if len(answers) == 1:
+                live.send("yy")
+
+    async with LiveTeam(LeadAgent(client), team) as live:
+        live.subscribe(again)
+        live.send("x")
+    assert answers == [40_000, 80_000]
 
 
 async def test_a_live_team_takes_more_inputs_and_tells_subscribers_as_results_arrive(model, client):
@@ -123,12 +154,14 @@ def test_a_team_can_be_a_file(model, run, tmp_path):
     )
     files["boss"] = "description: B.\nsubagents: 0-team\n---"
     files["loop"] = "members: a, b\nafter: {a: b, b: a}\n---"
+    files["odd"] = "members: a\nmax_rounds: many\n---"
     files["outer"] = "members: loop\n---"
     for name, text in files.items():
         (tmp_path / f"{name}.md").write_text(f"---\n{text}")
     found = load_subagents(tmp_path)
     assert [(p.file, p.line) for p in found.problems if p.skipped] == [
         ("loop.md", 3),
+        ("odd.md", 3),
         ("outer.md", 2),
     ]
     team, _, _, boss, _ = found.subagents

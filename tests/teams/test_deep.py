@@ -75,6 +75,20 @@ def test_it_works_through_each_api_and_within_the_limits(model, protocol):
     assert (len(model.requests), lead.get_delegations()[2].agent) == (5, "general-purpose")
 
 
+async def test_steering_stays_in_its_context_and_a_malformed_call_is_only_an_error(model, client):
+    team = Team("t", "T.", agents=members(model, "a"), mode="deep", needs_approval=["delegate"])
+    model.script |= {
+        "Go.": [[gate := model.gate(), "Draft."]],
+        "Again.": [Call("task", "[1]"), "Final."],
+    }
+    lead = LeadAgent(client, subagents=[team])
+    running = asyncio.create_task(lead.delegate("t", "Go."))
+    await eventually(gate.reached.is_set)
+    lead.steer(lead.get_delegations()[0].delegation_id, "Again.")
+    gate.open()
+    assert (await running).outcome.answer == "Final."
+
+
 async def test_stop_ends_the_graph(model, client):
     team = Team("t", "T.", agents=members(model, "a"), mode="deep")
     model.script |= {SUPERVISOR: [task("a"), echo], role("a"): [[gate := model.gate()]]}

@@ -66,13 +66,17 @@ async def test_a_lesson_is_learnt_in_the_background_and_reaches_the_model_after_
     assert (note.importance, note.uses) == (5, 1)
 
 
-async def test_background_work_is_cancelled_cleanly(model, client, team, tmp_path):
+async def test_background_work_holds_nothing_up_and_is_cancelled_cleanly(
+    model, client, team, tmp_path
+):
     model.script[CRITIC] = [[gate := model.gate(), REVIEW]]
-    lead = LeadAgent(client, subagents=[team], memory=Memory(tmp_path / "notes.json", "me"))
-    await lead.delegate("t", "Go.")
+    outer = Team("outer", "O.", agents=[team, *members(model, "c")], mode="sync")
+    lead = LeadAgent(client, subagents=[outer], memory=Memory(tmp_path / "notes.json", "me"))
+    assert (await lead.delegate("outer", "Go.")).outcome.status == "completed"
     await eventually(gate.reached.is_set)
     await lead.finish(0)
-    assert [r.outcome.status for r in lead.get_delegations()[-2:]] == ["cancelled"] * 2
+    cancelled = [r.agent for r in lead.get_delegations() if r.outcome.status == "cancelled"]
+    assert cancelled == ["lessons", "critic"]
     await eventually(gate.abandoned.is_set)
     assert list(tmp_path.iterdir()) == []
 

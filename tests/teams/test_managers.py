@@ -53,6 +53,7 @@ def test_a_loop_ends_at_its_condition_or_its_bound(model, run, checks, ending):
         ({"steps": [step("s", "nobody")]}, "must name some of: a"),
         ({"steps": [step("s", "a", wait_for=["x"])]}, "waits for x"),
         ({"steps": [step("s", "a", wait_for=["s"])]}, "each other"),
+        ({"steps": [step("s", "a", depends_on=[])]}, "depends_on"),
         ({"steps": [step("s", "a")] * 2}, "id of its own"),
         ({"steps": [step("s", "a")], "loop": {"until": "", "max_rounds": 99}}, "from 1 to 5"),
     ],
@@ -63,6 +64,15 @@ def test_a_bad_plan_goes_back_to_the_manager_and_never_runs(model, run, plan, fa
     outcome = run(team).outcome
     assert (outcome.status, fault in outcome.error, len(model.requests)) == ("failed", True, 3)
     assert fault in str(model.conversations[1][-1])
+
+
+def test_the_teams_order_holds_when_a_plan_leaves_a_member_out(model, run):
+    team = Team("t", "T.", agents=members(model, "abc"), after={"b": "a", "c": "b"}, manager="plan")
+    model.script[MANAGER] = in_turn({"steps": [step("1", "c"), step("2", "a")]})
+    assert (run(team).outcome.answer, "from-a" in tasks_for(model, role("c"))[0]) == (
+        "from-c",
+        True,
+    )
 
 
 def test_a_tools_manager_calls_members_and_returns_a_structured_result(model, run):

@@ -27,6 +27,8 @@ SOUND = json.dumps({"decision": "exit", "summary": SUMMARY})
         f'{{"verdict": {SOUND}}}',
         f'A draft: {{"decision": "continue", "summary": ""}}. Final: {SOUND}',
         json.dumps(SOUND),
+        f'{SOUND[:-1]}, "earlier": [{{"decision": "continue", "summary": "Inner."}}]}}',
+        f'Like {{"decision": "continue", "summary": ""}}. Mine: {SOUND[:-1]},}}',
         f"{SOUND[:-1]},}}",
     ],
 )
@@ -36,8 +38,13 @@ def test_json_is_found_wherever_a_model_puts_it(text):
 
 @pytest.mark.parametrize(
     ("text", "fault"),
-    [("No.", "no JSON"), ('{"a":' * 30_000, "no JSON"), ('{"decision": "?"}', "decision: Input")],
-    ids=["prose", "deep", "wrong"],
+    [
+        ("No.", "no whole JSON"),
+        ('{"a":' * 30_000, "no whole JSON"),
+        ('{"decision": "exit", "summary": "Half} a', "no whole JSON"),
+        ('{"decision": "?"}', "decision: Input"),
+    ],
+    ids=["prose", "deep", "cut", "wrong"],
 )
 def test_what_is_wrong_is_said(text, fault):
     with pytest.raises(ValueError, match=fault):
