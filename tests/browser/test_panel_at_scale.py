@@ -65,7 +65,8 @@ def test_only_what_is_asked_for_or_has_changed_is_sent(team, visit, model):
 
     seen = len(tab.frames)
     tab.send("Again")
-    expect(tab.rows.nth(1000)).to_have_attribute("data-status", "completed")
+    # By count: any other unmet `expect` snapshots the whole page, which holds it up for seconds.
+    expect(tab.rows.nth(1000).and_(tab.page.locator("[data-status=completed]"))).to_have_count(1)
     lists = [
         json.loads(f)["custom"]["subagents-list"]
         for f in tab.frames[seen:]

@@ -18,7 +18,8 @@ PASSWORD = "p@ss/word"
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        self._sync = "on" if durable else "off"
         # Not pytest's folder: the server will not run as root, and only root can enter that.
         self._folder = Path(tempfile.mkdtemp(prefix="subagents-postgres-"))
         self._as = {"cwd": self._folder, **({"user": "nobody"} if os.getuid() == 0 else {})}
@@ -44,7 +45,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off"
+        options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories="
+        options += f" -c fsync={self._sync}"
         with (self._folder / "log").open("a") as log:
             command = [self._bin / "postgres", *options.split()]
             self._process = subprocess.Popen(command, stderr=log, **self._as)

@@ -90,7 +90,7 @@ class Tab:
 
     def open_panel(self):
         self.page.get_by_role("button", name="Subagents", exact=True).click()
-        expect(self.panel).to_be_visible()
+        self.panel.wait_for()
 
     def pick(self, text):
         self.rows.filter(has_text=text).first.click()
