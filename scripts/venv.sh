@@ -15,15 +15,25 @@ make_venv() {
     exit 1
 }
 
-# install_project NAME [EXTRAS]
+with_pip() {
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Several times faster. It reads none of pip's settings, so pip takes over if it fails.
+with_uv() {
+    with_pip uv
+    "$venv/bin/uv" pip install --quiet --compile-bytecode --python "$venv/bin/python" "$@" ||
+        with_pip "$@"
+}
+
+# install_project NAME [EXTRAS [INSTALLER]]
 install_project() {
     make_venv
     stamp="$venv/.installed-$1"
     wanted=$(echo "$root" | cat - "$root/pyproject.toml" "$root/requirements.txt" | cksum)
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing into .venv ..." >&2
-        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-            -r "$root/requirements.txt" -e "$root${2:-}"
+        "${3:-with_pip}" -r "$root/requirements.txt" -e "$root${2:-}"
         echo "$wanted" >"$stamp"
     fi
     PATH="$venv/bin:$PATH"
