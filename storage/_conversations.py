@@ -65,7 +65,7 @@ def head(db: sa.Connection, key: Key) -> Head | None:
 
 def read(db: sa.Connection, stored: Head) -> ConversationRecord:
     try:
-        return _parts.join(_parts.Parts(stored.root, blobs(db, parts, stored.pk)))
+        return _parts.join(stored.root, texts(db, parts, stored.pk))
     except (KeyError, ValueError):
         raise StoreError("The conversation is damaged in the store, and was left as is.") from None
 
@@ -84,7 +84,7 @@ def write(
         "title": record.title,
         "created_at": utc(record.created_at),
         "updated_at": utc(record.updated_at),
-        "size_bytes": sum(map(len, split.data.values())),
+        "size_bytes": sum(split.sizes.values()),
         "root": split.root,
     }
     if stored:
@@ -94,24 +94,21 @@ def write(
         chat_id, scope = key.partition.chat_id, key.partition.scope
         fields.update(chat_id=chat_id, scope=scope, conversation_id=key.id)
         pk = db.execute(conversations.insert().values(fields).returning(c.pk)).scalar_one()
-    if unused := add_blobs(db, parts, pk, split.data) - split.data.keys():
+    there = _digests(db, parts, pk)
+    _insert(db, parts, pk, {h: source() for h, source in split.sources.items() if h not in there})
+    if unused := there - split.sources.keys():
         _drop_parts(db, pk, unused)
     return Head(pk, revision, split.root)
 
 
-def blobs(db: sa.Connection, table: sa.Table, pk: int) -> dict[str, bytes]:
+def texts(db: sa.Connection, table: sa.Table, pk: int) -> dict[str, str]:
     query = sa.select(table.c.sha256, table.c.data).where(table.c.conversation == pk)
-    return {row.sha256: row.data for row in db.execute(query)}
+    return {digest: _parts.to_text(data) for digest, data in db.execute(query)}
 
 
-def add_blobs(db: sa.Connection, table: sa.Table, pk: int, data: dict[str, bytes]) -> set[str]:
-    """Write those that are new, and name those that were there."""
-    stored = set(db.scalars(sa.select(table.c.sha256).where(table.c.conversation == pk)))
-    if new := data.keys() - stored:
-        db.execute(
-            table.insert(), [{"conversation": pk, "sha256": h, "data": data[h]} for h in new]
-        )
-    return stored
+def add_results(db: sa.Connection, pk: int, given: dict[str, str]) -> None:
+    new = given.keys() - _digests(db, results, pk)
+    _insert(db, results, pk, {digest: _parts.to_bytes(given[digest]) for digest in new})
 
 
 def result(db: sa.Connection, key: Key, sha256: str) -> str | None:
@@ -131,6 +128,15 @@ def copy_results(db: sa.Connection, original: Key, pk: int) -> None:
 def utc(moment: datetime) -> datetime:
     """SQLite keeps no zone, so times go in as UTC and come out as UTC."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _digests(db: sa.Connection, table: sa.Table, pk: int) -> set[str]:
+    return set(db.scalars(sa.select(table.c.sha256).where(table.c.conversation == pk)))
+
+
+def _insert(db: sa.Connection, table: sa.Table, pk: int, data: dict[str, bytes]) -> None:
+    if rows := [{"conversation": pk, "sha256": h, "data": part} for h, part in data.items()]:
+        db.execute(table.insert(), rows)
 
 
 def _drop_parts(db: sa.Connection, pk: int, digests: Iterable[str]) -> None:

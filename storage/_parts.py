@@ -1,21 +1,26 @@
 """Splits a conversation into parts named by their hash, so a save writes only the new ones.
 
 Each node of the conversation is a part, and so is each line of a long string in `values`.
-The root part holds the rest, with the hashes in their places.
+The root part holds the rest, with the hashes in their places. Long lists of those are kept in
+pages, which are parts too, so the root stays small.
 """
 
 import hashlib
 import json
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from shinychat.types import ConversationRecord
 
 LONG_STRING = 4096
+PAGE = 16
 
 
 class Parts(NamedTuple):
     root: str
-    data: dict[str, bytes]
+    sizes: dict[str, int]
+    sources: dict[str, Callable[[], bytes]]  # Most parts are stored already, so none is held.
 
 
 def to_bytes(text: str) -> bytes:
@@ -27,44 +32,70 @@ def to_text(data: bytes) -> str:
 
 
 def split(record: ConversationRecord) -> Parts:
-    data: dict[str, bytes] = {}
+    sizes, sources = {}, {}
 
-    def add(part: bytes) -> str:
-        digest = hashlib.sha256(part).hexdigest()
-        data[digest] = part
+    def add(source: Callable[[], bytes]) -> str:
+        digest = hashlib.sha256(part := source()).hexdigest()
+        sizes[digest], sources[digest] = len(part), source
         return digest
 
     def add_json(value: object) -> str:
         # Not orjson: this must take back every integer and string exactly as it was given.
-        return add(json.dumps(value, separators=(",", ":")).encode())
+        part = json.dumps(value, separators=(",", ":")).encode()
+        return add(lambda: part)
 
+    def paged(items: list[Any]) -> object:
+        if len(items) <= PAGE:
+            return items
+        pages = [add_json(items[at : at + PAGE]) for at in range(0, len(items), PAGE)]
+        return {"pages": paged(pages)}
+
+    nodes = [
+        (key, dict(node) | {"turns": add_json(node.turns), "ui": add_json(node.ui)})
+        for key, node in record.nodes.items()
+    ]
     root = dict(record)
     root["created_at"] = record.created_at.isoformat()
     root["updated_at"] = record.updated_at.isoformat()
-    root["nodes"] = {
-        key: dict(node) | {"turns": add_json(node.turns), "ui": add_json(node.ui)}
-        for key, node in record.nodes.items()
-    }
+    root["nodes"] = paged(nodes)
     root["values"] = {
-        key: {"lines": [add(to_bytes(line)) for line in value.split("\n")]}
+        key: {"lines": paged(list(map(add, _lines(value))))}
         if isinstance(value, str) and len(value) > LONG_STRING
         else {"json": add_json(value)}
         for key, value in record.values.items()
     }
-    return Parts(add_json(root), data)
+    return Parts(add_json(root), sizes, sources)
 
 
-def join(parts: Parts) -> ConversationRecord:
+def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
     def load(digest: str) -> Any:
-        return json.loads(parts.data[digest])
+        return json.loads(texts[digest])
 
-    root = load(parts.root)
+    def unpaged(items: Any) -> Any:
+        if isinstance(items, dict) and "pages" in items:
+            return [item for page in unpaged(items["pages"]) for item in load(page)]
+        return items
+
+    root = load(root_digest)
+    root["nodes"] = dict(unpaged(root["nodes"]))
     for node in root["nodes"].values():
         node.update(turns=load(node["turns"]), ui=load(node["ui"]))
     root["values"] = {
-        key: "\n".join(to_text(parts.data[digest]) for digest in value["lines"])
+        key: "\n".join([texts[digest] for digest in unpaged(value["lines"])])
         if "lines" in value
         else load(value["json"])
         for key, value in root["values"].items()
     }
     return ConversationRecord.model_validate(root)
+
+
+def _lines(text: str) -> Iterator[Callable[[], bytes]]:
+    start = 0
+    while start <= len(text):
+        end = found if (found := text.find("\n", start)) >= 0 else len(text)
+        yield partial(_piece, text, start, end)
+        start = end + 1
+
+
+def _piece(text: str, start: int, end: int) -> bytes:
+    return to_bytes(text[start:end])

@@ -18,7 +18,7 @@ from ._conversations import Head, Key
 from ._database import Database
 from ._leases import Leases
 from ._open import open_database
-from ._schema import conversations, credentials, memories, results, spending
+from ._schema import conversations, credentials, memories, spending
 
 Notes = list[dict[str, Any]]
 
@@ -112,7 +112,7 @@ class SqlStore(ConversationStore):
 
         def work(db: sa.Connection) -> bool:
             if stored := sql.head(db, key):
-                sql.add_blobs(db, results, stored.pk, {sha256: _parts.to_bytes(text)})
+                sql.add_results(db, stored.pk, {sha256: text})
             return stored is not None
 
         return await self._database.run(work, lock=key.lock)

@@ -21,7 +21,7 @@ class Whole(NamedTuple):
     """A conversation with its large results."""
 
     record: ConversationRecord
-    results: dict[str, bytes]
+    results: dict[str, str]
 
 
 def list_all(
@@ -40,7 +40,7 @@ def owners(database: Database) -> set[str]:
 def read_whole(database: Database, key: Key) -> Whole | None:
     def work(db: sa.Connection) -> Whole | None:
         stored = sql.head(db, key)
-        return Whole(sql.read(db, stored), sql.blobs(db, results, stored.pk)) if stored else None
+        return Whole(sql.read(db, stored), sql.texts(db, results, stored.pk)) if stored else None
 
     return database.transact(work)
 
@@ -56,7 +56,7 @@ def write_whole(
         if not dry_run and copied in ("new", "replaced"):
             stored = sql.write(db, key, stored, whole.record, split)
         if not dry_run and stored and copied != "differs":
-            sql.add_blobs(db, results, stored.pk, whole.results)
+            sql.add_results(db, stored.pk, whole.results)
         return copied
 
     return database.transact(work, lock=key.lock)

@@ -125,14 +125,15 @@ async def _read_report(
     access = Access(VIEWING, Viewer(partition.scope, sees))
     archive = Archive(stored.values.get(VALUES_KEY))
     scopes = archive.scopes_of(meta.id)
-    saved = [item.record for scope in scopes for item in archive.items(scope)]
+    saved = [item for scope in scopes for item in archive.items(scope)]
     notes = archive.problems(*scopes)
     if left_out := sum(map(archive.left_out, scopes)):
         notes.append(_words.left_out(left_out))
     if sees == "none":
         saved, notes = [], ["The disclosure setting hides all subagents."]
     alive = await store.get_leases()
-    records = read([as_interrupted(r, alive) for r in saved], access, transcript=whole).records
+    current = [as_interrupted(item, alive).record for item in saved]
+    records = read(current, access, transcript=whole).records
 
     async def open_result(record: DelegationRecord, reference: Reference) -> str | None:
         text = await store.get_result(partition, meta.id, reference.sha256)

@@ -5,9 +5,9 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from ..records import DelegationRecord
 from ..records._archive import VALUES_KEY, Archive
 from ..records._disclosure import Scope
+from ..records._encoded import Encoded
 from ..runtime._threads import in_thread
 from ._history import SubagentHistory
 from ._reading import as_interrupted
@@ -37,15 +37,13 @@ class Elsewhere:
         self._said: str | None = None
         self._task: asyncio.Task[None] | None = None
 
-    def current(self, saved: list[DelegationRecord], scope: Scope) -> list[DelegationRecord]:
+    def current(self, saved: list[Encoded], scope: Scope) -> list[Encoded]:
         """Saved records that are not this tab's own, as they stand now."""
-        records = {record.delegation_id: record for record in saved}
-        later = self._later.items(scope) if self._opened is self._history._archive else []
-        for record in (item.record for item in later):
-            known = records.get(record.delegation_id)
-            if known is None or not known.outcome.settled:
-                records[record.delegation_id] = record
-        return [as_interrupted(record, self._store.leases) for record in records.values()]
+        items = {item.id: item for item in saved}
+        for item in self._later.items(scope) if self._opened is self._history._archive else []:
+            if item.id not in items or not items[item.id].outline.outcome.settled:
+                items[item.id] = item
+        return [as_interrupted(item, self._store.leases) for item in items.values()]
 
     def follow_open_conversation(self) -> None:
         conversation_id = self._history.conversation_id()

@@ -18,6 +18,7 @@ from ..records._disclosure import (
     check_max_bytes,
     redacted,
 )
+from ..records._encoded import Encoded
 from ..runtime._lead import LeadAgent
 from ..runtime._threads import in_thread
 from ._access import REFUSED, Access, Gate
@@ -29,7 +30,7 @@ from ._view import View
 
 DEFAULT_MAX_BYTES = 16 * 1024**2
 
-Current = Callable[[list[DelegationRecord], Scope], list[DelegationRecord]]
+Current = Callable[[list[Encoded], Scope], list[Encoded]]
 
 log = logging.getLogger("subagents")
 
@@ -136,10 +137,14 @@ class SubagentHistory:
         access = self._gate.to_read(conversation_id)
         if not access.saved:
             raise DisclosureError(REFUSED)
-        records = self._saved(conversation_id, access.scope)
-        if not records and not self._held(conversation_id).left_out(access.scope):
+        items = self._saved(conversation_id, access.scope)
+        if not items and not self._held(conversation_id).left_out(access.scope):
             return None
-        asked = [record for record in records if delegation_id in (None, record.delegation_id)]
+        asked = [
+            item.record if transcript else item.outline
+            for item in items
+            if delegation_id in (None, item.id)
+        ]
         reading = anywhere(lambda: read(asked, access, transcript=transcript))
         self._read_problem = reading.problem
         return reading.records
@@ -151,15 +156,15 @@ class SubagentHistory:
         access = self._gate.to_read(conversation_id)
         if not access.saved:
             return Status(conversation_id, None, None, None, None, REFUSED)
-        records = self._saved(conversation_id, access.scope)
-        settled = [record for record in records if record.outcome.settled]
+        items = self._saved(conversation_id, access.scope)
+        settled = [item for item in items if item.outline.outcome.settled]
         archive = self._held(conversation_id)
         faults = (self._save_problem, self._read_problem) if archive is self._archive else ()
         return Status(
             conversation_id,
             saved=len(settled),
-            running=len(records) - len(settled),
-            without_transcript=sum(not record.transcript for record in settled),
+            running=len(items) - len(settled),
+            without_transcript=sum(not item.has_transcript for item in settled),
             left_out=archive.left_out(access.scope),
             problem=" ".join(filter(None, [*archive.problems(access.scope), *faults])) or None,
         )
@@ -220,7 +225,7 @@ class SubagentHistory:
         view = View(conversation_id, access := self._gate.to_read(conversation_id, live=True))
         if records and access.saved:
             view.sources.update(
-                {r.delegation_id: r for r in self._saved(conversation_id, access.scope)}
+                {item.id: item for item in self._saved(conversation_id, access.scope)}
             )
         if records and access.live:
             view.sources.update({live.id: live for live in self._lead._ledger.of(conversation_id)})
@@ -273,24 +278,18 @@ class SubagentHistory:
         items = (
             self._held(conversation_id).items(access.scope) if conversation_id and access else []
         )
-        found = (item.record for item in items if item.record.delegation_id == delegation_id)
-        return next(map(as_interrupted, found), None)
+        return next((as_interrupted(i).record for i in items if i.id == delegation_id), None)
 
     def _watched(self) -> object:
         with reactive.isolate():
             conversation_id = self.conversation_id()
             return conversation_id and self._gate.to_read(conversation_id, live=True)
 
-    def _saved(self, conversation_id: str, scope: Scope) -> list[DelegationRecord]:
+    def _saved(self, conversation_id: str, scope: Scope) -> list[Encoded]:
         ours = {delegation.id for delegation in self._lead._ledger.of(conversation_id)}
-        saved = {
-            item.record.delegation_id: item.record
-            for item in self._held(conversation_id).items(scope)
-        }
+        saved = {item.id: item for item in self._held(conversation_id).items(scope)}
         others = self._current([saved[key] for key in saved if key not in ours], scope)
-        saved |= {
-            record.delegation_id: record for record in others if record.delegation_id not in ours
-        }
+        saved |= {item.id: item for item in others if item.id not in ours}
         return list(saved.values())
 
     def _held(self, conversation_id: str) -> Archive:

@@ -3,9 +3,10 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
-from ..records import DelegationRecord, Retention
+from ..records import DelegationRecord
 from ..records._disclosure import RedactionFault, redacted
-from ..records._fit import Encoded, fit
+from ..records._encoded import Encoded, outline_of
+from ..records._fit import fit
 from ._access import Access
 
 
@@ -25,7 +26,7 @@ def read(
     shown, problem = [], None
     for record in records:
         try:
-            shown.append(redacted(policy, record if transcript else _outcome(record), requester))
+            shown.append(redacted(policy, record if transcript else outline_of(record), requester))
         except RedactionFault as fault:
             problem = f"Some subagents are not shown: {fault}."
     if policy.max_bytes is not None:
@@ -36,16 +37,9 @@ def read(
     return Reading(shown, problem)
 
 
-def as_interrupted(record: DelegationRecord, alive: Container[str] = ()) -> DelegationRecord:
+def as_interrupted(item: Encoded, alive: Container[str] = ()) -> Encoded:
     """A stub reads as interrupted, unless some process says that it is `alive`."""
-    if record.outcome.settled or record.delegation_id in alive:
-        return record
-    outcome = record.outcome.model_copy(update={"status": "interrupted"})
-    return record.model_copy(update={"outcome": outcome})
-
-
-def _outcome(record: DelegationRecord) -> DelegationRecord:
-    if not record.transcript:
-        return record
-    retention = Retention(transcript="not_requested")
-    return record.model_copy(update={"transcript": (), "retention": retention})
+    if item.outline.outcome.settled or item.id in alive:
+        return item
+    outcome = item.outline.outcome.model_copy(update={"status": "interrupted"})
+    return Encoded(item.record.model_copy(update={"outcome": outcome}))

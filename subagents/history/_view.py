@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..records import DelegationRecord
+from ..records._encoded import Encoded
 from ..runtime._delegation import Delegation
 from ._access import Access
 from ._pump import anywhere
@@ -15,7 +16,7 @@ class View:
 
     conversation_id: str | None
     access: Access
-    sources: dict[str, DelegationRecord | Delegation] = field(default_factory=dict)
+    sources: dict[str, Encoded | Delegation] = field(default_factory=dict)
 
     @property
     def grant(self) -> object:
@@ -25,7 +26,9 @@ class View:
     def unredacted(self, delegation_id: str, *, transcript: bool = True) -> DelegationRecord:
         """Call it on the event loop, where live records change."""
         source = self.sources[delegation_id]
-        return source.record(stub=not transcript) if isinstance(source, Delegation) else source
+        if isinstance(source, Delegation):
+            return source.record(stub=not transcript)
+        return source.record if transcript else source.outline
 
     def running(self, delegation_id: object) -> Delegation | None:
         source = self.sources.get(delegation_id) if isinstance(delegation_id, str) else None

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ._disclosure import Scope
-from ._fit import Encoded, fit
+from ._encoded import Encoded
+from ._fit import fit
 from ._format import Document, Line, NewerFormat, Section, decode, encode, line_overhead
 from ._models import DelegationRecord
 from ._text import utf8_size
@@ -47,15 +48,12 @@ class Archive:
         return [scope for scope in scopes if scope.get(CONVERSATION_KEY) == conversation_id]
 
     def unsettled(self) -> set[str]:
-        saved = (line.item.record for line in self._document.lines)
-        return {record.delegation_id for record in saved if not record.outcome.settled}
+        return {item.id for _, item in self._document.lines if not item.outline.outcome.settled}
 
     def finished(self) -> set[str]:
         """The delegations that no later save has anything to add to."""
-        saved = (line.item.record for line in self._document.lines)
-        return {record.delegation_id for record in saved if record.outcome.settled} | {
-            key for key, status in self._left_out.items() if status == "settled"
-        }
+        saved = {item.id for _, item in self._document.lines if item.outline.outcome.settled}
+        return saved | {key for key, status in self._left_out.items() if status == "settled"}
 
     def problems(self, *scopes: Scope) -> list[str]:
         """What is carried but cannot be shown under `scopes`."""
@@ -85,7 +83,7 @@ class Archive:
         `withheld` names records that the redactor failed on. If anything is added, they are
         counted as left out, until a later save gets them.
         """
-        items = {item.record.delegation_id: item for item in self.items(scope)}
+        items = {item.id: item for item in self.items(scope)}
         new = {
             record.delegation_id: _bounded(record, max_record_bytes)
             for record in records
@@ -99,10 +97,10 @@ class Archive:
         # A stub that was left out gets a new chance now that it has settled.
         counted = max(0, self.left_out(scope) - len(new.keys() & self._left_out.keys()))
         known = {key: "withheld" for key in withheld if key not in self._left_out}
-        known |= {key: _stage(item.record) for key, item in items.items()}
+        known |= {key: _stage(item.outline) for key, item in items.items()}
         known |= {r.delegation_id: _stage(r) for r in records if r.delegation_id in new}
         candidates = [item for item in (items | new).values() if item]
-        candidates.sort(key=lambda item: item.record.started_at)
+        candidates.sort(key=lambda item: item.outline.started_at)
         kept = self._store(scope, candidates, max_bytes, total=counted + len(known))
         for key, stage in known.items():
             if key in kept:
@@ -137,7 +135,7 @@ class Archive:
             raise NoRoom("what must be kept already fills max_bytes")
         kept = [item for item in fit(items, room, line_overhead(index)) if item]
         self._write(document(kept))
-        return {item.record.delegation_id for item in kept}
+        return {item.id for item in kept}
 
     def _write(self, document: Document) -> None:
         self.value, self._document = encode(document), document

@@ -1,41 +1,16 @@
 """Fits records into a number of bytes: outcomes first, then transcripts, newest first."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 
-import orjson
-
-from ._models import DelegationRecord, Entry, Gap, Message, Retention, ToolCall
-from ._text import clip, map_text, utf8_size
+from ._encoded import Encoded
+from ._models import Entry, Gap, Message, Retention, ToolCall
+from ._text import clip, map_text
 
 # Characters kept of each long text, tried in turn.
 _CLIPS = (65_536, 16_384, 4_096, 1_024, 256)
-
-
-def to_json(value: object) -> str:
-    """JSON that is one line to every reader, `str.splitlines()` included."""
-    text = orjson.dumps(value).decode()
-    if not text.isascii():
-        for separator in "\x85\u2028\u2029":
-            text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return text
-
-
-class Encoded:
-    """A record with its JSON, which is worked out once."""
-
-    def __init__(self, record: DelegationRecord, json: str | None = None) -> None:
-        self.record = record
-        self.json = json or to_json(record.model_dump(mode="json", exclude_none=True))
-        self.size = utf8_size(self.json)
-
-    @cached_property
-    def _without_transcript(self) -> "Encoded":
-        return Encoded(self.record._omit_transcript("size"))
-
-    @property
-    def bare(self) -> "Encoded":
-        return self._without_transcript if self.record.transcript else self
+# The bytes of an empty task. With less room, old transcripts need not even be parsed.
+_LEAST_TRANSCRIPT = 40
 
 
 def fit(items: Sequence[Encoded], room: int, overhead: int = 0) -> list[Encoded | None]:
@@ -64,7 +39,8 @@ def _within(item: Encoded, size: int) -> Encoded | None:
     """The item with as much of its transcript as fits."""
     if item.size <= size:
         return item
-    entries = item.record.transcript
+    if size - item.bare.size < _LEAST_TRANSCRIPT or not (entries := item.record.transcript):
+        return None
     shortest = _shortened(item, _cut_middle(tuple(_clip(e, _CLIPS[-1]) for e in entries), 0))
     if shortest.size > size:
         return None

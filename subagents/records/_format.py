@@ -2,14 +2,18 @@
 
 import json
 import re
+from array import array
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from ._disclosure import Scope
-from ._fit import Encoded, to_json
+from ._encoded import Encoded, to_json
 from ._models import DelegationRecord
 
 VERSION = 1
@@ -17,7 +21,7 @@ MAX_LINES = 500_000
 
 _OPEN = ',"delegations":['
 _CLOSE = "]}"
-_LINE = re.compile(r'\{"scope":(\d{1,6}),"record":')
+_LINE = re.compile(r'\{"scope":(\d{1,6}),(?:"crc32":"([0-9a-f]{8})",)?"record":')
 
 
 class Section(BaseModel):
@@ -54,7 +58,7 @@ class NewerFormat(Exception):
 
 
 def line_overhead(section: int) -> int:
-    return len(f'\n,{{"scope":{section},"record":}}')
+    return len(f'\n,{{"scope":{section},"crc32":"12345678","record":}}')
 
 
 def encode(document: Document) -> str:
@@ -66,7 +70,12 @@ def encode(document: Document) -> str:
         parts += (separator, value)
         separator = "\n,"
     for section, item in document.lines:
-        parts += (separator, f'{{"scope":{section},"record":', item.json, "}")
+        parts += (
+            separator,
+            f'{{"scope":{section},"crc32":"{item.crc32}","record":',
+            item.json,
+            "}",
+        )
         separator = "\n,"
     return "".join([*parts, "\n", _CLOSE])
 
@@ -80,24 +89,25 @@ def decode(text: str) -> Document:
 
     readable: dict[tuple[int, str], Line] = {}
     unreadable = []
-    for raw in lines:
-        line = _read_line(raw, len(header.scopes))
-        if line and (key := (line.section, line.item.record.delegation_id)) not in readable:
+    for source in lines:
+        if not (raw := source()):
+            continue
+        line = _read_line(raw, source, len(header.scopes))
+        if line and (key := (line.section, line.item.id)) not in readable:
             readable[key] = line
         else:
             unreadable.append(_set_aside(raw))
     return Document(header.scopes, tuple(readable.values()), tuple(unreadable))
 
 
-def _split(text: str) -> tuple[_Header, list[str]]:
-    if text.count("\n") > MAX_LINES:
-        raise ValueError("too many lines")
-    text = text.removeprefix("\ufeff")
-    first, *rest = text.strip().split("\n")
-    if first.rstrip().endswith(_OPEN):
-        lines = [stripped for line in rest if (stripped := line.strip().removeprefix(","))]
-        if lines[-1:] == [_CLOSE]:
-            lines.pop()
+def _split(text: str) -> tuple[_Header, Iterator[Callable[[], str]]]:
+    """Each line is cut out when it is wanted, so that the text is not in memory twice."""
+    text = text.removeprefix("\ufeff").strip()
+    ends = _line_ends(text)
+    if (first := text[: ends[0]]).rstrip().endswith(_OPEN):
+        if text[ends[-2] if len(ends) > 1 else ends[0] :].strip() == _CLOSE:
+            ends.pop()
+        lines = (partial(_cut, text, *span) for span in pairwise(ends))
         return _read_header(orjson.loads(first + _CLOSE)), lines
 
     # Another program may have parsed the JSON and laid it out afresh.
@@ -106,11 +116,28 @@ def _split(text: str) -> tuple[_Header, list[str]]:
     entries = whole.get("delegations")
     if not isinstance(entries, list) or len(entries) > MAX_LINES:
         raise ValueError("no list of delegations")
-    return header, [to_json(_scope_first(entry)) for entry in entries]
+    return header, iter([partial(str, to_json(_in_our_order(entry))) for entry in entries])
 
 
-def _scope_first(entry: Any) -> Any:
-    return {"scope": None, **entry} if isinstance(entry, dict) and "scope" in entry else entry
+def _cut(text: str, start: int, end: int) -> str:
+    return text[start:end].strip().removeprefix(",")
+
+
+def _line_ends(text: str) -> "array[int]":
+    """`find` is many times faster than `split`, and copies nothing."""
+    ends, at = array("q"), -1
+    while (at := text.find("\n", at + 1)) >= 0:
+        ends.append(at)
+        if len(ends) > MAX_LINES:
+            raise ValueError("too many lines")
+    ends.append(len(text))
+    return ends
+
+
+def _in_our_order(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    return {key: entry[key] for key in ("scope", "crc32") if key in entry} | entry
 
 
 def _read_header(value: Any) -> _Header:
@@ -122,13 +149,13 @@ def _read_header(value: Any) -> _Header:
     return header
 
 
-def _read_line(raw: str, sections: int) -> Line | None:
+def _read_line(raw: str, source: Callable[[], str], sections: int) -> Line | None:
     start = _LINE.match(raw)
     if not start or not raw.endswith("}") or int(start[1]) >= sections:
         return None
-    body = raw[start.end() : -1]
+    body = slice(start.end(), -1)
     try:
-        return Line(int(start[1]), Encoded(DelegationRecord.model_validate_json(body), body))
+        return Line(int(start[1]), Encoded.read(raw[body], start[2], lambda: source()[body]))
     except ValueError:
         return None
 
@@ -148,6 +175,11 @@ def json_schema() -> dict[str, Any]:
 
     class SavedDelegation(BaseModel):
         scope: NonNegativeInt = Field(description="An index into `scopes`.")
+        crc32: str | None = Field(
+            default=None,
+            pattern="^[0-9a-f]{8}$",
+            description="Of the UTF-8 text of `record`. If it matches, no damage is looked for.",
+        )
         record: DelegationRecord
 
     class SavedSubagents(_Header):

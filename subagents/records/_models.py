@@ -159,8 +159,8 @@ class DelegationRecord(_Frozen):
     outcome: Outcome
     usage: Usage = Usage()
     retention: Retention = Retention()
-    transcript: tuple[Entry, ...] = ()
     steps: tuple[Step, ...] | None = Field(default=None, description="Only a team has them.")
+    transcript: tuple[Entry, ...] = ()  # Last, so that a reader can stop before it.
 
     def _omit_transcript(self, reason: Reason) -> Self:
         retention = Retention(transcript="omitted", reason=reason)

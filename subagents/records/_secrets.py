@@ -69,6 +69,11 @@ _RULES = [
         ),
     )
 ]
+_PATTERNS_AT = {
+    opening: [pattern for others, pattern in _RULES if opening in others]
+    for openings, _ in _RULES
+    for opening in openings
+}
 
 
 def mask_secrets(record: Maskable, requester: object = None) -> Maskable:
@@ -94,8 +99,8 @@ def _mask(text: str) -> str:
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
     lower = text.encode("ascii", "replace").lower().decode()  # of the same length
-    for openings, pattern in _RULES:
-        for opening in openings:
+    for opening in filter(lower.__contains__, _PATTERNS_AT):
+        for pattern in _PATTERNS_AT[opening]:
             position = 0
             while (position := lower.find(opening, position)) >= 0:
                 if found := pattern.match(text, position):

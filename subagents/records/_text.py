@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import operator
 import re
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -10,10 +11,10 @@ from pydantic import BaseModel
 
 T = TypeVar("T")
 
-# Names, marks and encoded images: changing these would break a record, not tidy it.
+# Names, marks, figures and encoded images: changing these would break a record, not tidy it.
 _NOT_PROSE = frozenset(
     {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
-    | {"kind", "role", "status", "retention", "steering"}
+    | {"kind", "role", "status", "retention", "steering", "usage", "started_at", "ended_at"}
 )
 
 
@@ -35,14 +36,22 @@ def clip(text: str, limit: int) -> str:
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:
-    """A copy of a record, or of a part of one, with `change` applied to all its prose."""
+    """A record, or a part of one, with `change` applied to all its prose.
+
+    It is copied only where something changed.
+    """
     if isinstance(value, str):
         return cast(T, change(value))
     if isinstance(value, tuple):
-        return cast(T, tuple(map_text(item, change) for item in value))
+        items = tuple([map_text(item, change) for item in value])
+        return value if all(map(operator.is_, items, value)) else cast(T, items)
     if isinstance(value, BaseModel):
-        fields = {name: map_text(item, change) for name, item in value if name not in _NOT_PROSE}
-        return value.model_copy(update=fields)
+        changed = {
+            name: new
+            for name, old in vars(value).items()
+            if old and name not in _NOT_PROSE and (new := map_text(old, change)) is not old
+        }
+        return value.model_copy(update=changed) if changed else value
     return value
 
 

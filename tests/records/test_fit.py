@@ -1,5 +1,6 @@
 from subagents.records import File, Gap, Message
-from subagents.records._fit import Encoded, fit
+from subagents.records._encoded import Encoded
+from subagents.records._fit import fit
 
 from ..support.records import record
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subagents.records._archive import Archive, NoRoom
+from subagents.records._encoded import checksum
 from subagents.records._format import decode, json_schema
 
 from ..support.apps import ROOT
@@ -129,3 +130,32 @@ def test_extreme_texts_are_read_in_memory_bounded_by_their_size(make):
         tracemalloc.stop()
     assert peak < 40 * len(text) + 1_000_000
     check_any(text)
+
+
+def test_damage_inside_a_transcript_is_found_on_opening():
+    archive = Archive(GOOD.replace('"kind":"tool_call"', '"kind":"tool_cal', 1))
+    assert [item.id for item in archive.items(SCOPE)] == ["d2", "d3"]
+    assert archive.problems(SCOPE)
+
+
+def test_a_bad_transcript_with_a_good_checksum_is_kept_and_reads_as_left_out():
+    (item,) = Archive(text := text_of(record(1))).items(SCOPE)
+    bad = item.json.replace('"transcript":[', '"transcript":[7,')
+    archive = Archive(text.replace(item.json, bad).replace(item.crc32, checksum(bad)))
+    (found,) = [item.record for item in archive.items(SCOPE)]
+    assert (found.outcome, found.retention.transcript) == (record(1).outcome, "omitted")
+    archive.add(SCOPE, [record(2)], max_bytes=10**7)
+    assert bad in archive.value
+
+
+def test_text_that_looks_like_a_transcript_stays_text():
+    odd = record(1, answer=',"transcript":[]}')
+    (item,) = Archive(text_of(odd)).items(SCOPE)
+    assert (item.outline.outcome, item.outline.transcript, item.record) == (odd.outcome, (), odd)
+
+
+@pytest.mark.parametrize(("answer", "is_ascii"), [("café 🙂", True), ("東京🙂" * 500, False)])
+def test_a_few_wide_characters_are_escaped_and_many_are_not(answer, is_ascii):
+    text = text_of(record(1, answer=answer))
+    assert (text.isascii(), "🙂" in text) == (is_ascii, False)
+    assert records_of(text) == [record(1, answer=answer)]

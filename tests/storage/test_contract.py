@@ -17,7 +17,7 @@ from storage._conversations import Key
 from storage._schema import metadata
 from subagents.runtime._threads import wait_for
 
-from ..support.stores import MINE, ODD, connected, conversation, query, statements_of
+from ..support.stores import MINE, ODD, bytes_in, connected, conversation, query, statements_of
 from ..support.waiting import eventually
 
 
@@ -72,6 +72,21 @@ async def test_a_save_is_one_transaction_of_what_changed_and_a_list_reads_no_bod
     with statements_of(store) as sent:
         assert len(await store.list(MINE)) == 1
     assert not any("subagents_parts" in statement for statement, _ in sent)
+
+
+@pytest.mark.parametrize("size", [17, 256, 1_000])
+async def test_one_more_line_and_message_cost_little_however_many_there_are(store, size):
+    record = conversation(text="\n".join(f"{n:300}" for n in range(size)))
+    for number in range(size):
+        record.append_linear([{"role": "user", "contents": [{"text": f"message {number}"}]}])
+    await store.put(MINE, record)
+    record.values["text"] += "\nnew"
+    record.append_linear([{"role": "user", "contents": [{"text": "new"}]}])
+    with statements_of(store) as sent:
+        await store.put(MINE, record)
+    (rows,) = [rows for statement, rows in sent if "INSERT INTO subagents_parts" in statement]
+    assert 0 < bytes_in(rows) < 12_000
+    assert await store.get(MINE, "c1") == record
 
 
 async def test_of_many_writes_on_one_revision_exactly_one_wins(store, store_url):

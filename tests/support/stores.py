@@ -49,3 +49,13 @@ def statements_of(store):
     yield sent
     for event, listener in listeners.items():
         sa.event.remove(store._database.engine, event, listener)
+
+
+def bytes_in(parameters):
+    """The size of the text and binary values that were sent with statements."""
+    if isinstance(parameters, dict):
+        parameters = list(parameters.values())
+    if isinstance(parameters, list | tuple):
+        return sum(map(bytes_in, parameters))
+    value = getattr(parameters, "obj", parameters)  # Each driver wraps bytes.
+    return len(value) if isinstance(value, str | bytes) else 0

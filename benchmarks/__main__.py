@@ -1,0 +1,18 @@
+"""Runs the named benchmarks, or all. docs/figures.md has the method and the results."""
+
+import asyncio
+import importlib
+import random
+import sys
+
+from .method import missed
+
+NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"There is no benchmark {unknown.pop()!r}. They are: {', '.join(NAMES)}.")
+    for name in sys.argv[1:] or NAMES:
+        random.seed(1)
+        asyncio.run(importlib.import_module(f"benchmarks.{name}").run())
+    sys.exit(f"\nMissed: {'; '.join(missed)}." if missed else 0)

@@ -1,0 +1,37 @@
+"""The library in an app of one's own, which also answers pings. STORE is a URL or a folder."""
+
+import os
+
+from chatlas import ChatAuto
+from shiny import App, reactive
+from shinychat import chat_drawer, page_chat
+from shinychat.types import FileConversationStore
+
+from storage import open_store
+from subagents import DelegationDisclosure, LeadAgent, Subagent, mask_secrets, subagent_chat
+from subagents.ui import subagent_chat_server, subagent_chat_ui
+
+
+async def look_up(key: str) -> str:
+    """Looks a key up."""
+    return f"value of {key}"
+
+
+client = ChatAuto()
+worker = Subagent("worker", "Looks keys up.", tools=[look_up])
+policy = DelegationDisclosure(authorize=lambda requester, scope: True, redact=mask_secrets)
+place = os.environ["STORE"]
+store = open_store(place) if "://" in place else FileConversationStore(place)
+
+
+def server(input, output, session):
+    lead = LeadAgent(client, subagents=[worker], delegation_disclosure=policy)
+    saved = subagent_chat(lead=lead, requester=lambda: None, store=store, owner=session.user)
+    subagent_chat_server("panel", saved)
+
+    @reactive.effect
+    async def pong():
+        await session.send_custom_message("pong", {"number": input.ping()})
+
+
+app = App(page_chat("Pings", drawer=chat_drawer(subagent_chat_ui("panel"))), server)

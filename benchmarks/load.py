@@ -1,0 +1,140 @@
+"""Many users at once, each delegating in a conversation of their own, and then leaving."""
+
+import asyncio
+import random
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import httpx
+import psutil
+from shinychat.types import ConversationPartition
+
+from storage import open_store
+from tests.support.apps import records_in
+from tests.support.postgres import Postgres
+from tests.support.stores import query
+
+from .method import at_most, heading, ms, show
+from .model import question, running_model, words
+from .serving import serving
+from .users import PATIENCE, visiting
+
+# Two subagents, in four rounds of requests: about 1.3 s at the model.
+WORK = {"agents": 2, "chunks": 20, "wait": 0.2, "pace": 0.015}
+SETTLING_SECONDS = 10
+
+
+@dataclass
+class Report:
+    alone: float  # the seconds that a reply takes with nobody else there
+    seconds: list[float]
+    cpu: float
+    memory: dict[str, int]  # resident, of all the app's processes
+
+
+async def crowd(url, *, users, processes, replies, pause, settle=0):
+    """Raises at any error, missing record or visitor that stays in memory.
+
+    Each user waits `pause` seconds on average before each message.
+    """
+    with tempfile.TemporaryDirectory() as folder, running_model() as model, ExitStack() as stack:
+        env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
+        apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
+        watched = [psutil.Process(app.process.pid) for app in apps]
+        asked, seconds, memory = defaultdict(list), [], {}
+
+        def weigh(moment):
+            memory[moment] = sum(process.memory_info().rss for process in watched)
+
+        def cpu():
+            return sum(sum(process.cpu_times()[:2]) for process in watched)
+
+        async def reply(name, user):
+            asked[name].append(question(**WORK))
+            return await user.ask(asked[name][-1])
+
+        async def visit(number):
+            name, chance = f"user{number}", random.Random(number)
+            await asyncio.sleep(chance.uniform(0, pause))
+            async with visiting(apps[number % processes], name) as user:
+                for _ in range(replies):
+                    await asyncio.sleep(chance.uniform(0, 2 * pause))
+                    seconds.append(await reply(name, user))
+                await user.until(lambda: len(user.rows) == replies * WORK["agents"])
+                if await finished.wait() == 0:
+                    weigh("full")
+
+        for number, app in enumerate(apps):
+            async with visiting(app, name := f"first{number}") as user:
+                alone = [await reply(name, user) for _ in range(2)][-1]
+        await asyncio.sleep(settle)
+        weigh("start")
+        finished, before = asyncio.Barrier(users), cpu()
+        async with asyncio.TaskGroup() as tasks:
+            for number in range(users):
+                tasks.create_task(visit(number))
+        used = cpu() - before
+        await asyncio.sleep(settle)
+        weigh("end")
+
+        for app in apps:
+            await asyncio.to_thread(check_all_left, app)
+        for questions in asked.values():
+            for one in questions:
+                model.check(one)
+    await check_records(url, asked)
+    return Report(alone, seconds, used, memory)
+
+
+def check_all_left(app):
+    deadline = time.monotonic() + PATIENCE / 4
+    while held := httpx.get(f"{app.url}leads", trust_env=False, timeout=PATIENCE).json():
+        assert time.monotonic() < deadline, f"{held} visitors are still in memory."
+        time.sleep(0.5)
+
+
+async def check_records(url, asked):
+    """Each owner has one conversation, which holds all of their work and nobody else's."""
+    assert query(url, "SELECT count(*) FROM subagents_conversations") == [(len(asked),)]
+    answer = "".join(words(WORK["chunks"]))
+    with closing(open_store(url)) as store:
+        for name, questions in asked.items():
+            where = ConversationPartition("chat", f"user:{name}")
+            (listed,) = await store.list(where)
+            conversation = await store.get(where, listed.id)
+            assert len(conversation.path_node_ids()) == 2 * len(questions)
+            found = [
+                (r.task, r.outcome.answer, len(r.transcript)) for r in records_in(conversation)
+            ]
+            tasks = [f"{one} task={n}" for one in questions for n in range(WORK["agents"])]
+            assert found == [(task, answer, 3) for task in tasks], name
+
+
+async def measure(title, url, users, processes):
+    heading(title)
+    start = time.monotonic()
+    report = await crowd(
+        url, users=users, processes=processes, replies=8, pause=20, settle=SETTLING_SECONDS
+    )
+    replies, memory = len(report.seconds), report.memory
+    cuts = statistics.quantiles(report.seconds, n=100)
+    show(
+        "replies, all whole and under their owner", f"{replies} in {time.monotonic() - start:.0f} s"
+    )
+    show("a reply, alone", ms(report.alone))
+    show("a reply, p50 and p99", f"{ms(cuts[49])}, {ms(cuts[98])}")
+    show("CPU for a reply", ms(report.cpu / replies))
+    show("memory at the start, full and at the end", [f"{n / 1e6:.0f} MB" for n in memory.values()])
+    show("memory for a user", f"{(memory['full'] - memory['start']) / users / 1e6:.1f} MB")
+    at_most(f"Memory once {users} users have left", memory["end"] / memory["start"], 1.25)
+
+
+async def run():
+    with tempfile.TemporaryDirectory() as folder:
+        await measure("100 users on one process, with SQLite", f"sqlite:///{folder}/a.db", 100, 1)
+    with Postgres(durable=True) as server:
+        await measure("200 users on two processes, with PostgreSQL", server.new_database(), 200, 2)

@@ -1,0 +1,49 @@
+"""What one user's saves of a 15 MiB conversation cost another user of the same process."""
+
+import asyncio
+import tempfile
+from contextlib import AsyncExitStack, closing
+from functools import partial
+
+from shinychat.types import ConversationPartition
+
+from .conversations import MIB, Visit
+from .method import at_most, heading, medians, ms, show
+from .model import question, running_model
+from .serving import serving
+from .storing import stores_in
+from .users import visiting
+
+
+async def worst_round_trip(model, saver, other):
+    reply = asyncio.create_task(saver.ask(asked := question(agents=1)))
+    trips = []
+    while not reply.done():
+        trips.append(await other.ping())
+        await asyncio.sleep(0.002)
+    await reply
+    model.check(asked)
+    await asyncio.sleep(1.5)  # Whatever follows must not fall in the other store's turn.
+    return max(trips)
+
+
+async def run():
+    heading("Another user's worst round trip, while a reply is saved on top of 15 MiB")
+    async with AsyncExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        model = stack.enter_context(running_model())
+        visit, stores = await Visit().fill(15 * MIB), stores_in(folder)
+        stack.enter_context(closing(stores["ours"]))
+        runs = {}
+        for name, place in {"ours": f"sqlite:///{folder}/a.db", "file": folder}.items():
+            await stores[name].put(ConversationPartition("chat", "saver"), visit.record)
+            env = {**model.env(), "STORE": place}
+            app = stack.enter_context(serving("either_store", folder, env))
+            saver = await stack.enter_async_context(visiting(app, "saver", "c1"))
+            other = await stack.enter_async_context(visiting(app, "other"))
+            await saver.until(lambda s=saver: len(s.rows) == len(visit.lead.get_delegations()))
+            runs[name] = partial(worst_round_trip, model, saver, other)
+        worst = await medians(runs, rounds=11)
+    show("this store", ms(worst["ours"]))
+    show("the file store", ms(worst["file"]))
+    at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.25)

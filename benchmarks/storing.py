@@ -1,0 +1,137 @@
+"""Saving, reopening and listing conversations of 15 MiB, beside shinychat's file store."""
+
+import json
+import os
+import tempfile
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+import psutil
+from shinychat.types import FileConversationStore
+
+from storage import open_store
+from tests.support.stores import bytes_in, statements_of
+
+from .conversations import MIB, WHERE, Visit
+from .method import at_least, at_most, heading, medians, ms, show
+
+LISTED = 100
+
+
+def stores_in(folder):
+    return {"ours": open_store(f"sqlite:///{folder}/a.db"), "file": FileConversationStore(folder)}
+
+
+def compare(name, seconds, target):
+    show("this store", ms(seconds["ours"]))
+    show("the file store", ms(seconds["file"]))
+    at_least(name, seconds["file"] / seconds["ours"], target)
+
+
+async def save_one_more(visit, store):
+    await visit.delegate()
+    start = perf_counter()
+    await store.put(WHERE, visit.save())
+    return perf_counter() - start
+
+
+async def bytes_sent(visit, store):
+    with statements_of(store) as sent:
+        await save_one_more(visit, store)
+    return bytes_in(sent)
+
+
+async def bytes_written(visit, store):
+    before = psutil.Process().io_counters().write_chars
+    await save_one_more(visit, store)
+    return psutil.Process().io_counters().write_chars - before
+
+
+async def reopen(store, count):
+    """Up to all that the panel's list needs: each outcome, through the policy, and the status."""
+    saved = Visit().saved
+    start = perf_counter()
+    saved.on_restore((await store.get(WHERE, "c1")).values)
+    records, status = saved.restored(transcript=False), saved.status()
+    seconds = perf_counter() - start
+    assert (len(records), status.saved, status.problem) == (count, count, None)
+    return seconds
+
+
+async def read_and_parse(store, count):
+    start = perf_counter()
+    parsed = json.loads((await store.get(WHERE, "c1")).values["subagents"])
+    seconds = perf_counter() - start
+    assert len(parsed["delegations"]) == count
+    return seconds
+
+
+async def saving_and_reopening(folder, accents):
+    kind = "text with accents and emoji" if accents else "ASCII text"
+    visit, stores = await Visit(accents=accents).fill(15 * MIB), stores_in(folder)
+    with closing(stores["ours"]) as ours:
+        for store in stores.values():
+            await store.put(WHERE, visit.record)
+        count = len(visit.lead.get_delegations())
+        heading(f"Reopening {visit.size() / MIB:.1f} MiB of {kind} ({count} delegations)")
+        runs = {
+            "ours": partial(reopen, ours, count),
+            "file": partial(read_and_parse, stores["file"], count),
+        }
+        compare(f"Reopening {kind}", await medians(runs, rounds=21), 2)
+
+        heading(f"on_save and put, with one new delegation on top of that {kind}")
+        runs = {name: partial(save_one_more, visit, store) for name, store in stores.items()}
+        compare(f"Saving {kind}", await medians(runs, rounds=11), 4)
+        assert visit.saved.status().without_transcript == 0, "The cap was reached."
+
+
+async def writing(folder):
+    heading("Bytes, to save one new delegation of 30 KB")
+    sizes = {"1.5 MiB": 1.5 * MIB, "15 MiB": 15 * MIB}
+    stores = {name: open_store(f"sqlite:///{folder}/{name}.db") for name in sizes}
+    given = {name: (await Visit().fill(sizes[name]), stores[name]) for name in sizes}
+    sent = await medians({n: partial(bytes_sent, *given[n]) for n in sizes}, rounds=11)
+    written = await medians({n: partial(bytes_written, *given[n]) for n in sizes}, rounds=11)
+    for name, store in stores.items():
+        figures = f"{sent[name] / 1000:.0f} KB to SQLite, which writes {written[name] / 1000:.0f}"
+        show(f"on top of {name}", figures)
+        store.close()
+    at_most("Bytes sent, on top of ten times as much", sent["15 MiB"] / sent["1.5 MiB"], 1.1)
+
+
+async def list_cold(folder, name):
+    """By a store that has just been opened, with its files out of the system's cache."""
+    forget_files(folder)
+    store = (stores := stores_in(folder))[name]
+    with closing(stores["ours"]):
+        start = perf_counter()
+        assert len(await store.list(WHERE)) == LISTED
+        return perf_counter() - start
+
+
+def forget_files(folder):
+    os.sync()
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+async def listing(folder):
+    heading(f"Listing {LISTED} conversations of 15 MiB, cold")
+    visit, stores = await Visit().fill(15 * MIB), stores_in(folder)
+    with closing(stores["ours"]):
+        for number in range(LISTED):
+            for store in stores.values():
+                await store.put(WHERE, visit.record.model_copy(update={"id": f"c{number}"}))
+    runs = {name: partial(list_cold, folder, name) for name in stores}
+    compare("Listing", await medians(runs, rounds=3, warm_up=0), 100)
+
+
+async def run():
+    plain, accented = (partial(saving_and_reopening, accents=a) for a in (False, True))
+    for part in (plain, accented, writing, listing):
+        with tempfile.TemporaryDirectory() as folder:
+            await part(folder)

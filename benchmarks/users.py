@@ -1,0 +1,86 @@
+"""A signed-in user, who speaks Shiny's websocket protocol as the page does."""
+
+import asyncio
+import json
+from collections import Counter
+from contextlib import asynccontextmanager
+from time import perf_counter
+
+from websockets.asyncio.client import connect
+
+from tests.support.visitors import signed_in
+
+from .model import ANSWER
+
+PATIENCE = 120
+
+
+class User:
+    def __init__(self, socket):
+        self.rows = {}  # the panel's
+        self._socket = socket
+        self._seen = Counter()
+        self._text = ""
+        self._news = asyncio.Event()
+
+    async def ask(self, question):
+        """The seconds until the reply has been shown and saved."""
+        start, self._text = perf_counter(), ""
+        await self._set("chat_user_input:shinychat.userInput", {"text": question}, "chunk_end")
+        await self.until(lambda: self._seen["saved"])
+        assert ANSWER in self._text, self._text
+        return perf_counter() - start
+
+    async def ping(self):
+        start = perf_counter()
+        await self._set("ping", self._seen["pong"], "pong")
+        return perf_counter() - start
+
+    async def until(self, condition):
+        async with asyncio.timeout(PATIENCE):
+            while not condition():
+                self._news.clear()
+                await self._news.wait()
+
+    async def _set(self, name, value, answer):
+        before = self._seen[answer]
+        await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
+        await self.until(lambda: self._seen[answer] > before)
+
+    async def _listen(self):
+        async for frame in self._socket:
+            message = json.loads(frame)
+            assert not message.get("errors"), message
+            assert message.get("notification", {}).get("type") != "show", message
+            for kind, content in message.get("custom", {}).items():
+                self._take(kind, content)
+        raise ConnectionError("The app hung up.")
+
+    def _take(self, kind, content):
+        if kind == "shinyChatMessage":
+            kind = content["action"]["type"]
+        if kind == "chunk":
+            self._text += content["action"]["content"]
+        elif kind in ("chunk_end", "history_update"):  # shinychat lists again after each save.
+            self._seen["saved"] = kind == "history_update"
+        elif kind == "subagents-list":
+            self.rows |= content["rows"]
+        self._seen[kind] += 1
+        self._news.set()
+
+
+@asynccontextmanager
+async def visiting(app, name, conversation_id=""):
+    url = f"{app.url.replace('http', 'ws', 1)}websocket/"
+    options = {"proxy": None, "max_size": None, "open_timeout": PATIENCE, "ping_interval": None}
+    inputs = {"chat_history_browser_token": name, "chat_history_url_id": conversation_id}
+    async with (
+        connect(url, additional_headers=signed_in(name), **options) as socket,
+        asyncio.TaskGroup() as tasks,
+    ):
+        user = User(socket)
+        listening = tasks.create_task(user._listen())
+        await socket.send(json.dumps({"method": "init", "data": inputs}))
+        await user.until(lambda: user._seen["history_update"])
+        yield user
+        listening.cancel()
