@@ -31,7 +31,7 @@ def states(first=0):
         result = random.Random(number).randbytes(20_000).hex()
         archive.add({}, [record(number, result=result)], max_bytes=MAX_BYTES)
         state.append_linear([{"role": "user", "contents": [{"text": f"message {number}"}]}])
-        state.values["subagents"] = archive.value
+        state.values["subagents"], state.updated_at = archive.value, state.created_at
         if number >= first:
             yield number, state.model_copy(deep=True)
 

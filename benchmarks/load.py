@@ -25,7 +25,6 @@ from .users import PATIENCE, visiting
 
 # Two subagents, in four rounds of requests: about 1.3 s at the model.
 WORK = {"agents": 2, "chunks": 20, "wait": 0.2, "pace": 0.015}
-SETTLING_SECONDS = 10
 
 
 @dataclass
@@ -34,9 +33,10 @@ class Report:
     seconds: list[float]
     cpu: float
     memory: dict[str, int]  # resident, of all the app's processes
+    blocks: dict[str, int]  # that Python has allocated in them
 
 
-async def crowd(url, *, users, processes, replies, pause, settle=0):
+async def crowd(url, *, users, processes, replies, pause):
     """Raises at any error, missing record or visitor that stays in memory.
 
     Each user waits `pause` seconds on average before each message.
@@ -45,10 +45,15 @@ async def crowd(url, *, users, processes, replies, pause, settle=0):
         env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
         apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
         watched = [psutil.Process(app.process.pid) for app in apps]
-        asked, seconds, memory = defaultdict(list), [], {}
+        asked, seconds, memory, blocks = defaultdict(list), [], {}, {}
 
         def weigh(moment):
             memory[moment] = sum(process.memory_info().rss for process in watched)
+
+        async def settle(moment):
+            held = [await asyncio.to_thread(once_all_left, app) for app in apps]
+            blocks[moment] = sum(one["blocks"] for one in held)
+            weigh(moment)
 
         def cpu():
             return sum(sum(process.cpu_times()[:2]) for process in watched)
@@ -71,30 +76,27 @@ async def crowd(url, *, users, processes, replies, pause, settle=0):
         for number, app in enumerate(apps):
             async with visiting(app, name := f"first{number}") as user:
                 alone = [await reply(name, user) for _ in range(2)][-1]
-        await asyncio.sleep(settle)
-        weigh("start")
+        await settle("start")
         finished, before = asyncio.Barrier(users), cpu()
         async with asyncio.TaskGroup() as tasks:
             for number in range(users):
                 tasks.create_task(visit(number))
         used = cpu() - before
-        await asyncio.sleep(settle)
-        weigh("end")
+        await settle("end")
 
-        for app in apps:
-            await asyncio.to_thread(check_all_left, app)
         for questions in asked.values():
             for one in questions:
                 model.check(one)
     await check_records(url, asked)
-    return Report(alone, seconds, used, memory)
+    return Report(alone, seconds, used, memory, blocks)
 
 
-def check_all_left(app):
-    deadline = time.monotonic() + PATIENCE / 4
-    while held := httpx.get(f"{app.url}leads", trust_env=False, timeout=PATIENCE).json():
-        assert time.monotonic() < deadline, f"{held} visitors are still in memory."
-        time.sleep(0.5)
+def once_all_left(app):
+    deadline = time.monotonic() + PATIENCE / 2
+    while (held := httpx.get(f"{app.url}held", trust_env=False, timeout=PATIENCE).json())["leads"]:
+        assert time.monotonic() < deadline, f"{held['leads']} visitors are still in memory."
+        time.sleep(1)
+    return held
 
 
 async def check_records(url, asked):
@@ -117,9 +119,7 @@ async def check_records(url, asked):
 async def measure(title, url, users, processes):
     heading(title)
     start = time.monotonic()
-    report = await crowd(
-        url, users=users, processes=processes, replies=8, pause=20, settle=SETTLING_SECONDS
-    )
+    report = await crowd(url, users=users, processes=processes, replies=8, pause=20)
     replies, memory = len(report.seconds), report.memory
     cuts = statistics.quantiles(report.seconds, n=100)
     show(
@@ -130,6 +130,8 @@ async def measure(title, url, users, processes):
     show("CPU for a reply", ms(report.cpu / replies))
     show("memory at the start, full and at the end", [f"{n / 1e6:.0f} MB" for n in memory.values()])
     show("memory for a user", f"{(memory['full'] - memory['start']) / users / 1e6:.1f} MB")
+    left = report.blocks["end"] / report.blocks["start"]
+    at_most(f"Python's objects once {users} users have left", left, 1.05)
     at_most(f"Memory once {users} users have left", memory["end"] / memory["start"], 1.25)
 
 

@@ -38,6 +38,8 @@ for name in ("WTTR", "OPEN_METEO", "GEOCODING", "DUCKDUCKGO", "GMAIL"):
     os.environ[f"SUBAGENTS_{name}_URL"] = "http://127.0.0.1:0"
 os.environ["SUBAGENTS_WEB_RESULTS"] = "false"
 
+collect_ignore = [] if os.environ.get("REAL_MODEL_URL") else ["real_model"]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):

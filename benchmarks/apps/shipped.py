@@ -1,6 +1,7 @@
-"""The app as it ships, with the benchmark's agent. /leads counts the visitors still in memory."""
+"""The app as it ships, with the benchmark's agent. /held says what it has in memory."""
 
 import gc
+import sys
 
 from starlette.responses import JSONResponse
 
@@ -17,8 +18,7 @@ shipped = create_app(subagents=[Subagent("worker", "Looks keys up.", tools=[look
 
 
 async def app(scope, receive, send):
-    if scope.get("path") != "/leads":
+    if scope.get("path") != "/held":
         return await shipped(scope, receive, send)
-    gc.collect()
-    held = sum(type(thing) is LeadAgent for thing in gc.get_objects())
-    await JSONResponse(held)(scope, receive, send)
+    leads = sum(type(thing) is LeadAgent for thing in gc.get_objects())
+    await JSONResponse({"leads": leads, "blocks": sys.getallocatedblocks()})(scope, receive, send)

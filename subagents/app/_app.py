@@ -19,6 +19,7 @@ from ._agents import BUILT_IN, gather_agents
 from ._agents_page import agents_page
 from ._allowance import daily_allowance
 from ._client import open_client
+from ._idle import Idle
 from ._page import CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
 from ._settings import read_settings
@@ -81,9 +82,11 @@ def create_app(
     listing = ui.HTML(str(agents_page(agents, config)))
     new_lead = functools.partial(LeadAgent, client, subagents=agents.all, **lead_options)
     new_lead()._check_rules()  # A mistake shows now, not in each visitor's session.
-    stores = StoreOpener(config)
+    stores, idle = StoreOpener(config), Idle()
 
     def server(input: Inputs, output: Outputs, session: Session) -> None:
+        idle.count(session)
+
         # Known only once the browser has sent its token, and fixed from then on.
         @functools.cache
         def viewer() -> Viewer:

@@ -46,7 +46,7 @@ class Elsewhere:
         return [as_interrupted(item, self._store.leases) for item in items.values()]
 
     def follow_open_conversation(self) -> None:
-        conversation_id = self._history.conversation_id()
+        conversation_id = self._history._open_id()
         archive = self._history._held(conversation_id) if conversation_id else None
         if archive is not self._opened:
             self.stop()

@@ -63,8 +63,7 @@ class Guards:
         self._before(f"{id}_history_delete", self._before_delete)
 
     def open_id(self) -> str | None:
-        with reactive.isolate():
-            return self._history.conversation_id()
+        return self._history._open_id()
 
     def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
         if record is not open_record(self._chat):

@@ -118,10 +118,7 @@ class SubagentHistory:
         """The open conversation's id, or None."""
         if self._pump:
             self._pump.depend()
-        found = anywhere(self._read_id)
-        if not isinstance(found, str | None):
-            raise TypeError(f"conversation_id must return a string or None, not {found!r}.")
-        return found or None
+        return _checked(anywhere(self._read_id))
 
     def restored(
         self, transcript: bool = True, delegation_id: str | None = None
@@ -151,23 +148,7 @@ class SubagentHistory:
 
     def status(self) -> Status:
         """Counts of what is saved with the open conversation, and any problem with it."""
-        if (conversation_id := self.conversation_id()) is None:
-            return Status(None, problem=self._save_problem if self._held_id is None else None)
-        access = self._gate.to_read(conversation_id)
-        if not access.saved:
-            return Status(conversation_id, None, None, None, None, REFUSED)
-        items = self._saved(conversation_id, access.scope)
-        settled = [item for item in items if item.outline.outcome.settled]
-        archive = self._held(conversation_id)
-        faults = (self._save_problem, self._read_problem) if archive is self._archive else ()
-        return Status(
-            conversation_id,
-            saved=len(settled),
-            running=len(items) - len(settled),
-            without_transcript=sum(not item.has_transcript for item in settled),
-            left_out=archive.left_out(access.scope),
-            problem=" ".join(filter(None, [*archive.problems(access.scope), *faults])) or None,
-        )
+        return self._status(self.conversation_id())
 
     async def open_result(self, delegation_id: str, reference: Reference) -> str | None:
         """The whole of a large result, or None if it is no longer stored.
@@ -191,7 +172,7 @@ class SubagentHistory:
         conversation_id = self._held_id  # If the id cannot be read, what is held is kept.
         try:
             with reactive.isolate():
-                if (conversation_id := self.conversation_id()) is not None:
+                if (conversation_id := self._open_id()) is not None:
                     self._save_problem = self._save(conversation_id)
         except NoRoom as reason:
             self._save_problem = f"New subagents were not saved: {reason}."
@@ -208,19 +189,40 @@ class SubagentHistory:
         """Take the records of the conversation that has just been opened. Never raises."""
         conversation_id = None
         try:
-            with reactive.isolate():
-                conversation_id = self._lead.conversation_id = self.conversation_id()
+            conversation_id = self._lead.conversation_id = self._open_id()
         except Exception as error:
             log.error("Reading the conversation's id raised %s.", type(error).__name__)
         value = values.get(VALUES_KEY) if isinstance(values, dict) else None
         self._hold(conversation_id, value)
         self._changed()
 
+    def _open_id(self) -> str | None:
+        """It depends on nothing, so that no event has to flush for it."""
+        with reactive.isolate():
+            return _checked(self._read_id())
+
+    def _status(self, conversation_id: str | None) -> Status:
+        if conversation_id is None:
+            return Status(None, problem=self._save_problem if self._held_id is None else None)
+        access = self._gate.to_read(conversation_id)
+        if not access.saved:
+            return Status(conversation_id, None, None, None, None, REFUSED)
+        items = self._saved(conversation_id, access.scope)
+        settled = [item for item in items if item.outline.outcome.settled]
+        archive = self._held(conversation_id)
+        faults = (self._save_problem, self._read_problem) if archive is self._archive else ()
+        return Status(
+            conversation_id,
+            saved=len(settled),
+            running=len(items) - len(settled),
+            without_transcript=sum(not item.has_transcript for item in settled),
+            left_out=archive.left_out(access.scope),
+            problem=" ".join(filter(None, [*archive.problems(access.scope), *faults])) or None,
+        )
+
     def _view(self, *, records: bool = True) -> View:
         """Saved and live records of all branches, for the panel. It depends on no event."""
-        with reactive.isolate():
-            conversation_id = self.conversation_id()
-        if conversation_id is None:
+        if (conversation_id := self._open_id()) is None:
             return View(None, Access(self._lead.delegation_disclosure))
         view = View(conversation_id, access := self._gate.to_read(conversation_id, live=True))
         if records and access.saved:
@@ -273,7 +275,7 @@ class SubagentHistory:
     def _find_saved(self, delegation_id: str) -> DelegationRecord | None:
         """For the lead's model, so it is the policy for saves that decides."""
         with reactive.isolate():
-            conversation_id = self.conversation_id()
+            conversation_id = self._open_id()
             access = self._gate.to_save(conversation_id) if conversation_id else None
         items = (
             self._held(conversation_id).items(access.scope) if conversation_id and access else []
@@ -282,7 +284,7 @@ class SubagentHistory:
 
     def _watched(self) -> object:
         with reactive.isolate():
-            conversation_id = self.conversation_id()
+            conversation_id = self._open_id()
             return conversation_id and self._gate.to_read(conversation_id, live=True)
 
     def _saved(self, conversation_id: str, scope: Scope) -> list[Encoded]:
@@ -319,6 +321,12 @@ def check_arguments(
     check_max_bytes(max_bytes)
     if not isinstance(save_disclosure, DelegationDisclosure | None):
         raise TypeError("save_disclosure must be a DelegationDisclosure.")
+
+
+def _checked(conversation_id: object) -> str | None:
+    if not isinstance(conversation_id, str | None):
+        raise TypeError(f"conversation_id must return a string or None, not {conversation_id!r}.")
+    return conversation_id or None
 
 
 def _check_chat(chat: object, lead: LeadAgent, conversation_id: object) -> None:

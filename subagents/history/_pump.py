@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import logging
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,12 +19,15 @@ log = logging.getLogger("subagents")
 
 def anywhere(function: Callable[[], T]) -> T:
     """Call the app's function, which may read reactive values, from any context."""
+    with contextlib.nullcontext() if _reactive_context() else reactive.isolate():
+        return function()
+
+
+def _reactive_context() -> reactive.Context | None:
     try:
-        reactive.get_current_context().on_invalidate(lambda: None)  # type: ignore[attr-defined]
+        return reactive.get_current_context()  # type: ignore[attr-defined]
     except RuntimeError:
-        with reactive.isolate():
-            return function()
-    return function()
+        return None
 
 
 class Pump:
@@ -31,9 +35,10 @@ class Pump:
 
     def __init__(self, session: Session, watched: Callable[[], object]) -> None:
         """A change in what `watched` returns is an event too. It need not be reactive."""
-        self.steps: list[Callable[[], None]] = []  # run under the lock, after each event
+        self.steps: list[Callable[[], object]] = []  # run under the lock, after each event
         self._watched = watched
         self._version = reactive.Value(0)
+        self._readers: set[reactive.Context] = set()
         self._woken = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._open = True
@@ -46,8 +51,10 @@ class Pump:
 
     def depend(self) -> None:
         """Have the calling effect, if there is one, run again after the next event."""
-        if self._open:
-            anywhere(self._version)
+        if self._open and (reader := _reactive_context()) and reader not in self._readers:
+            self._version()
+            self._readers.add(reader)
+            reader.on_invalidate(lambda: self._readers.discard(reader))
 
     def _close(self) -> None:
         # Not cancelled: its flush may be running the effects of other sessions.
@@ -71,8 +78,11 @@ class Pump:
         async with reactive.lock():
             self._woken.clear()
             if self._open:
+                read = bool(self._readers)
                 with reactive.isolate():
                     self._version.set(self._version() + 1)
                     for step in self.steps:
-                        step()
-                await reactive.flush()
+                        if inspect.isawaitable(result := step()):
+                            await result
+                if read:  # Each flush sends a message to every session of the process.
+                    await reactive.flush()

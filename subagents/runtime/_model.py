@@ -96,6 +96,8 @@ class Model:
                         chunk = well_formed(chunk)
                         streamed.append(chunk)
                     emit(chunk)
+                    if (so_far := chat.get_last_turn()) and so_far.is_partial:
+                        so_far.contents.clear()  # Or chatlas copies all its text for each chunk.
         except Exception as error:
             if relay.can_try_again(error):
                 raise Transient(describe(error)) from error

@@ -67,7 +67,10 @@ class Relay:
 
 
 class _Completions(Relay):
-    _tail = b""
+    def __init__(self, provider: AnyProvider) -> None:
+        super().__init__(provider)
+        self._tail = b""
+        self._texts: dict[str, list[str]] = {}
 
     async def chat_perform_async(self, **request: Any) -> Any:
         stream = await super().chat_perform_async(**request)
@@ -87,6 +90,15 @@ class _Completions(Relay):
 
         response.aiter_bytes = aiter_bytes
 
+    def stream_merge_chunks(self, completion: Any, chunk: Any) -> Any:
+        """The text is joined at the end. chatlas would copy all of it for each chunk."""
+        completion = self._provider.stream_merge_chunks(completion, chunk)
+        delta = (completion["choices"] and completion["choices"][0]["delta"]) or {}
+        for name in ("content", "reasoning", "reasoning_content"):
+            if isinstance(delta.get(name), str):
+                self._texts.setdefault(name, []).append(delta.pop(name))
+        return completion
+
     def stream_content(self, chunk: Any, completion: Any, **options: Any) -> Any:
         if chunk.choices and (refusal := getattr(chunk.choices[0].delta, "refusal", None)):
             return [_text(refusal)]
@@ -103,8 +115,9 @@ class _Completions(Relay):
         return _drop(calls, [c for c in calls if _broken((c["function"] or {}).get("arguments"))])
 
     def _read(self, completion: Any, **options: Any) -> AssistantTurn[Any]:
-        refusal = completion["choices"][0]["delta"].get("refusal")
-        return _with_refusal(super()._read(completion, **options), refusal)
+        delta = completion["choices"][0]["delta"]
+        delta |= {name: "".join(texts) for name, texts in self._texts.items()}
+        return _with_refusal(super()._read(completion, **options), delta.get("refusal"))
 
 
 class _Responses(Relay):

@@ -20,33 +20,36 @@ def serve_controls(input: Inputs, session: Session, conversation: SubagentHistor
     lead = conversation._lead
     desk, stack = lead._ledger.desk, lead._ledger.stack
     sender = Sender(session, "subagents-controls")
-    errors: reactive.Value[dict[str, str]] = reactive.Value({})
+    errors: dict[str, str] = {}
     desk.has_page = not session.is_stub_session()
     session.on_ended(desk.close_page)
 
-    @reactive.effect
     async def send() -> None:
-        conversation.conversation_id()  # It runs again after each event.
         shown = islice(desk.waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(
             chat=conversation.chat and conversation.chat.id,
-            requests=[_described(request, errors().get(key)) for key, request in shown],
+            requests=[_described(request, errors.get(key)) for key, request in shown],
             waiting=len(desk.waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
         )
 
+    if pump := conversation._pump:
+        pump.steps.append(send)
+        pump.wake()
+
     @reactive.effect
     @reactive.event(input.panel_decide)
-    def decide() -> None:
-        message, faults = input.panel_decide(), {}
+    async def decide() -> None:
+        message = input.panel_decide()
+        errors.clear()
         # "All" means those that the person saw, so the page names each.
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
             if isinstance(key, str) and (request := desk.waiting.get(key)):
                 try:
                     _decide(request, message, conversation._gate.requester_name())
                 except ValueError as error:
-                    faults[key] = str(error)
-        errors.set(faults)
+                    errors[key] = str(error)
+        await send()
 
     @reactive.effect
     @reactive.event(input.panel_back)

@@ -77,7 +77,7 @@ class ListFeed(Feed):
             for key, members in grouped.items()
         }
         with reactive.isolate():
-            notes = _words.status_notes(self.conversation.status())
+            notes = _words.status_notes(self.conversation._status(view.conversation_id))
         notes += dict.fromkeys(item.problem for item in items.values() if item.problem)
         state = {
             "totals": _words.totals_line(roots, total(usages.values())) if roots else None,

@@ -77,6 +77,8 @@ class Tab:
         message = self.chat.locator(".shiny-chat-user-message").nth(index)
         message.hover()
         message.get_by_role("button", name="Edit message").click()
+        # It takes the focus a frame later, which would undo the selection that `fill` replaces.
+        expect(message.get_by_role("textbox")).to_be_focused()
         message.get_by_role("textbox").fill(text)
         message.get_by_role("textbox").press("Enter")
         expect(self.chat).to_contain_text(answer)

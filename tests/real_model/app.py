@@ -1,0 +1,11 @@
+from subagents import Limits, Subagent
+from subagents.app import create_app
+
+
+def look_up(key: str) -> str:
+    """Looks a key up."""
+    return "Not found. Try again."
+
+
+worker = Subagent("worker", "Looks keys up.", tools=[look_up], limits=Limits(max_requests=3))
+app = create_app(subagents=[worker], limits=Limits(max_requests=6), subtasks=False, remembers=False)
