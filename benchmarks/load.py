@@ -1,6 +1,7 @@
 """Many users at once, each delegating in a conversation of their own, and then leaving."""
 
 import asyncio
+import os
 import random
 import statistics
 import tempfile
@@ -33,7 +34,6 @@ class Report:
     seconds: list[float]
     cpu: float
     memory: dict[str, int]  # resident, of all the app's processes
-    blocks: dict[str, int]  # that Python has allocated in them
 
 
 async def crowd(url, *, users, processes, replies, pause):
@@ -43,16 +43,17 @@ async def crowd(url, *, users, processes, replies, pause):
     """
     with tempfile.TemporaryDirectory() as folder, running_model() as model, ExitStack() as stack:
         env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
+        env["PYTHONMALLOC"] = os.environ.get("PYTHONMALLOC", "malloc")  # as docs/deploying.md says
         apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
         watched = [psutil.Process(app.process.pid) for app in apps]
-        asked, seconds, memory, blocks = defaultdict(list), [], {}, {}
+        asked, seconds, memory = defaultdict(list), [], {}
 
         def weigh(moment):
             memory[moment] = sum(process.memory_info().rss for process in watched)
 
         async def settle(moment):
-            held = [await asyncio.to_thread(once_all_left, app) for app in apps]
-            blocks[moment] = sum(one["blocks"] for one in held)
+            for app in apps:
+                await asyncio.to_thread(until_all_left, app)
             weigh(moment)
 
         def cpu():
@@ -88,15 +89,14 @@ async def crowd(url, *, users, processes, replies, pause):
             for one in questions:
                 model.check(one)
     await check_records(url, asked)
-    return Report(alone, seconds, used, memory, blocks)
+    return Report(alone, seconds, used, memory)
 
 
-def once_all_left(app):
+def until_all_left(app):
     deadline = time.monotonic() + PATIENCE / 2
-    while (held := httpx.get(f"{app.url}held", trust_env=False, timeout=PATIENCE).json())["leads"]:
-        assert time.monotonic() < deadline, f"{held['leads']} visitors are still in memory."
+    while held := httpx.get(f"{app.url}leads", trust_env=False, timeout=PATIENCE).json():
+        assert time.monotonic() < deadline, f"{held} visitors are still in memory."
         time.sleep(1)
-    return held
 
 
 async def check_records(url, asked):
@@ -128,10 +128,8 @@ async def measure(title, url, users, processes):
     show("a reply, alone", ms(report.alone))
     show("a reply, p50 and p99", f"{ms(cuts[49])}, {ms(cuts[98])}")
     show("CPU for a reply", ms(report.cpu / replies))
-    show("memory at the start, full and at the end", [f"{n / 1e6:.0f} MB" for n in memory.values()])
+    show("MB at the start, full and at the end", [round(n / 1e6) for n in memory.values()])
     show("memory for a user", f"{(memory['full'] - memory['start']) / users / 1e6:.1f} MB")
-    left = report.blocks["end"] / report.blocks["start"]
-    at_most(f"Python's objects once {users} users have left", left, 1.05)
     at_most(f"Memory once {users} users have left", memory["end"] / memory["start"], 1.25)
 
 

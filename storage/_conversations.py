@@ -17,6 +17,8 @@ Where = sa.ColumnElement[bool]
 
 c = conversations.c
 
+_DAMAGED = "The conversation is damaged in the store, and was left as is."
+
 
 class Key(NamedTuple):
     partition: ConversationPartition
@@ -64,10 +66,11 @@ def head(db: sa.Connection, key: Key) -> Head | None:
 
 
 def read(db: sa.Connection, stored: Head) -> ConversationRecord:
+    found = texts(db, parts, stored.pk)
     try:
-        return _parts.join(stored.root, texts(db, parts, stored.pk))
+        return _parts.join(stored.root, found)
     except (KeyError, ValueError):
-        raise StoreError("The conversation is damaged in the store, and was left as is.") from None
+        raise StoreError(_DAMAGED) from None
 
 
 def write(
@@ -103,7 +106,10 @@ def write(
 
 def texts(db: sa.Connection, table: sa.Table, pk: int) -> dict[str, str]:
     query = sa.select(table.c.sha256, table.c.data).where(table.c.conversation == pk)
-    return {digest: _parts.to_text(data) for digest, data in db.execute(query)}
+    try:
+        return {digest: _parts.to_text(data) for digest, data in db.execute(query)}
+    except UnicodeError:
+        raise StoreError(_DAMAGED) from None
 
 
 def add_results(db: sa.Connection, pk: int, given: dict[str, str]) -> None:

@@ -20,7 +20,7 @@ PAGE = 16
 class Parts(NamedTuple):
     root: str
     sizes: dict[str, int]
-    sources: dict[str, Callable[[], bytes]]  # Most parts are stored already, so none is held.
+    sources: dict[str, Callable[[], bytes]]  # Most lines are stored already, so none is held.
 
 
 def to_bytes(text: str) -> bytes:
@@ -72,7 +72,7 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
         return json.loads(texts[digest])
 
     def unpaged(items: Any) -> Any:
-        if isinstance(items, dict) and "pages" in items:
+        if isinstance(items, dict):
             return [item for page in unpaged(items["pages"]) for item in load(page)]
         return items
 

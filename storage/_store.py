@@ -63,7 +63,7 @@ class SqlStore(ConversationStore):
     async def get(
         self, partition: ConversationPartition, conv_id: str
     ) -> ConversationRecord | None:
-        found = await self.get_with_revision(partition, conv_id)
+        found = await self._get_with_revision(partition, conv_id)
         return found[0] if found else None
 
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
@@ -75,7 +75,7 @@ class SqlStore(ConversationStore):
         await self._database.run(lambda db: db.execute(statement).close(), lock=key.lock)
         await self._database.off_loop(self._database.wipe)
 
-    async def get_with_revision(
+    async def _get_with_revision(
         self, partition: ConversationPartition, conv_id: str
     ) -> tuple[ConversationRecord, str] | None:
         def work(db: sa.Connection) -> tuple[ConversationRecord, str] | None:
@@ -84,11 +84,11 @@ class SqlStore(ConversationStore):
 
         return await self._database.run(work)
 
-    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
+    async def _get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
         stored = await self._database.run(lambda db: sql.head(db, Key(partition, conv_id)))
         return stored.revision if stored else None
 
-    async def put_if_revision(
+    async def _put_if_revision(
         self, partition: ConversationPartition, record: ConversationRecord, revision: str | None
     ) -> str | None:
         """Write only if the stored revision is `revision` (None: only if there is none).
@@ -97,14 +97,14 @@ class SqlStore(ConversationStore):
         """
         return await self._write(partition, record, lambda stored: stored == revision)
 
-    async def put_copy(
+    async def _put_copy(
         self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
     ) -> str | None:
         """Store a new conversation together with the large results of its original."""
         original = Key(partition, original_id)
         return await self._write(partition, copy, lambda stored: stored is None, original)
 
-    async def put_result(
+    async def _put_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str, text: str
     ) -> bool:
         """Keep a large result with a conversation. False if there is no such conversation."""
@@ -117,27 +117,27 @@ class SqlStore(ConversationStore):
 
         return await self._database.run(work, lock=key.lock)
 
-    async def get_result(
+    async def _get_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str
     ) -> str | None:
         return await self._database.run(lambda db: sql.result(db, Key(partition, conv_id), sha256))
 
-    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+    async def _hold_leases(self, holder: str, names: Collection[str]) -> None:
         """Say that this work lives as long as the process, in place of what `holder` last said."""
         if self._leases.want(holder, names):
             await self._database.off_loop(self._leases.write_new)
 
-    async def get_leases(self) -> set[str]:
+    async def _get_leases(self) -> set[str]:
         """The work that is alive in any process."""
         return await self._database.run(self._leases.alive)
 
-    async def get_notes(self, owner: str) -> dict[str, Notes]:
+    async def _get_notes(self, owner: str) -> dict[str, Notes]:
         """What each agent remembers about `owner`."""
         query = sa.select(memories.c.agent, memories.c.notes).where(memories.c.owner == owner)
         rows = await self._database.run(lambda db: db.execute(query).all())
         return {row.agent: row.notes for row in rows}
 
-    async def change_notes(self, owner: str, agent: str, change: Callable[[Notes], Notes]) -> None:
+    async def _change_notes(self, owner: str, agent: str, change: Callable[[Notes], Notes]) -> None:
         """Replace an agent's notes with what `change` makes of them, in one transaction."""
         key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
 

@@ -1,28 +1,95 @@
-"""Every public name has to keep working, so none is added by accident."""
+"""All that is public has to keep working, so nothing is added, changed or removed by accident.
 
+After an addition, renew the list: python -m tests.test_names > tests/public.txt
+"""
+
+import dataclasses
 import importlib
+import inspect
+import re
+import tomllib
 
-import pytest
+import click
+from pydantic import BaseModel
 
-PUBLIC = {
-    "subagents": "ApprovalRequest CodeAgent DelegationDisclosure DisclosureError LeadAgent Limits "
-    "MCPServer Memory RunningAgent Skill Subagent Subtasks current_agent isolated load_skills "
-    "load_subagents mask_secrets run_agent run_agents run_agents_async subagent_chat "
-    "subagent_chat_history",
-    "subagents.app": "create_app",
-    "subagents.definitions": "Loaded Problem load_skills load_subagents",
-    "subagents.records": "Approval Card DelegationDisclosure DelegationRecord DisclosureError "
-    "File Gap Message Outcome Reference Retention Step Thinking ToolCall Usage mask_secrets",
-    "subagents.specialists": "calculator clock gmail quiz research_team search weather",
-    "subagents.teams": "LiveTeam Team",
-    "subagents.testing": "ScriptedChat call delegate",
-    "subagents.ui": "subagent_chat_button subagent_chat_server subagent_chat_ui",
-    "storage": "StoreError open_store",
-}
+from storage._store import SqlStore
+from subagents import ApprovalRequest, RunningAgent
+from subagents.app._cli import main
+from subagents.app._settings import Settings, variable_of
+from subagents.definitions._load import Loaded
+from subagents.definitions._problems import Problem
+from subagents.history._history import Status, SubagentHistory
+from subagents.runtime._memory import Note
+from subagents.ui._panel import VERSION
+
+from .support.apps import ROOT
+
+PACKAGES = ["app", "records", "specialists", "teams", "testing", "ui"]
+MODULES = ["subagents", *(f"subagents.{name}" for name in PACKAGES), "storage"]
+RETURNED = [ApprovalRequest, Loaded, Note, Problem, RunningAgent, SqlStore, Status, SubagentHistory]
 
 
-@pytest.mark.parametrize(("name", "names"), PUBLIC.items())
-def test_the_public_names(name, names):
-    module = importlib.import_module(name)
-    assert module.__all__ == names.split()
-    assert all(hasattr(module, public) for public in module.__all__)
+def signature(function):
+    """With no annotations, and with only the defaults that are plain values."""
+
+    def plain(parameter):
+        simple = isinstance(parameter.default, str | int | float | None)
+        kept = parameter.default is parameter.empty or (simple and len(str(parameter.default)) < 20)
+        default = parameter.default if kept else ...
+        return parameter.replace(annotation=parameter.empty, default=default)
+
+    parameters = inspect.signature(function).parameters.values()
+    shown = inspect.Signature([plain(p) for p in parameters if p.name != "self"])
+    return str(shown).replace("Ellipsis", "...")
+
+
+def members(kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith(("subagents", "storage"))]
+    names = {name for base in ours for name in vars(base)} - {"model_config", "model_post_init"}
+    if issubclass(kind, BaseModel):
+        names |= kind.model_fields.keys()
+    elif dataclasses.is_dataclass(kind):
+        names |= {field.name for field in dataclasses.fields(kind)}
+    elif "__init__" in names:
+        names |= set(re.findall(r"self\.(\w+)(?::.*)? = ", inspect.getsource(kind.__init__)))
+        if kind not in RETURNED:
+            yield f"{kind.__name__}{signature(kind.__init__)}"
+    for name in sorted(name for name in names if not name.startswith("_")):
+        member = getattr(kind, name, None)
+        yield f"{kind.__name__}.{name}{signature(member) if inspect.isfunction(member) else ''}"
+
+
+def commands(command, path):
+    options = (name for p in command.params for name in (*p.opts, *p.secondary_opts))
+    yield " ".join([path, *options])
+    if isinstance(command, click.Group):
+        for name, child in sorted(command.commands.items()):
+            yield from commands(child, f"{path} {name}")
+
+
+def public():
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            yield f"{module.__name__}.{name}{signature(thing) if inspect.isfunction(thing) else ''}"
+            yield from members(thing) if inspect.isclass(thing) else ()
+    for kind in RETURNED:
+        yield from members(kind)
+    yield from commands(main, "subagents")
+    yield from map(variable_of, Settings.model_fields)
+
+
+def listing():
+    return list(dict.fromkeys(public()))
+
+
+def test_what_is_public():
+    assert listing() == (ROOT / "tests" / "public.txt").read_text().splitlines()
+
+
+def test_the_pages_scripts_have_the_projects_version():
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == VERSION
+
+
+if __name__ == "__main__":
+    print(*listing(), sep="\n")

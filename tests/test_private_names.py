@@ -13,6 +13,7 @@ from shinychat._history import HistoryController
 from shinychat.types import ConversationStore
 
 from subagents.history import _shinychat
+from subagents.history._chat import _quicken_stack_inspection
 from subagents.history._snapshot import first_record
 from subagents.runtime import _chatlas
 
@@ -47,7 +48,7 @@ def test_shinychats_functions():
 
 def test_a_frame_with_no_file_no_longer_makes_inspect_search_every_module():
     def search_result():
-        _shinychat.quicken_stack_inspection()
+        _quicken_stack_inspection()
         return inspect.getmodule(inspect.currentframe().f_back, "<no file>")
 
     assert eval(compile("search_result()", "<no file>", "eval")) is sys.modules["__main__"]

@@ -1,7 +1,6 @@
-"""The app as it ships, with the benchmark's agent. /held says what it has in memory."""
+"""The app as it ships, with the benchmark's agent. /leads counts the visitors in its memory."""
 
 import gc
-import sys
 
 from starlette.responses import JSONResponse
 
@@ -18,7 +17,7 @@ shipped = create_app(subagents=[Subagent("worker", "Looks keys up.", tools=[look
 
 
 async def app(scope, receive, send):
-    if scope.get("path") != "/held":
+    if scope.get("path") != "/leads":
         return await shipped(scope, receive, send)
     leads = sum(type(thing) is LeadAgent for thing in gc.get_objects())
-    await JSONResponse({"leads": leads, "blocks": sys.getallocatedblocks()})(scope, receive, send)
+    await JSONResponse(leads)(scope, receive, send)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..definitions import Problem, load_subagents
+from ..definitions import load_subagents
 from ..definitions._load import Tools
+from ..definitions._problems import Problem
 from ..runtime._delegation import Agent
 from ..runtime._tools import as_tools
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
@@ -36,7 +37,7 @@ def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ())
             tools=(named | {tool.name: tool for tool in as_tools(tools)}).values(),
             default_tools=DEFAULT_TOOLS,
             subagents=given,
-            models=settings.model_aliases,
+            model_aliases=settings.model_aliases,
             allow_mcp=settings.allow_mcp,
         )
     except (OSError, ValueError) as error:

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from htmltools import Tag, TagChild, TagList, tags
 
-from ..definitions import Problem
+from ..definitions._problems import Problem
 from ..records._text import clip
 from ..runtime._code import CodeAgent
 from ..runtime._delegation import Agent
 from ..runtime._kit import Kit
 from ..runtime._model import Model
 from ..teams import Team
+from ..ui._words import count
 from ._agents import Agents
 from ._settings import Settings
-from ._terminal import counted
 
 MAX_DESCRIPTION_CHARS = 400
 
@@ -27,10 +27,10 @@ def agents_page(agents: Agents, settings: Settings) -> TagList:
     if not settings.model:
         hint = f"With no language model, only the built-in agents can be used. {hint}"
     return TagList(
-        tags.h2(counted(len(agents.all), "agent"), class_="h4"),
+        tags.h2(count(len(agents.all), "agent"), class_="h4"),
         tags.p(hint, " The title above leads back to the chat."),
-        _problems(skipped, f"{counted(len(skipped), 'file')} not loaded", "danger"),
-        _problems(notes, f"{counted(len(notes), 'note')} on files that were loaded", "warning"),
+        _problems(skipped, f"{count(len(skipped), 'file')} not loaded", "danger"),
+        _problems(notes, f"{count(len(notes), 'note')} on files that were loaded", "warning"),
         [_agent(agent) for agent in agents.all],
     )
 

@@ -18,8 +18,7 @@ log = logging.getLogger("subagents")
 def daily_allowance(
     store: SqlStore, owner: Callable[[], str], settings: Settings
 ) -> "DailyAllowance | None":
-    limited = settings.daily_replies or settings.daily_tokens or settings.daily_cost
-    return DailyAllowance(store, owner, settings) if limited else None
+    return DailyAllowance(store, owner, settings) if settings.has_daily_limits else None
 
 
 def today() -> str:

@@ -39,6 +39,12 @@ EXAMPLES = (
     "Quiz me on my times tables.",
 )
 
+# Not the policy, the scope or the memory: one for all visitors would mix up their data.
+LEAD_OPTIONS = {
+    *("limits", "needs_approval", "approver", "skills"),
+    *("subtasks", "subtask_defaults", "remembers"),
+}
+
 log = logging.getLogger("subagents")
 
 
@@ -64,9 +70,8 @@ def create_app(
         lead_options: `limits`, `needs_approval`, `approver`, `skills`, `subtasks`,
             `subtask_defaults` and `remembers`, as for `LeadAgent`.
     """
-    # The app sets these for each visitor. One for all would mix up their records and notes.
-    if fixed := lead_options.keys() & {"delegation_disclosure", "delegation_scope", "memory"}:
-        raise TypeError(f"create_app() does not take {fixed.pop()}.")
+    if unknown := lead_options.keys() - LEAD_OPTIONS:
+        raise TypeError(f"create_app() does not take {unknown.pop()}.")
     config = read_settings()
     client = open_client(config.model)
     agents = gather_agents(config, subagents, tools)

@@ -18,10 +18,11 @@ from storage._database import Database, NoStore
 from storage._store import Notes
 from storage._upkeep import Copied, Whole
 
-from ..history._owner import browser_owner
+from ..history._owner import browser_owner, is_namespaced, user_owner
+from ..ui._words import count
 from ._file_store import conversation_folders, name_behind, read_conversation
 from ._settings import Settings, StartupError, read_settings
-from ._terminal import counted, dry_run_option, echo, opened, with_progress
+from ._terminal import dry_run_option, echo, opened, with_progress
 
 _TOKEN = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -108,7 +109,7 @@ def copy(
         echo(f"The target is {to.name}.")
     scopes = {key.partition.scope for key, _ in found.conversations}
     if bare := sum(_as_the_app_names(name) != owner(name) for name in scopes):
-        echo(f"The app would not show those of {counted(bare, 'owner')}. For that, add --for-app.")
+        echo(f"The app would not show those of {count(bare, 'owner')}. For that, add --for-app.")
     for problem in found.problems:
         echo(problem)
     if found.problems:
@@ -131,7 +132,7 @@ def _file_source(root: Path, names: Sequence[str]) -> Source:
             "The source is neither a folder of shinychat conversations, such as "
             ".shinychat/conversations, nor a URL, such as sqlite:///conversations.db."
         )
-    hints = [*names, *(f"user:{name}" for name in names)]
+    hints = [*names, *(user_owner(name) for name in names)]
     parents = {parent.name for folder in folders for parent in folder.parents[:2]}
     real = {name: name_behind(name, hints) for name in sorted(parents)}
     found = Source([], [], [], [])
@@ -160,11 +161,11 @@ def _target(settings: Settings, dry_run: bool, stack: ExitStack) -> Database | N
 
 
 def _as_the_app_names(owner: str) -> str:
-    if owner.startswith(("user:", "browser:")):
+    if is_namespaced(owner):
         return owner
-    return browser_owner(owner) if _TOKEN.fullmatch(owner) else f"user:{owner}"
+    return browser_owner(owner) if _TOKEN.fullmatch(owner) else user_owner(owner)
 
 
 def _summary(counts: Counter[str], noun: str, dry_run: bool) -> str:
     rest = "".join(f"; {counts[key]:,} {words}" for key, words in _OUTCOMES.items() if counts[key])
-    return f"{'Would copy' if dry_run else 'Copied'} {counted(counts['new'], noun)}{rest}."
+    return f"{'Would copy' if dry_run else 'Copied'} {count(counts['new'], noun)}{rest}."

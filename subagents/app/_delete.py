@@ -10,8 +10,10 @@ from storage import _upkeep as upkeep
 from storage._conversations import Key, Listed
 from storage._database import Database
 
+from ..history._owner import user_owner
+from ..ui._words import count
 from ._settings import StartupError, read_settings
-from ._terminal import counted, dry_run_option, echo, opened, store_option, with_progress
+from ._terminal import dry_run_option, echo, opened, store_option, with_progress
 
 _DAYS_IN = {"": 1, "d": 1, "day": 1, "h": 1 / 24, "hour": 1 / 24, "w": 7, "week": 7}
 
@@ -30,11 +32,11 @@ def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
     user's name, or an owner as `list` shows it.
     """
     with opened(read_settings(**flags)) as database:
-        if not (names := sorted(upkeep.owners(database) & {owner, f"user:{owner}"})):
+        if not (names := sorted(upkeep.owners(database) & {owner, user_owner(owner)})):
             raise StartupError(f"The store holds nothing of {owner!r}. See `subagents list`.")
         found = upkeep.list_all(database, names)
         notes = sum(len(notes) for *_, notes in upkeep.all_notes(database, names))
-        what = f"and {counted(notes, 'note')} of {' and '.join(names)}"
+        what = f"and {count(notes, 'note')} of {' and '.join(names)}"
         if _agreed(f"{_amount(found)} {what}", found, dry_run, yes):
             for name in names:
                 upkeep.forget(database, name)
@@ -93,4 +95,4 @@ def _delete(database: Database, found: Listed, before: datetime | None = None) -
 
 
 def _amount(found: Listed) -> str:
-    return counted(len(found), "conversation")
+    return count(len(found), "conversation")

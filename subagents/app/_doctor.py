@@ -21,11 +21,12 @@ from ..runtime._limits import Limits
 from ..runtime._providers import MODEL_VARIABLE
 from ..runtime._threads import wait_for
 from ..specialists import calculator
+from ..ui._words import count
 from ._agents import BUILT_IN, gather_agents
 from ._client import open_client
 from ._settings import Settings, StartupError, apply_flags, read_settings
 from ._stores import risk_of
-from ._terminal import counted, echo, opened, store_option
+from ._terminal import echo, opened, store_option
 
 Finding = tuple[Literal["ok", "warning", "failed"], str]
 
@@ -88,7 +89,6 @@ def _identity(settings: Settings) -> Iterator[Finding]:
         yield "ok", f"A signed-in user owns their history. Other browsers {others}."
     else:
         yield "ok", f"Credential headers are ignored. Browsers {others}."
-    limited = settings.daily_replies or settings.daily_tokens or settings.daily_cost
     warnings = {
         "Anyone who reaches the app directly can claim any name. Let only the proxy reach it, "
         "and have it replace both credential headers.": settings.trust_proxy and not on_connect(),
@@ -102,7 +102,7 @@ def _identity(settings: Settings) -> Iterator[Finding]:
             settings.inspect_groups and not settings.trust_proxy
         ),
         "Nobody signs in, so a visitor can reset the daily limits with a new browser profile.": (
-            limited and not settings.trust_proxy and not settings.owner
+            settings.has_daily_limits and not settings.trust_proxy and not settings.owner
         ),
     }
     yield from (("warning", text) for text, applies in warnings.items() if applies)
@@ -115,8 +115,8 @@ def _agents(settings: Settings) -> Iterator[Finding]:
         yield "ok", "SUBAGENTS_AGENTS_DIR names no folder of agent files."
     else:
         found = gather_agents(settings, BUILT_IN)
-        count = sum(agent not in BUILT_IN for agent in found.all)
-        yield "ok", f"{counted(count, 'agent')} in {settings.agents_dir}."
+        loaded = sum(agent not in BUILT_IN for agent in found.all)
+        yield "ok", f"{count(loaded, 'agent')} in {settings.agents_dir}."
         yield from (("failed" if p.skipped else "warning", str(p)) for p in found.problems)
 
 

@@ -9,6 +9,7 @@ import click
 
 from storage import _upkeep as upkeep
 
+from ..history._owner import USER, is_namespaced, user_owner
 from ..records._text import decoded
 from ..runtime._errors import Refusal, describe
 from ..runtime._threads import wait_for
@@ -56,7 +57,7 @@ def gmail_login(
             raise StartupError(f"Nothing was saved. {refusal}") from None
         upkeep.write_credentials(database, name, SERVICE, credentials, overwrite=True)
     echo(f"{name} can now read {profile.get('emailAddress', 'that mailbox')}.")
-    if name.startswith("user:") and not settings.trust_proxy and settings.owner != name[5:]:
+    if name.startswith(USER) and not settings.trust_proxy and settings.owner != name[len(USER) :]:
         echo(f"On your own machine, start the app with --owner {name[5:]}.")
 
 
@@ -75,7 +76,7 @@ def gmail_logout(owner: str, **flags: Any) -> None:
 def _owner(name: str) -> str:
     if not (name := name.strip()):
         raise StartupError("Name the owner.")
-    return name if name.startswith(("user:", "browser:")) else f"user:{name}"
+    return name if is_namespaced(name) else user_owner(name)
 
 
 def _client(path: Path) -> dict[str, Any]:

@@ -131,12 +131,12 @@ async def _read_report(
         notes.append(_words.left_out(left_out))
     if sees == "none":
         saved, notes = [], ["The disclosure setting hides all subagents."]
-    alive = await store.get_leases()
+    alive = await store._get_leases()
     current = [as_interrupted(item, alive).record for item in saved]
     records = read(current, access, transcript=whole).records
 
     async def open_result(record: DelegationRecord, reference: Reference) -> str | None:
-        text = await store.get_result(partition, meta.id, reference.sha256)
+        text = await store._get_result(partition, meta.id, reference.sha256)
         return text and await disclosed(text, record, reference, access)
 
     if whole:

@@ -9,13 +9,14 @@ from shiny import ui
 from shinychat import chat_drawer, chat_nav_panel, chat_sidebar, page_chat
 
 from ..ui import subagent_chat_button, subagent_chat_ui
+from ..ui._panel import VERSION
 
 CHAT_ID = "chat"
 PANEL_ID = "subagents"
 
 _assets = HTMLDependency(
     "shiny-subagents-app",
-    "0.1.0",
+    VERSION,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "app.js"},
     head=tags.link(rel="icon", href="data:,"),

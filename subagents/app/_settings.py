@@ -1,7 +1,6 @@
 """The app's settings, read once from the environment. docs/settings.md lists them."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from ..history._owner import on_connect
+from ..records._text import plain_number
 from ..runtime._providers import (
     ARGUMENTS_VARIABLE,
     MODEL_VARIABLE,
@@ -71,10 +71,7 @@ class Settings(Services):
     @field_validator("daily_replies", "daily_tokens", "daily_cost", mode="before")
     @classmethod
     def _as_typed(cls, value: object) -> object:
-        """Takes `1,000,000` and `$5`."""
-        if isinstance(value, str):
-            return re.sub(r"^\$|(?<=\d),(?=\d{3}\b)", "", value.strip())
-        return value
+        return plain_number(value) if isinstance(value, str) else value
 
     @field_validator("allowed_origins")
     @classmethod
@@ -82,6 +79,10 @@ class Settings(Services):
         if bad := sorted(origin for origin in origins if site_of(origin) is None):
             raise ValueError(f"{bad[0]!r} is not an address such as https://chat.example.com")
         return origins
+
+    @property
+    def has_daily_limits(self) -> bool:
+        return bool(self.daily_replies or self.daily_tokens or self.daily_cost)
 
 
 def variable_of(setting: str) -> str:

@@ -11,6 +11,7 @@ import click
 from storage._database import Database
 from storage._open import open_database
 
+from ..history._owner import user_owner
 from ..records._text import clip, well_formed
 from ..runtime._threads import wait_for
 from ._settings import Settings
@@ -30,7 +31,7 @@ def opened(settings: Settings, *, create: bool = False) -> closing[Database]:
 
 
 def owners_named(name: str | None) -> list[str] | None:
-    return None if name is None else [name, f"user:{name}"]
+    return None if name is None else [name, user_owner(name)]
 
 
 def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
@@ -38,10 +39,6 @@ def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
         items, label=label, show_pos=True, file=sys.stderr, hidden=not items
     ) as bar:
         yield from bar
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def one_line(text: str) -> str:

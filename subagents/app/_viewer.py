@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shiny import Session
 
-from ..history._owner import owner_of, user_of
+from ..history._owner import USER, owner_of, user_of, user_owner
 from ..records import DelegationDisclosure, DelegationRecord, mask_secrets
 from ..records._disclosure import Scope
 from ._settings import Settings
@@ -18,14 +18,14 @@ class Viewer:
     @property
     def name(self) -> str | None:
         """For the record of their decisions."""
-        return self.owner.removeprefix("user:") if self.owner.startswith("user:") else None
+        return self.owner.removeprefix(USER) if self.owner.startswith(USER) else None
 
 
 def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
     user = user_of(session) if settings.trust_proxy else None
     sees = "full" if user and user.groups & settings.inspect_groups else settings.disclosure
     if settings.owner and not user:
-        return Viewer(f"user:{settings.owner}", sees)
+        return Viewer(user_owner(settings.owner), sees)
     return Viewer(owner_of(session, chat_id, user), sees)
 
 

@@ -1,7 +1,6 @@
-"""Agents and skills from Markdown files."""
+"""Agents and skills from Markdown files. Internal: its public names are in `subagents`."""
 
-from ._load import Loaded, load_subagents
-from ._problems import Problem
+from ._load import load_subagents
 from ._skills import load_skills
 
-__all__ = ["Loaded", "Problem", "load_skills", "load_subagents"]
+__all__ = ["load_skills", "load_subagents"]

@@ -34,7 +34,7 @@ def load_subagents(
     tools: Tools = (),
     default_tools: Tools | None = None,
     subagents: Iterable[Agent] = (),
-    models: Mapping[str, AnyChat | str] | None = None,
+    model_aliases: Mapping[str, AnyChat | str] | None = None,
     allow_mcp: bool = False,
 ) -> Loaded:
     """Read the agents in a folder and below it. A bad file is a problem, not an exception.
@@ -43,7 +43,7 @@ def load_subagents(
         tools: The tools that files may name.
         default_tools: Those of an agent that names none. By default, all of `tools`.
         subagents: Agents of your own that files may name as theirs.
-        models: What aliases such as "sonnet" stand for.
+        model_aliases: What aliases such as "sonnet" stand for.
         allow_mcp: Whether files may define MCP servers, which lets them start any program.
 
     Example:
@@ -55,7 +55,7 @@ def load_subagents(
         check_unique(given)
     own = Roster(subagents).agents
     files = files_in(folder, of_agents=True)
-    aliases = {alias.casefold(): model for alias, model in (models or {}).items()}
+    aliases = {alias.casefold(): model for alias, model in (model_aliases or {}).items()}
     offer = Offer(
         (*defaults, *named),
         defaults,

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from ..records._text import plain_number
 from ..runtime._limits import Limits
 from ..runtime._mcp import MCPServer
 from ._front_matter import Value, key_of
@@ -84,7 +85,7 @@ def _number(name: str, text: object) -> object:
     span = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+?)s?", text.lower())
     if name == "timeout" and span and span[2] in _SECONDS and not text.lower().endswith("ms"):
         return float(span[1]) * _SECONDS[span[2]]
-    return re.sub(r"^\$|(?<=\d),(?=\d{3}\b)", "", text) if not text.startswith("0,") else text
+    return plain_number(text)
 
 
 def _filled(value: Any) -> Any:

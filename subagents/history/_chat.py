@@ -1,6 +1,8 @@
 """The one call that a Shiny server function needs."""
 
 import functools
+import inspect
+import traceback
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
@@ -15,7 +17,7 @@ from ._guarded_chat import GuardedChat
 from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
 from ._owner import on_connect, owner_of, user_of
-from ._shinychat import StoreName, named_store, quicken_stack_inspection
+from ._shinychat import StoreName, named_store
 from ._titles import model_title
 
 # Sessions have to share a store object to know of each other's writes.
@@ -45,8 +47,7 @@ def subagent_chat(
     Args:
         id: The chat's id in the page.
         lead, requester, max_bytes, save_disclosure: As for `subagent_chat_history`.
-        store: Any shinychat store, or the name of one of shinychat's own. Under `shiny run`,
-            "auto" forgets everything at a restart, so it is not the default.
+        store: Any shinychat store, or "file" or "memory" for one of shinychat's own.
         owner: Whose history this is. By default the signed-in user on Posit Connect, and
             anywhere else the browser.
         greeting: As for shinychat's Chat.
@@ -69,10 +70,10 @@ def subagent_chat(
         raise ValueError(f"max_store_mb must be above 0, or None, not {max_store_mb!r}.")
     if not isinstance(store, ConversationStore):
         if store not in get_args(StoreName):
-            raise TypeError('store must be a ConversationStore, "auto", "memory" or "file".')
+            raise TypeError('store must be a ConversationStore, "memory" or "file".')
         store = _shared_store(store)
     session = require_active_session(None)
-    quicken_stack_inspection()
+    _quicken_stack_inspection()
 
     def scope(_: object) -> str:
         if owner is None:
@@ -101,3 +102,14 @@ def subagent_chat(
         lead.memory = Memory(store, guards.store.owner)
     guards.install(id, chat, history)
     return history
+
+
+def _quicken_stack_inspection() -> None:
+    """Shiny inspects the stack for each reactive value, and a Chat makes dozens.
+
+    For a frame with no file, as under `python -m`, `inspect` then searches every module each
+    time, which holds up the process for a second or more. Its cache can be told the answer.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_filename.startswith("<"):
+            getattr(inspect, "modulesbyfile", {}).setdefault(frame.f_code.co_filename, "__main__")

@@ -234,7 +234,7 @@ class SubagentHistory:
         return view
 
     def _on_branch(self, view: View) -> dict[str, DelegationRecord]:
-        """Unredacted, and with no transcript for those that are running."""
+        """Unredacted, and with no transcripts."""
         branch = self._lead._branch()
         stubs = (view.unredacted(key, transcript=False) for key in view.sources)
         return {stub.delegation_id: stub for stub in stubs if stub.anchor in branch}

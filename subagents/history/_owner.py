@@ -11,6 +11,8 @@ from shiny import Session, req
 # Shiny takes `session.user` from the first of these that it finds, unchecked.
 CREDENTIAL_HEADERS = ("shiny-server-credentials", "rstudio-connect-credentials")
 
+USER = "user:"
+
 log = logging.getLogger("subagents")
 
 
@@ -46,8 +48,16 @@ def user_of(session: Session) -> User | None:
 def owner_of(session: Session, chat_id: str, user: User | None) -> str:
     """The signed-in user, or else the browser. The prefixes keep a token from naming a user."""
     if user:
-        return f"user:{user.name}"
+        return user_owner(user.name)
     return browser_owner(str(req(session.input[f"{chat_id}_history_browser_token"]())))
+
+
+def user_owner(name: str) -> str:
+    return f"{USER}{name}"
+
+
+def is_namespaced(owner: str) -> bool:
+    return owner.startswith((USER, "browser:"))
 
 
 def browser_owner(token: str) -> str:

@@ -19,15 +19,15 @@ log = logging.getLogger("subagents")
 
 def anywhere(function: Callable[[], T]) -> T:
     """Call the app's function, which may read reactive values, from any context."""
-    with contextlib.nullcontext() if _reactive_context() else reactive.isolate():
+    with contextlib.nullcontext() if _is_reactive() else reactive.isolate():
         return function()
 
 
-def _reactive_context() -> reactive.Context | None:
+def _is_reactive() -> bool:
     try:
-        return reactive.get_current_context()  # type: ignore[attr-defined]
+        return bool(reactive.get_current_context())  # type: ignore[attr-defined]
     except RuntimeError:
-        return None
+        return False
 
 
 class Pump:
@@ -38,7 +38,7 @@ class Pump:
         self.steps: list[Callable[[], object]] = []  # run under the lock, after each event
         self._watched = watched
         self._version = reactive.Value(0)
-        self._readers: set[reactive.Context] = set()
+        self._read = False  # since the last flush
         self._woken = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._open = True
@@ -51,10 +51,9 @@ class Pump:
 
     def depend(self) -> None:
         """Have the calling effect, if there is one, run again after the next event."""
-        if self._open and (reader := _reactive_context()) and reader not in self._readers:
+        if self._open and _is_reactive():
             self._version()
-            self._readers.add(reader)
-            reader.on_invalidate(lambda: self._readers.discard(reader))
+            self._read = True
 
     def _close(self) -> None:
         # Not cancelled: its flush may be running the effects of other sessions.
@@ -77,12 +76,15 @@ class Pump:
     async def _apply(self) -> None:
         async with reactive.lock():
             self._woken.clear()
-            if self._open:
-                read = bool(self._readers)
+            if not self._open:
+                return
+            try:
                 with reactive.isolate():
                     self._version.set(self._version() + 1)
                     for step in self.steps:
                         if inspect.isawaitable(result := step()):
                             await result
-                if read:  # Each flush sends a message to every session of the process.
+            finally:
+                if self._read:  # A flush sends a message to every session of the process.
+                    self._read = False
                     await reactive.flush()

@@ -35,12 +35,12 @@ class Results:
                 return text, Reference(sha256=_sha256(text), characters=len(text))
 
             kept = await in_thread(prepared)
-        if kept and await self._store.put_result(conversation_id, kept[1].sha256, kept[0]):
+        if kept and await self._store._put_result(conversation_id, kept[1].sha256, kept[0]):
             return kept
         return None
 
     async def fetch(self, conversation_id: str, sha256: str) -> str | None:
-        text = await self._store.get_result(conversation_id, sha256)
+        text = await self._store._get_result(conversation_id, sha256)
         return text if text and await in_thread(lambda: _sha256(text)) == sha256 else None
 
 

@@ -19,36 +19,36 @@ from ..runtime._threads import in_thread
 
 @runtime_checkable
 class Revisions(Protocol):
-    async def get_with_revision(
+    async def _get_with_revision(
         self, partition: ConversationPartition, conv_id: str
     ) -> tuple[ConversationRecord, str] | None: ...
 
-    async def put_if_revision(
+    async def _put_if_revision(
         self, partition: ConversationPartition, record: ConversationRecord, revision: str | None
     ) -> str | None:
         """The new revision, or None if the stored one is not `revision` (None: absent)."""
 
-    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None: ...
+    async def _get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None: ...
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None: ...
 
-    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+    async def _hold_leases(self, holder: str, names: Collection[str]) -> None:
         """Say that this work is alive, in place of what `holder` last said."""
 
-    async def get_leases(self) -> set[str]: ...
+    async def _get_leases(self) -> set[str]: ...
 
 
 @runtime_checkable
 class LargeResults(Protocol):
-    async def put_result(
+    async def _put_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str, text: str
     ) -> bool: ...
 
-    async def get_result(
+    async def _get_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str
     ) -> str | None: ...
 
-    async def put_copy(
+    async def _put_copy(
         self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
     ) -> str | None: ...
 
@@ -77,7 +77,7 @@ class _InProcess:
         self._escape: Callable[[str], str] = _escape if is_file else str
         self._unescape: Callable[[str], str] = unescape if is_file else str
 
-    async def get_with_revision(
+    async def _get_with_revision(
         self, partition: ConversationPartition, conv_id: str
     ) -> tuple[ConversationRecord, str] | None:
         async with self._shared.lock:
@@ -86,7 +86,7 @@ class _InProcess:
             revision = self._shared.revisions.setdefault((partition, conv_id), secrets.token_hex())
             return await in_thread(lambda: mapped(record, self._unescape)), revision
 
-    async def put_if_revision(
+    async def _put_if_revision(
         self, partition: ConversationPartition, record: ConversationRecord, revision: str | None
     ) -> str | None:
         key = (partition, record.id)
@@ -102,15 +102,15 @@ class _InProcess:
             await self._store.delete(partition, conv_id)
             self._shared.revisions.pop((partition, conv_id), None)
 
-    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
+    async def _get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
         return self._shared.revisions.get((partition, conv_id))
 
-    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+    async def _hold_leases(self, holder: str, names: Collection[str]) -> None:
         self._shared.leases[holder] = names
         if not names:
             del self._shared.leases[holder]
 
-    async def get_leases(self) -> set[str]:
+    async def _get_leases(self) -> set[str]:
         return {name for names in self._shared.leases.values() for name in names}
 
 

@@ -1,7 +1,5 @@
 """The private shinychat names in use. tests/test_private_names.py fails when they change."""
 
-import inspect
-import traceback
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +10,7 @@ from shinychat._history_store import resolve_history_dir, resolve_store, sanitiz
 from shinychat._history_title import fallback_title
 from shinychat.types import ConversationRecord, ConversationStore
 
-StoreName = Literal["auto", "memory", "file"]
+StoreName = Literal["memory", "file"]
 
 
 class InterceptedChat(Chat):
@@ -26,17 +24,6 @@ class InterceptedChat(Chat):
 
     async def _pass_on(self, action: Any, dependencies: Any) -> None:
         await super()._send_action(action, dependencies)
-
-
-def quicken_stack_inspection() -> None:
-    """Shiny inspects the stack for each reactive value, and a Chat makes dozens.
-
-    For a frame with no file, as under `python -m`, `inspect` then searches every module each
-    time, which holds up the process for a second or more. Its cache can be told the answer.
-    """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_filename.startswith("<"):
-            getattr(inspect, "modulesbyfile", {}).setdefault(frame.f_code.co_filename, "__main__")
 
 
 def named_store(name: StoreName) -> ConversationStore:

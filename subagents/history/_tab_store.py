@@ -96,10 +96,10 @@ class TabStore(ConversationStore):
         self, partition: ConversationPartition, conv_id: str
     ) -> ConversationRecord | None:
         async def work() -> ConversationRecord | None:
-            found = await self._revisions.get_with_revision(partition, conv_id)
+            found = await self._revisions._get_with_revision(partition, conv_id)
             if found is None:
                 return None
-            self.leases = await self._revisions.get_leases()
+            self.leases = await self._revisions._get_leases()
             self._copies.pop(conv_id, None)
             record = snapshot(found[0])
             self._seen[conv_id] = _Seen(record, found[1], record)
@@ -132,7 +132,7 @@ class TabStore(ConversationStore):
         async def work() -> None:
             try:
                 # A lease begins before its stub is stored, and ends after its outcome is.
-                await self._revisions.hold_leases(self._holder, self._held | alive)
+                await self._revisions._hold_leases(self._holder, self._held | alive)
                 await self._write(record)
             finally:
                 await self._hold_only(alive)
@@ -155,34 +155,34 @@ class TabStore(ConversationStore):
         self, conv_id: str, revision: str | None
     ) -> tuple[ConversationRecord, str] | None:
         """Refresh `leases`, and return the conversation if it has changed since `revision`."""
-        leases, changed = await self._revisions.get_leases(), None
-        if await self._revisions.get_revision(self._started(), conv_id) != revision:
-            changed = await self._revisions.get_with_revision(self._started(), conv_id)
-            leases |= await self._revisions.get_leases()  # Work may have begun in between.
+        leases, changed = await self._revisions._get_leases(), None
+        if await self._revisions._get_revision(self._started(), conv_id) != revision:
+            changed = await self._revisions._get_with_revision(self._started(), conv_id)
+            leases |= await self._revisions._get_leases()  # Work may have begun in between.
         self.leases = leases
         return changed
 
-    async def put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
+    async def _put_result(self, conversation_id: str, sha256: str, text: str) -> bool:
         async def work() -> bool:
             if not isinstance(self._store, LargeResults) or self._partition is None:
                 return False
             copy = self._copies.get(conversation_id)
             target = copy.id if copy else conversation_id
-            return await self._store.put_result(self._partition, target, sha256, text)
+            return await self._store._put_result(self._partition, target, sha256, text)
 
         return await self._in_order(work)
 
-    async def get_result(self, conversation_id: str, sha256: str) -> str | None:
+    async def _get_result(self, conversation_id: str, sha256: str) -> str | None:
         if not isinstance(self._store, LargeResults) or self._partition is None:
             return None
-        return await self._store.get_result(self._partition, conversation_id, sha256)
+        return await self._store._get_result(self._partition, conversation_id, sha256)
 
     def owner(self) -> str:
         return self._started().scope
 
     async def _hold_only(self, names: set[str]) -> None:
         self._held = names
-        await self._revisions.hold_leases(self._holder, names)
+        await self._revisions._hold_leases(self._holder, names)
 
     def _started(self) -> ConversationPartition:
         if self._partition is None:
@@ -216,12 +216,12 @@ class TabStore(ConversationStore):
         body = record
         for _ in range(MAX_WRITE_ATTEMPTS):
             to_store = _titled(body, like=record if renamed else titled)
-            if written := await self._revisions.put_if_revision(partition, to_store, revision):
+            if written := await self._revisions._put_if_revision(partition, to_store, revision):
                 # A stale tab that only renamed is still stale.
                 current = seen.revision if seen and body is not record else written
                 self._seen[record.id] = _Seen(record, current, to_store)
                 return None
-            found = await self._revisions.get_with_revision(partition, record.id)
+            found = await self._revisions._get_with_revision(partition, record.id)
             if found is None:
                 self._deleted.add(record.id)
                 return self._tab.deleted()
@@ -240,9 +240,9 @@ class TabStore(ConversationStore):
     async def _fork(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         copy = as_copy(record, f"c_{secrets.token_hex(12)}", f"{record.title} (copy)")
         if isinstance(self._store, LargeResults):
-            revision = await self._store.put_copy(partition, copy, record.id)
+            revision = await self._store._put_copy(partition, copy, record.id)
         else:
-            revision = await self._revisions.put_if_revision(partition, copy, None)
+            revision = await self._revisions._put_if_revision(partition, copy, None)
         assert revision is not None
         self._seen[copy.id] = _Seen(copy, revision, copy)
         self._copies[record.id] = copy

@@ -16,7 +16,6 @@ _BREAKS_AND_EMOJI = re.compile("[\x85\u2028\u2029\U00010000-\U0010ffff]+")
 
 # It is a record's last field. Inside a string, its quotes would be escaped.
 _TRANSCRIPT = ',"transcript":['
-_UNCHECKED = "00000000"
 _NOT_REQUESTED = Retention(transcript="not_requested")
 
 
@@ -48,6 +47,7 @@ class Encoded:
 
     def __init__(self, record: DelegationRecord) -> None:
         self.record = record
+        self.has_transcript = bool(record.transcript)
 
     @staticmethod
     def read(text: str, crc32: str | None, source: Callable[[], str]) -> "Encoded":
@@ -62,10 +62,12 @@ class Encoded:
             if (at := text.find(_TRANSCRIPT)) > 0 and not text.endswith(f"{_TRANSCRIPT}]}}"):
                 head = DelegationRecord.model_validate_json(text[:at] + "}")
                 item.outline = head.model_copy(update={"retention": _NOT_REQUESTED})
+                item.has_transcript = True
                 return item
         else:
-            item.crc32 = _UNCHECKED  # Its fields may be in any order, so it is always read whole.
+            item.crc32 = None  # Its fields may be in any order, so it is always read whole.
         item.record = DelegationRecord.model_validate_json(text)
+        item.has_transcript = bool(item.record.transcript)
         return item
 
     @cached_property
@@ -88,7 +90,7 @@ class Encoded:
         return to_json(self.record.model_dump(mode="json", exclude_none=True))
 
     @cached_property
-    def crc32(self) -> str:
+    def crc32(self) -> str | None:
         return checksum(self.json)
 
     @cached_property
@@ -98,10 +100,6 @@ class Encoded:
     @property
     def id(self) -> str:
         return self.outline.delegation_id
-
-    @property
-    def has_transcript(self) -> bool:
-        return self.outline.retention.transcript == "not_requested"
 
     @property
     def bare(self) -> "Encoded":

@@ -70,12 +70,8 @@ def encode(document: Document) -> str:
         parts += (separator, value)
         separator = "\n,"
     for section, item in document.lines:
-        parts += (
-            separator,
-            f'{{"scope":{section},"crc32":"{item.crc32}","record":',
-            item.json,
-            "}",
-        )
+        check = f'"crc32":"{item.crc32}",' if item.crc32 else ""
+        parts += (separator, f'{{"scope":{section},{check}"record":', item.json, "}")
         separator = "\n,"
     return "".join([*parts, "\n", _CLOSE])
 

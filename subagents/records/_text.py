@@ -69,3 +69,9 @@ def decoded(data: bytes) -> str | None:
             text = data.decode(encoding).lstrip("\ufeff").rstrip("\0\x1a")
             return None if "\0" in text else re.sub(r"\r+\n|\r", "\n", text)
     return None
+
+
+def plain_number(text: str) -> str:
+    """Takes `$5` and `100,000`. A decimal comma, as in `0,500`, is left to be refused."""
+    text = text.strip().removeprefix("$")
+    return text.replace(",", "") if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text) else text

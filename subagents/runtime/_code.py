@@ -38,7 +38,7 @@ class CodeAgent:
         >>> LeadAgent(client, subagents=[CodeAgent(count_words)])
     """
 
-    uses_model = False
+    _uses_model = False
 
     def __init__(
         self,

@@ -17,15 +17,14 @@ from ..records import (
     Outcome,
     Reference,
     Retention,
-    mask_secrets,
 )
 from ..records._models import Settled, Unsettled
-from ..records._text import clip, well_formed
+from ..records._text import well_formed
 from ._background import under_way
 from ._errors import LimitReached, describe
 from ._graph import Node, steps_of
 from ._job import Job
-from ._large import MAX_INLINE_CHARS, offload, refer
+from ._large import bounded, offload, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
 from ._model import Chunk
@@ -306,7 +305,7 @@ class Delegation(Job):
         self.tree.changed(self)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
-        model = self.model.name if getattr(self._agent, "uses_model", True) else None
+        model = self.model.name if getattr(self._agent, "_uses_model", True) else None
         fields: dict[str, object] = {"usage": self.usage, "model": model}
         if self.graph:
             fields["steps"] = steps_of(self.graph, ended=self.ended)
@@ -323,8 +322,6 @@ def summary_of(outcome: Outcome) -> ContentToolResult:
         lines.append(f"Error: {outcome.error}")
     if outcome.answer:
         heading = "Answer" if outcome.status == "completed" else "Incomplete answer"
-        # Masking looks past the cut, since half a secret cannot be recognised.
-        answer = mask_secrets(clip(outcome.answer, 2 * MAX_INLINE_CHARS))
-        lines.append(f"{heading}:\n{clip(answer, MAX_INLINE_CHARS)}")
+        lines.append(f"{heading}:\n{bounded(outcome.answer)}")
     result = ContentToolResult(value="\n".join(lines))
     return refer(result, outcome.reference) if outcome.reference else result

@@ -20,7 +20,7 @@ from ._marks import mark, new_id
 from ._model import AnyTurn, Chunk, Model
 from ._tools import AnyTool, OwnTool, call_tool, failure, unfinished
 from ._tracing import mark_failed, tool_span
-from ._values import json_text, with_note
+from ._values import noting_edit, with_note
 
 MAX_CALLS_PER_TURN = 256
 MAX_RETRIES = 2
@@ -96,6 +96,10 @@ class Exchange:
                 raise fault
             return turn, limit
 
+    def check_calls(self) -> None:
+        if len(self._calls) > MAX_CALLS_PER_TURN:
+            raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
+
     @property
     def said(self) -> str:
         """The text of the last request, as it was streamed, whether or not that ended well."""
@@ -160,8 +164,7 @@ class Exchange:
                 mark(request)
 
     async def _call_tools(self, tools: dict[str, Tool]) -> None:
-        if len(self._calls) > MAX_CALLS_PER_TURN:
-            raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
+        self.check_calls()
         for request in self._calls:
             self._job.emit(request)
         delegations = [i for i, call in enumerate(self._calls) if _delegates(tools.get(call.name))]
@@ -197,7 +200,7 @@ class Exchange:
         except Exception as error:
             result = await job.after_tool(failure(request, error))
         if arguments is not request.arguments:
-            result = with_note(result, f"A person changed the arguments to {json_text(arguments)}")
+            result = noting_edit(result, arguments)
         self._results[index] = result
 
     async def _admit(self, request: ContentToolRequest, tools: dict[str, Tool]) -> object:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from chatlas import ContentToolResult, Tool, Turn
 
-from ..records import DelegationRecord, Reference
+from ..records import DelegationRecord, Reference, mask_secrets
 from ..records._text import clip
 from ._errors import Refusal
 from ._job import Tree, current_call
@@ -79,3 +79,8 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
     description = f"Read up to {PAGE_CHARS:,} characters of a large result, from an offset."
     properties = {"reference": {"type": "string"}, "offset": {"type": "integer"}}
     return [OwnTool(read_result, READ_RESULT, description, properties)]
+
+
+def bounded(text: str) -> str:
+    """As much as another agent's model gets. Masking looks past the cut, to see whole secrets."""
+    return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)

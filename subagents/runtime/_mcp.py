@@ -60,7 +60,7 @@ class MCPServer(BaseModel):
         if (self.args or self.env or self.cwd) if self.url else self.headers:
             raise ValueError("args, env and cwd go with a command, and headers with a url.")
         if importlib.util.find_spec("mcp") is None:
-            raise ImportError('MCP servers need an extra: pip install "shiny-subagents[mcp]"')
+            raise ImportError('MCP servers need an extra: pip install "chatlas[mcp]"')
         return self
 
     def _label(self) -> str:

@@ -25,10 +25,10 @@ Stored = list[dict[str, Any]]
 
 @runtime_checkable
 class MemoryStore(Protocol):
-    async def get_notes(self, owner: str) -> dict[str, Stored]:
+    async def _get_notes(self, owner: str) -> dict[str, Stored]:
         """The owner's notes, as JSON values, by agent."""
 
-    async def change_notes(
+    async def _change_notes(
         self, owner: str, agent: str, change: Callable[[Stored], Stored]
     ) -> None:
         """Replace an agent's notes with what `change` makes of them, in one transaction."""
@@ -73,7 +73,7 @@ class Memory:
 
     async def notes(self, agent: str | None = None) -> list[Note]:
         """One agent's notes, or all, oldest first. Looking does not count as a use."""
-        stored = await self._store.get_notes(self._owner())
+        stored = await self._store._get_notes(self._owner())
         found = (note for name in stored if agent in (None, name) for note in stored[name])
         return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
 
@@ -140,7 +140,7 @@ class Memory:
             notes = change(list(filter(None, map(_readable, stored))))
             return [*damaged, *(note.model_dump(mode="json") for note in notes)]
 
-        await self._store.change_notes(self._owner(), agent, on_stored)
+        await self._store._change_notes(self._owner(), agent, on_stored)
 
     async def _credentials(self, service: str) -> dict[str, Any] | None:
         """The owner's sign-in to an outside service, if the store keeps such."""

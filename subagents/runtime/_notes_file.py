@@ -24,10 +24,10 @@ class NotesFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).expanduser().resolve()
 
-    async def get_notes(self, owner: str) -> dict[str, Stored]:
+    async def _get_notes(self, owner: str) -> dict[str, Stored]:
         return (await in_thread(self._read)).get(owner, {})
 
-    async def change_notes(
+    async def _change_notes(
         self, owner: str, agent: str, change: Callable[[Stored], Stored]
     ) -> None:
         def work() -> None:

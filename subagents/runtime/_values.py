@@ -60,6 +60,10 @@ def with_text(result: ContentToolResult, text: str) -> ContentToolResult:
     return result.model_copy(update={"value": value})
 
 
+def noting_edit(result: ContentToolResult, arguments: object) -> ContentToolResult:
+    return with_note(result, f"A person changed the arguments to {json_text(arguments)}")
+
+
 def with_note(result: ContentToolResult, note: str) -> ContentToolResult:
     """A `plain` result with a word to the model after its text."""
     if result.error is not None:

@@ -26,7 +26,7 @@ MAX_TASKS = 10_000
 WIND_DOWN_SECONDS = 2
 
 
-def run_agent(agent: Agent, task: Task = "Go.", **options: Any) -> DelegationRecord:
+def run_agent(agent: Agent, task: Task, **options: Any) -> DelegationRecord:
     """Run one agent and return its record. The options are those of `run_agents`.
 
     Example:
@@ -98,4 +98,4 @@ def _needs_model(agent: Agent) -> bool:
         return False
     if isinstance(agent, Team):
         return agent._needs_model or any(map(_needs_model, agent._members.values()))
-    return getattr(agent, "uses_model", True)
+    return getattr(agent, "_uses_model", True)

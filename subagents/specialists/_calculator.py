@@ -9,7 +9,7 @@ from ..runtime._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._arithmetic import FUNCTIONS, SumError, evaluate
 from ._perform import perform, shown
-from ._route import Found, Route, ToolCall
+from ._route import Found, Invocation, Route
 
 _NUMBER = r"(?:\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|\.\d+|\b(?:pi|e)\b)"
 _BEFORE = rf"(?:[-−(\[√]\s*|\b(?:{'|'.join(FUNCTIONS)})\s*\(\s*)"
@@ -68,7 +68,7 @@ def _with_its_neighbours(message: str, found: re.Match[str]) -> tuple[int, str]:
     return start, message[start : after.end() if after else found.end()]
 
 
-def _call(task: str) -> ToolCall:
+def _call(task: str) -> Invocation:
     plain = re.sub(r"(?i)^(?:calculate|compute|evaluate|what is|what's)\s+", "", task)
     return calculate, {"expression": plain.rstrip("?= ")}
 

@@ -5,7 +5,7 @@ import re
 from ._clock import calendar, clock, convert_time, current_time
 from ._dates import DATE, TIME
 from ._places import zone_of
-from ._route import Found, Route, ToolCall, end_of_request
+from ._route import Found, Invocation, Route, end_of_request
 
 _DAY_ASKED = re.compile(
     rf"\bwhat(?:['’]?s|\s+is|\s+was)?\s+(?:the\s+)?(?:day|date|weekday)(?:\s+of\s+the\s+week)?"
@@ -55,8 +55,8 @@ def _places(message: str, asked: re.Match[str]) -> list[str]:
     return places
 
 
-def _requests(message: str) -> list[tuple[Found, ToolCall]]:
-    found: list[tuple[Found, ToolCall]] = []
+def _requests(message: str) -> list[tuple[Found, Invocation]]:
+    found: list[tuple[Found, Invocation]] = []
     for asked in _DAY_ASKED.finditer(message):
         day = asked["day"] or asked["until"] or asked["last"]
         task = f"Count the days from {asked['first']} to {day}" if asked["first"] else asked[0]
@@ -78,7 +78,7 @@ def _requests(message: str) -> list[tuple[Found, ToolCall]]:
     return found
 
 
-def _call(task: str) -> ToolCall:
+def _call(task: str) -> Invocation:
     if task.startswith("What time is it in "):
         return current_time, {"place": task.partition(" in ")[2].rstrip("?")}
     return next((call for _, call in _requests(task)), (current_time, {"place": task}))

@@ -13,7 +13,7 @@ from ._clock import own_zone
 from ._mailbox import Page, list_mails, one_mail
 from ._mime import Mail
 from ._perform import perform, shown
-from ._route import Found, Route, ToolCall, end_of_request
+from ._route import Found, Invocation, Route, end_of_request
 from ._settings import Services
 
 SERVICE = "gmail"
@@ -131,7 +131,7 @@ def _find_requests(message: str) -> list[Found]:
     return found
 
 
-def _call(task: str) -> ToolCall:
+def _call(task: str) -> Invocation:
     asked = None if task.startswith("List my email: ") else _find_requests(task)
     return list_email, {"query": (asked[0].task if asked else task).removeprefix("List my email: ")}
 

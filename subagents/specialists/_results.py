@@ -16,7 +16,9 @@ MAX_SNIPPET_CHARS = 300
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"]{1,500}")
 
-_NO_DDGS = "Only instant answers were searched. For web results, the app needs: pip install ddgs"
+_NO_DDGS = (
+    'Only instant answers were searched. For web results, the app needs: pip install "ddgs<10"'
+)
 # ddgs gives the same error for both.
 _NO_RESULTS = "The web search gave no results, which can also mean that it is being throttled."
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..runtime._subagent import Subagent
 
-ToolCall = tuple[Callable[..., Any], dict[str, Any]]
+Invocation = tuple[Callable[..., Any], dict[str, Any]]
 
 _REQUEST = (
     r"what|whats|who|how|is\s+it|will\s+it|check|calculate|compute|evaluate|search|look\s+up|tell"
@@ -33,7 +33,7 @@ class Route:
     agent: Subagent
     example: str
     find_tasks: Callable[[str], list[Found]]
-    call: Callable[[str], ToolCall]  # for one task
+    call: Callable[[str], Invocation]  # for one task
     # A question that the agent may end on, and the task that the user's answer makes.
     follow_up: tuple[str, Callable[[str], str | None]] | None = None
 

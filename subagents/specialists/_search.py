@@ -10,7 +10,7 @@ from ..runtime._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._perform import perform, shown
 from ._results import Hit, Results, results_for
-from ._route import Found, Route, ToolCall, end_of_request
+from ._route import Found, Invocation, Route, end_of_request
 from ._settings import Services
 
 MAX_QUERY_CHARS = 400
@@ -82,7 +82,7 @@ def _find_queries(message: str) -> list[Found]:
     return found
 
 
-def _call(task: str) -> ToolCall:
+def _call(task: str) -> Invocation:
     asked = None if task.startswith("Search for ") else _find_queries(task)
     return web_search, {"query": (asked[0].task if asked else task).removeprefix("Search for ")}
 

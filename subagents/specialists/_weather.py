@@ -10,7 +10,7 @@ from ..runtime._subagent import Subagent
 from ._forecast import Day, Forecast, forecast
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of
-from ._route import Found, Route, ToolCall, end_of_request
+from ._route import Found, Invocation, Route, end_of_request
 from ._settings import Services
 
 WHICH_PLACE = "Which place would you like the weather for?"
@@ -147,7 +147,7 @@ def _as_answer(message: str) -> str | None:
     return f"What is the weather in {place}?" if is_name else None
 
 
-def _call(task: str) -> ToolCall:
+def _call(task: str) -> Invocation:
     asked = _find_questions(task)
     return get_weather, {"place": asked[0].task.partition(" in ")[2][:-1] if asked else task}
 

@@ -14,7 +14,7 @@ from ._structured import failure_of
 
 
 @dataclass(frozen=True)
-class Step:
+class Part:
     name: str
     agent: Agent
     after: Sequence[str] = ()
@@ -44,7 +44,7 @@ def in_order(after: Mapping[str, Iterable[str]]) -> list[str]:
 
 async def run_steps(
     run: Run,
-    steps: Sequence[Step],
+    steps: Sequence[Part],
     task: str,
     *,
     one_at_a_time: bool,
@@ -66,7 +66,7 @@ async def run_steps(
     refusals: list[LimitReached] = []
     running: dict[str, asyncio.Task[None]] = {}
 
-    async def take(step: Step) -> None:
+    async def take(step: Part) -> None:
         for name in inputs[step.name]:
             await running[name]
         if not {*inputs[step.name]} <= answers.keys():

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from ..runtime._delegation import Agent
 from ..runtime._graph import Node
-from ._run import Run, bounded, with_results
+from ..runtime._large import bounded
+from ._run import Run, with_results
 from ._structured import Structured, failure_of
 
 _JUDGE = """\

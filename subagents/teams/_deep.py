@@ -28,7 +28,7 @@ from ..runtime._roster import DELEGATE, Roster, delegated
 from ..runtime._subagent import Subagent
 from ..runtime._threads import in_thread
 from ..runtime._tools import call_tool, failure
-from ..runtime._values import json_text, text_of, with_note
+from ..runtime._values import noting_edit, text_of
 from ._deep_model import DelegationModel
 from ._supervised import Supervisor
 
@@ -96,7 +96,7 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
             result = failure(call, refusal)
         result = await job.after_tool(result)
         if arguments is not call.arguments:
-            result = with_note(result, f"A person changed the arguments to {json_text(arguments)}")
+            result = noting_edit(result, arguments)
         self._model._extras.setdefault(key, result.extra)
         if returned is not None:
             return returned

@@ -10,8 +10,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..runtime._delegation import Delegation
-from ..runtime._errors import LimitReached
-from ..runtime._exchange import MAX_CALLS_PER_TURN, Exchange
+from ..runtime._exchange import Exchange
 from ..runtime._marks import new_id
 from ..runtime._tools import AnyTool
 
@@ -55,8 +54,7 @@ class DelegationModel(BaseChatModel):
         turn, _limit = await exchange.next_turn(prompt, tools)
         # With ids of ours, since providers repeat theirs.
         calls = {new_id(): c for c in turn.contents if isinstance(c, ContentToolRequest)}
-        if len(calls) > MAX_CALLS_PER_TURN:
-            raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")
+        exchange.check_calls()
         asked = [
             {
                 "id": key,

@@ -50,7 +50,7 @@ class LiveTeam:
         assert self._teller
         try:
             if kind is None:
-                await self.finished()
+                await self.wait()
         finally:
             for job in list(self._waiting):
                 job.stop("cancelled")
@@ -76,7 +76,7 @@ class LiveTeam:
         self._idle.clear()
         return asyncio.ensure_future(work.wait())
 
-    async def finished(self) -> None:
+    async def wait(self) -> None:
         """Wait until all that was sent has ended, and the subscribers have been told."""
         while True:
             await self._idle.wait()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..runtime._delegation import Agent
-from ._dag import Step, in_order, run_steps
+from ._dag import Part, in_order, run_steps
 from ._run import Run, joined, roster_of, with_results
 from ._structured import Structured
 
@@ -112,7 +112,7 @@ class Planned:
                 found += [earlier for earlier in self.after[name] if earlier not in found]
         return found
 
-    def _steps(self, plan: Plan) -> list[Step]:
+    def _steps(self, plan: Plan) -> list[Part]:
         steps = []
         for index, step in enumerate(plan.steps):
             waits = list(step.wait_for)
@@ -125,12 +125,12 @@ class Planned:
             agents = [self.members[name] for name in dict.fromkeys(step.agents)]
             agent = agents[0] if len(agents) == 1 else self.as_debate(agents)
             steps.append(
-                Step(step.id, agent, [*dict.fromkeys(waits)], step.instructions, step.skip)
+                Part(step.id, agent, [*dict.fromkeys(waits)], step.instructions, step.skip)
             )
         return steps
 
 
-def _described(plan: Plan, steps: list[Step]) -> Iterator[str]:
+def _described(plan: Plan, steps: list[Part]) -> Iterator[str]:
     yield "### Plan\n"
     for number, (given, step) in enumerate(zip(plan.steps, steps, strict=True), 1):
         who = ("a debate of " if len({*given.agents}) > 1 else "") + ", ".join(given.agents)

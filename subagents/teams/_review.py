@@ -76,7 +76,7 @@ class Lessons:
     name = "lessons"
     description = ""
     limits = Limits(timeout=300)
-    uses_model = False
+    _uses_model = False
 
     async def _run(self, delegation: Delegation) -> str:
         if (memory := delegation.tree.memory) is None:

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ..records import DelegationRecord, mask_secrets
-from ..records._text import clip
+from ..records import DelegationRecord
 from ..runtime._delegation import Agent, Delegation
 from ..runtime._graph import Node
-from ..runtime._large import MAX_INLINE_CHARS
+from ..runtime._large import bounded
 from ._structured import Structured
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -71,11 +70,6 @@ class Run:
             for work in (node.work for node in self.team.graph if node.work):
                 with suppress(ValueError):  # It has ended, or has too many already.
                     work.steer(turn.text)
-
-
-def bounded(text: str) -> str:
-    """As much as a parent's model would get."""
-    return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
 
 
 def with_results(task: str, results: Mapping[str, str], heading: str = "Result from") -> str:

@@ -36,7 +36,7 @@ _TAKEN = {
 
 def check_installed(tools: Sequence[AnyTool]) -> None:
     if importlib.util.find_spec("deepagents") is None:
-        raise ImportError("This mode needs an extra: pip install deepagents")
+        raise ImportError('This mode needs an extra: pip install "deepagents>=0.7,<0.8"')
     for tool in tools:
         if not isinstance(tool, Tool) or tool.name in _TAKEN:
             raise ValueError(f"deepagents cannot be given the tool {tool.name!r}.")

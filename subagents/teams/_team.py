@@ -10,18 +10,19 @@ from ..runtime._delegation import Agent, Delegation, check_name
 from ..runtime._errors import LimitReached, Refusal, describe
 from ..runtime._job import LEAD
 from ..runtime._kit import Kit
+from ..runtime._large import bounded
 from ..runtime._limits import Limits, check_limits
 from ..runtime._model import Model
 from ..runtime._permissions import NeedsApproval, as_rules
 from ..runtime._providers import open_chat
 from ..runtime._roster import Roster
 from ..runtime._tools import AnyTool, as_tools
-from ._dag import Step, in_order, run_steps
+from ._dag import Part, in_order, run_steps
 from ._debate import debate
 from ._managed import managed
 from ._plan import Planned
 from ._review import Lessons, critic_of, work_of
-from ._run import Run, bounded, joined
+from ._run import Run, joined
 from ._supervised import check_installed, supervised
 
 Mode = Literal["live", "sync", "debate", "deep", "deep_invoke"]
@@ -52,7 +53,7 @@ class Team:
         >>> Team("review", "Reviews a draft.", agents=[a, b, c], after={"c": ["a", "b"]})
     """
 
-    uses_model = False
+    _uses_model = False
 
     def __init__(
         self,
@@ -160,7 +161,7 @@ class Team:
             return await managed(run, members, self._after)
         if self._manager == "plan":
             return await Planned(self._members, self._after, self._debate_of, in_turn).run(run)
-        steps = [Step(agent.name, agent, self._after[agent.name]) for agent in members]
+        steps = [Part(agent.name, agent, self._after[agent.name]) for agent in members]
         return joined((await run_steps(run, steps, run.team.task, one_at_a_time=in_turn)).results)
 
     def _debate_of(self, agents: list[Agent]) -> Agent:
@@ -169,7 +170,8 @@ class Team:
 
     async def _review(self, run: Run, outcome: str) -> str:
         """What to add to the answer. No fault here spoils it."""
-        if not (self._critic or self._learning):
+        learning = self._learning and not run.team.permissions.subtask_depth  # It writes no notes.
+        if not (self._critic or learning):
             return ""
         names, said = list(self._members), ""
         critic, work = critic_of(names, run.brief), await work_of(run, names, outcome)
@@ -179,7 +181,7 @@ class Team:
                 last = [n for n in graph if not any(n in other.after for other in graph)]
                 review = await run.ask(run.node("critic", last), critic, work)
                 said = "\n\n".join(["### Review", *(list(review.lines()) or ["No issues."])])
-            if self._learning:
+            if learning:
                 task = f"Learn from this run of {self.name}."
                 Delegation(Lessons(critic, work), task, run.team, background=True)
         except Refusal as fault:

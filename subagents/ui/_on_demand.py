@@ -104,7 +104,7 @@ async def _export(conversation: SubagentHistory, message: object) -> dict[str, s
     stored = conversation.chat and open_record(conversation.chat)
     turns, branch = list(lead.get_turns()), lead._branch()
     turns += lead._ledger.reply.turns_so_far("running") if lead._ledger.reply else ()
-    notes = _words.status_notes(conversation.status())
+    notes = _words.status_notes(conversation._status(view.conversation_id))
     sources = list(map(view.unredacted, view.sources))
 
     readings = await in_thread(lambda: list(map(view.read, sources)))

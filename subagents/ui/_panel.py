@@ -14,9 +14,11 @@ from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
 
+VERSION = "0.1.0"  # the project's, so that a browser keeps no script of an older one
+
 _assets = HTMLDependency(
     "shiny-subagents",
-    "0.1.0",
+    VERSION,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "panel.js", "type": "module"},
     stylesheet=[{"href": f"{name}.css"} for name in ("record", "panel", "controls")],

@@ -29,6 +29,7 @@ def own_store(monkeypatch, tmp_path):
         ({"CHATLAS_CHAT_PROVIDER_MODEL": "openai/x", "CHATLAS_CHAT_ARGS": "{"}, "JSON object"),
         ({"SUBAGENTS_STORE": f"sqlite:///{os.devnull}/a.db"}, "Cannot create the store"),
         ({"SUBAGENTS_DISCLOSURE": "some"}, "SUBAGENTS_DISCLOSURE is not valid"),
+        ({"SUBAGENTS_DAILY_COST": "0,500"}, "SUBAGENTS_DAILY_COST is not valid"),
         ({"SUBAGENTS_DAILY_COST": "1,5"}, "SUBAGENTS_DAILY_COST is not valid"),
         ({"SUBAGENTS_ALLOWED_ORIGINS": "*"}, "'*' is not an address"),
         ({"SUBAGENTS_TRUST_PROXY": "maybe"}, "SUBAGENTS_TRUST_PROXY is not valid"),

@@ -35,8 +35,8 @@ def filled(store):
             record = conversation(name, text=ODD * 500)
             record.updated_at = datetime.now(UTC) - timedelta(days=days)
             await store.put(partition, record)
-            await store.put_result(partition, name, "hash", f"large {name} {ODD}")
-            await store.change_notes(partition.scope, "worker", lambda notes: [*notes, {"a": ODD}])
+            await store._put_result(partition, name, "hash", f"large {name} {ODD}")
+            await store._change_notes(partition.scope, "worker", lambda notes: [*notes, {"a": ODD}])
 
     wait_for(fill())
     write_credentials(store._database, A.scope, "gmail", {"a": "b"}, overwrite=True)
@@ -47,9 +47,9 @@ def contents(url, *partitions):
         found = {}
         for where in partitions or (A, B):
             for meta in await store.list(where):
-                large = await store.get_result(where, meta.id, "hash")
+                large = await store._get_result(where, meta.id, "hash")
                 found[meta.id] = await store.get(where, meta.id), large
-            if notes := await store.get_notes(where.scope):
+            if notes := await store._get_notes(where.scope):
                 found[where.scope] = notes, await store._get_credentials(where.scope, "gmail")
         return found
 
@@ -74,8 +74,17 @@ def test_copy_takes_everything_to_postgres_and_can_be_run_again(
     assert contents(postgres_url) == contents(store_url)
 
 
-def test_a_damaged_conversation_is_named_and_the_rest_are_copied(cli, filled, store_url, tmp_path):
-    query(store_url, "UPDATE subagents_conversations SET root = 'x' WHERE conversation_id = 'old'")
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "subagents_conversations SET root = 'x' WHERE conversation_id = 'old'",
+        "subagents_results SET data = x'ff' WHERE conversation = 1",
+    ],
+)
+def test_a_damaged_conversation_is_named_and_the_rest_are_copied(
+    cli, filled, store_url, tmp_path, damage
+):
+    query(store_url, f"UPDATE {damage}")
     output = cli("copy", store_url, f"sqlite:///{tmp_path}/to.db", code=1)
     assert "Copied 2 conversations; 1 unreadable." in output
     assert "old: The conversation is damaged" in output
@@ -90,7 +99,7 @@ def test_copy_reads_shinychats_file_store_whole(cli, store_url, tmp_path):
         records[f"c{n}"] = record = conversation(f"c{n}", subagents="a\u2028b")
         record.append_linear([{"role": "user", "contents": [{"text": "a\u2028\x85b"}]}])
         where = ConversationPartition("module-chat", owner)
-        guarded = revisions_of(files).put_if_revision
+        guarded = revisions_of(files)._put_if_revision
         wait_for(files.put(where, record) if n else guarded(where, record, None))
 
     def copied(*names):

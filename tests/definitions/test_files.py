@@ -128,8 +128,11 @@ def test_a_model_is_the_parents_or_an_alias_or_named(one, model, client, monkeyp
         return model.requests[-1]["model"], len(problems)
 
     aliases = {"Sonnet": "openai-completions/big"}
-    assert (used("inherit"), used("opus", models=aliases)) == (("test-model", 0), ("test-model", 1))
-    assert used("sonnet", models=aliases) == ("big", 0)
+    assert (used("inherit"), used("opus", model_aliases=aliases)) == (
+        ("test-model", 0),
+        ("test-model", 1),
+    )
+    assert used("sonnet", model_aliases=aliases) == ("big", 0)
     assert used("openai-completions/small") == ("small", 0)
 
 

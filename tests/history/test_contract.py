@@ -369,3 +369,9 @@ def test_a_read_under_another_id_discards_nothing():
     assert (visit.saved.restored(), visit.counts()) == (None, (0, 0, 0, 0))
     visit.lead.conversation_id = "c1"
     assert visit.save() == values
+
+
+def test_a_capped_read_without_transcripts_does_not_call_them_dropped():
+    capped = DelegationDisclosure(OPEN.authorize, max_bytes=1500)
+    found = Visit(saved_with(*range(6)), policy=capped).saved.restored(transcript=False)
+    assert {record.retention.transcript for record in found} == {"not_requested"}

@@ -168,7 +168,7 @@ def test_a_snapshot_in_mid_edit_keeps_the_branch_in_view():
 async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_path):
     first = await Tab(store).say("start")
     second = await Tab(store).open()
-    await store.put_result(WHERE, "c1", "hash", "large")
+    await store._put_result(WHERE, "c1", "hash", "large")
     await first.say("left")
     with closing(sqlite3.connect(tmp_path / "store.db", isolation_level=None)) as db:
         db.execute(
@@ -180,7 +180,7 @@ async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_
         assert list(await contents(store)) == ["Title"]
         db.execute("DROP TRIGGER t")
     await second.save()
-    found = [await store.get_result(WHERE, meta.id, "hash") for meta in await store.list(WHERE)]
+    found = [await store._get_result(WHERE, meta.id, "hash") for meta in await store.list(WHERE)]
     assert found == ["large", "large"]
 
 

@@ -152,7 +152,7 @@ def test_a_wrong_definition_raises_early(fields):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(ImportError, match=r'pip install "shiny-subagents\[mcp\]"'):
+    with pytest.raises(ImportError, match=r'pip install "chatlas\[mcp\]"'):
         MCPServer(command="a")
 
 

@@ -103,9 +103,9 @@ async def test_misuse_is_named(lead_for, memory, store, tmp_path):
 
 
 async def test_a_damaged_note_is_kept_and_blocks_no_other(memory, store):
-    await store.change_notes("a", "cook", lambda _: [{"text": 1}])
+    await store._change_notes("a", "cook", lambda _: [{"text": 1}])
     note = await memory.remember("cook", "Fine.")
     assert await memory.notes() == [note]
-    assert {"text": 1} in (await store.get_notes("a"))["cook"]
+    assert {"text": 1} in (await store._get_notes("a"))["cook"]
     await memory.forget("cook")
-    assert await store.get_notes("a") == {}
+    assert await store._get_notes("a") == {}

@@ -54,7 +54,7 @@ def test_ddgs_gives_web_results_even_when_instant_answers_fail(services, with_dd
 
 def test_without_ddgs_it_names_the_install_command(with_ddgs, monkeypatch):
     monkeypatch.setitem(sys.modules, "ddgs", None)
-    assert "pip install ddgs" in run_agent(search, "quinces").outcome.answer
+    assert 'pip install "ddgs<10"' in run_agent(search, "quinces").outcome.answer
 
 
 def test_fetched_text_reaches_a_model_only_as_a_tool_result(services, model, client):

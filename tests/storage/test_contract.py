@@ -25,10 +25,10 @@ async def test_a_conversation_comes_back_equal_after_reopening(store, store_url)
     record = conversation(long=f"{ODD}\n\n" * 500, short=ODD, nested={"n": [10**30, None, 1.5]})
     record.title = ODD
     await store.put(MINE, record)
-    await store.put_result(MINE, "c1", "hash", ODD)
+    await store._put_result(MINE, "c1", "hash", ODD)
     with closing(open_store(store_url)) as again:
         assert await again.get(MINE, "c1") == record
-        assert await again.get_result(MINE, "c1", "hash") == ODD
+        assert await again._get_result(MINE, "c1", "hash") == ODD
         (meta,) = await again.list(MINE)
     assert meta == record.meta(size_bytes=meta.size_bytes)
     assert meta.size_bytes > 0
@@ -38,23 +38,23 @@ async def test_any_text_can_be_a_name_and_names_only_itself(store):
     names = [ODD, "a\x00", "a\ufdd00000", "a", "A", "a ", "%"]
     for name in names:
         await store.put(ConversationPartition(name, name), conversation(name))
-        await store.change_notes(name, name, lambda notes, name=name: [*notes, {"text": name}])
+        await store._change_notes(name, name, lambda notes, name=name: [*notes, {"text": name}])
     for name in names:
         assert [meta.id for meta in await store.list(ConversationPartition(name, name))] == [name]
-        assert await store.get_notes(name) == {name: [{"text": name}]}
-        assert await store.get_result(MINE, name, name) is None
+        assert await store._get_notes(name) == {name: [{"text": name}]}
+        assert await store._get_result(MINE, name, name) is None
 
 
 async def test_the_list_is_newest_first_and_partitions_are_apart(store):
     for name, minute in (("b", 2), ("a", 1), ("c", 3)):
         await store.put(MINE, conversation(name, minute))
-    await store.put_result(MINE, "a", "hash", "text")
+    await store._put_result(MINE, "a", "hash", "text")
     for other in (ConversationPartition("chat", "you"), ConversationPartition("other", "me")):
         assert (await store.list(other), await store.get(other, "a")) == ([], None)
-        assert await store.get_result(other, "a", "hash") is None
-        assert await store.get_revision(other, "a") is None
-        await store.put_copy(other, conversation("copy"), "a")
-        assert await store.get_result(other, "copy", "hash") is None
+        assert await store._get_result(other, "a", "hash") is None
+        assert await store._get_revision(other, "a") is None
+        await store._put_copy(other, conversation("copy"), "a")
+        assert await store._get_result(other, "copy", "hash") is None
         await store.delete(other, "a")
     assert [meta.id for meta in await store.list(MINE)] == ["c", "b", "a"]
 
@@ -94,15 +94,15 @@ async def test_of_many_writes_on_one_revision_exactly_one_wins(store, store_url)
         revision = None
         for _ in ("to create", "to change"):
             writes = [
-                either.put_if_revision(MINE, conversation(n=n), revision)
+                either._put_if_revision(MINE, conversation(n=n), revision)
                 for n, either in enumerate([store, other] * 6)
             ]
             results = await asyncio.gather(*writes)
             ((winner, revision),) = [(n, found) for n, found in enumerate(results) if found]
-            stored, current = await store.get_with_revision(MINE, "c1")
+            stored, current = await store._get_with_revision(MINE, "c1")
             assert (stored.values, current) == ({"n": winner}, revision)
     await store.delete(MINE, "c1")
-    assert await store.put_if_revision(MINE, conversation(), revision) is None
+    assert await store._put_if_revision(MINE, conversation(), revision) is None
 
 
 async def test_a_reader_never_sees_half_of_a_save(store):
@@ -124,20 +124,20 @@ async def test_notes_and_spending_from_two_stores_at_once_all_count(store, store
 
     with closing(open_store(store_url)) as other:
         both = [store, other] * 8
-        await asyncio.gather(*(s.change_notes("me", "a", lambda n: [*n, {}]) for s in both))
+        await asyncio.gather(*(s._change_notes("me", "a", lambda n: [*n, {}]) for s in both))
         await asyncio.gather(*(s._spend("me", "2026-01-02", one_more) for s in both))
-    assert len((await store.get_notes("me"))["a"]) == 16
+    assert len((await store._get_notes("me"))["a"]) == 16
     assert (await store._spend("me", "2026-01-01", one_more)).replies == 17  # a slow clock
     assert (await store._spend("me", "2026-01-03", one_more)).replies == 1
 
 
 async def test_delete_takes_the_large_results_and_a_copy_keeps_its_own(store, store_url):
     await store.put(MINE, conversation())
-    assert await store.put_result(MINE, "c1", "hash", "large")
-    await store.put_copy(MINE, conversation("c2"), "c1")
+    assert await store._put_result(MINE, "c1", "hash", "large")
+    await store._put_copy(MINE, conversation("c2"), "c1")
     await store.delete(MINE, "c1")
-    assert not await store.put_result(MINE, "c1", "hash", "large")
-    assert await store.get_result(MINE, "c2", "hash") == "large"
+    assert not await store._put_result(MINE, "c1", "hash", "large")
+    assert await store._get_result(MINE, "c2", "hash") == "large"
     await store.delete(MINE, "c2")
     for table in ("parts", "results"):
         assert query(store_url, f"SELECT count(*) FROM subagents_{table}") == [(0,)]
@@ -172,7 +172,7 @@ async def test_an_older_schema_is_migrated_with_its_data(store_url):
         command.upgrade(config, "0002")
     query(store_url, "INSERT INTO subagents_memories VALUES ('me', 'a', '[{}]')")
     with closing(open_store(store_url)) as store:
-        assert (await store.get_notes("me"), await store.get_leases()) == ({"a": [{}]}, set())
+        assert (await store._get_notes("me"), await store._get_leases()) == ({"a": [{}]}, set())
 
 
 def test_a_newer_schema_is_refused_untouched(store, store_url):

@@ -22,7 +22,7 @@ def store_url(postgres_url):
 async def test_a_connection_that_is_dropped_idle_or_in_mid_save_goes_unnoticed(store, store_url):
     await store.put(MINE, conversation(n=1))
     assert query(store_url, CUT) == [(True,)]
-    revision = await store.get_revision(MINE, "c1")
+    revision = await store._get_revision(MINE, "c1")
 
     cuts = []
 
@@ -31,7 +31,7 @@ async def test_a_connection_that_is_dropped_idle_or_in_mid_save_goes_unnoticed(s
         if statement.startswith("DELETE") and not cuts:
             cuts.extend(query(store_url, CUT))
 
-    assert await store.put_if_revision(MINE, conversation(n=2), revision)
+    assert await store._put_if_revision(MINE, conversation(n=2), revision)
     assert (cuts, (await store.get(MINE, "c1")).values) == ([(True,)], {"n": 2})
 
 

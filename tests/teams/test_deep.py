@@ -114,5 +114,5 @@ Team("t", "T.", agents=[clock], mode="deep")
 def test_all_else_imports_without_it_and_the_mode_names_its_install_command():
     done = subprocess.run([sys.executable, "-c", WITHOUT], capture_output=True, text=True)
     assert done.stderr.strip().endswith(
-        "ImportError: This mode needs an extra: pip install deepagents"
+        'ImportError: This mode needs an extra: pip install "deepagents>=0.7,<0.8"'
     )

@@ -9,7 +9,7 @@ from storage import open_store
 from subagents import LeadAgent, Memory
 from subagents.teams import Team
 
-from ..support.model_server import Call, Status, echo
+from ..support.model_server import Call, Status, delegate, echo
 from ..support.teams import CRITIC, members, role, tasks_for
 from ..support.waiting import eventually
 
@@ -108,3 +108,17 @@ async def test_a_corrupt_memory_file_is_reported_and_kept(model, client, team, t
     await lead.finish()
     assert "is damaged" in lead.get_delegations()[3].outcome.error
     assert path.read_text() == text
+
+
+async def test_a_team_below_a_subtask_leaves_no_lessons(model, client, team, tmp_path):
+    model.script |= {
+        "Go": [Call("subtask", {"task": "Part."}), "Done."],
+        "Part.": [delegate("t", "The task."), "Part done."],
+        CRITIC: REVIEW,
+    }
+    memory = Memory(tmp_path / "notes.json", "me")
+    lead = LeadAgent(client, subagents=[team], subtasks=True, memory=memory)
+    await lead.chat_async("Go", echo="none")
+    await lead.finish()
+    assert [record.agent for record in lead.get_delegations()][1:] == ["t", "a", "b"]
+    assert await memory.notes() == []

@@ -1,0 +1,96 @@
+"""What format 1 stored opens, whole. Neither the fixtures nor what is expected of them may change.
+
+They hold one conversation that the app saved, on a scripted model, until it was killed. Records
+cut to size under another scope, a damaged line and a sign-in were then added.
+"""
+
+import json
+import shutil
+from contextlib import closing
+
+import psycopg
+import pytest
+from playwright.sync_api import expect
+from shinychat.types import ConversationPartition
+
+from storage import open_store
+from subagents import Memory
+from subagents.records._archive import Archive
+
+from .support.apps import ROOT
+from .support.records import record
+from .support.stores import query
+
+FOLDER = ROOT / "tests" / "fixtures" / "format-1"
+TEXT = (FOLDER / "records.json").read_bytes().decode()
+CONVERSATION = json.loads((FOLDER / "conversation.json").read_bytes())
+WHERE = ConversationPartition("chat", "user:me")
+NOTE = "Bolts are in the north."
+
+
+def within(old, new):
+    """Later releases may add fields."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+@pytest.fixture
+def frozen_url(either_url):
+    if either_url.startswith("sqlite"):
+        shutil.copy(FOLDER / "store.sqlite", either_url.removeprefix("sqlite:///"))
+    else:
+        with psycopg.connect(either_url) as db:
+            db.execute((FOLDER / "store.sql").read_bytes())
+    return either_url
+
+
+def test_every_field_of_the_text_reads_and_a_save_keeps_it():
+    stored, archive = json.loads(TEXT), Archive(TEXT)
+    archive.add({"owner": "new"}, [record(1)], max_bytes=10**6)
+    for opened in (Archive(TEXT), Archive(archive.value)):
+        for index, section in enumerate(stored["scopes"]):
+            lines = [line for line in stored["delegations"] if isinstance(line, dict)]
+            wanted = [line["record"] for line in lines if line["scope"] == index]
+            found = [item.record.model_dump(mode="json") for item in opened.items(section["scope"])]
+            assert wanted
+            assert within(wanted, found)
+            assert opened.left_out(section["scope"]) == section["left_out"]
+    assert "a damaged line" in archive.value
+
+
+async def test_the_database_gives_back_all_that_it_holds(frozen_url):
+    with closing(open_store(frozen_url)) as store:
+        (listed,) = await store.list(WHERE)
+        found = await store.get(WHERE, listed.id)
+        assert found.values["subagents"] == TEXT
+        assert within(CONVERSATION, found.model_dump(mode="json"))
+        assert [note.text for note in await Memory(store, WHERE.scope).notes()] == [NOTE]
+        sign_in = await store._get_credentials(WHERE.scope, "gmail")
+        assert sign_in["refresh_token"] == "not-a-token"
+        await store.put(WHERE, found.model_copy(update={"id": "another"}))
+        assert len(await store.list(WHERE)) == 2
+    assert query(frozen_url, "SELECT owner FROM subagents_spending") == [(WHERE.scope,)]
+
+
+async def test_the_notes_file_reads(tmp_path):
+    (note,) = await Memory(shutil.copy(FOLDER / "notes.json", tmp_path), WHERE.scope).notes()
+    assert (note.agent, note.text, note.importance) == ("worker", NOTE, 4)
+
+
+def test_the_app_reopens_it(serve, visit, tmp_path):
+    shutil.copy(FOLDER / "store.sqlite", tmp_path / "app.db")
+    tab = visit(serve(env={"SUBAGENTS_OWNER": "me"}).url)
+    tab.click_history("Check the stock")
+    expect(tab.chat).to_contain_text("Take the bridge.")
+    tab.open_panel()
+    expect(tab.rows).to_have_count(15)
+    expect(tab.rows.last).to_have_attribute("data-status", "interrupted")
+    tab.pick("Count.")
+    expect(tab.transcript).to_contain_text("東京, 🙂")
+    expect(tab.transcript.get_by_role("cell", name="bolts")).to_be_visible()
+    assert "filler the end" in tab.export("Markdown").read_text()
+    tab.ask("2 + 2", "= 4")
+    expect(tab.rows).to_have_count(16)
