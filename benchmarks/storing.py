@@ -5,7 +5,9 @@ import os
 import tempfile
 from contextlib import closing
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
 import psutil
@@ -49,15 +51,19 @@ async def bytes_written(visit, store):
     return psutil.Process().io_counters().write_chars - before
 
 
-async def reopen(store, count):
+async def reopen(store, count, profile):
     """Up to all that the panel's list needs: each outcome, through the policy, and the status."""
     saved = Visit().saved
-    start = perf_counter()
-    saved.on_restore((await store.get(WHERE, "c1")).values)
+    times = [perf_counter()]
+    values = (await store.get(WHERE, "c1")).values
+    times.append(perf_counter())
+    saved.on_restore(values)
+    times.append(perf_counter())
     records, status = saved.restored(transcript=False), saved.status()
-    seconds = perf_counter() - start
+    times.append(perf_counter())
     assert (len(records), status.saved, status.problem) == (count, count, None)
-    return seconds
+    profile.append([end - start for start, end in pairwise(times)])
+    return times[-1] - times[0]
 
 
 async def read_and_parse(store, count):
@@ -77,10 +83,12 @@ async def saving_and_reopening(folder, accents):
         count = len(visit.lead.get_delegations())
         heading(f"Reopening {visit.size() / MIB:.1f} MiB of {kind} ({count} delegations)")
         runs = {
-            "ours": partial(reopen, ours, count),
+            "ours": partial(reopen, ours, count, profile := []),
             "file": partial(read_and_parse, stores["file"], count),
         }
         compare(f"Reopening {kind}", await medians(runs, rounds=21), 2)
+        stages = [ms(median(stage)) for stage in zip(*profile, strict=True)]
+        show("its get, on_restore and masked list", ", ".join(stages))
 
         heading(f"on_save and put, with one new delegation on top of that {kind}")
         runs = {name: partial(save_one_more, visit, store) for name, store in stores.items()}
