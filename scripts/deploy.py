@@ -1,5 +1,6 @@
 """Runs rsconnect on an allow-list of files. Left alone, it would bundle everything, .env too."""
 
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import click
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ("subagents", "storage")
+AGENTS_DIR = "SUBAGENTS_AGENTS_DIR"
 CODE = (".py", ".js", ".css", ".md", ".svg", ".png")
 
 _SKIPPED = re.compile(r"\..*|__pycache__|node_modules|tests?|test_.*\.py|conftest\.py")
@@ -46,6 +48,15 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
         # rsconnect would take it as one more file to bundle.
         if (ROOT / option).exists() and option and before not in _TAKE_A_VALUE:
             raise click.ClickException(f"To bundle {option}, give it with --include.")
+    variables = _variables(options)
+    if manifest and variables:
+        raise click.ClickException(
+            "A manifest holds no variables. Set them in Connect, not with -E."
+        )
+    if folder := variables.get(AGENTS_DIR):
+        _check_agents(folder, files)
+    for path in include:
+        _warn_of_omissions(path.resolve(), files)
     names = sorted(file.relative_to(ROOT).as_posix() for file in files)
     if only_list:
         return click.echo("\n".join(names))
@@ -53,6 +64,32 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
     rsconnect = Path(sys.executable).with_name("rsconnect")
     allow_list = ["--entrypoint", "app:app", "--exclude", "**", ".", *names]
     sys.exit(subprocess.call([rsconnect, *action, *allow_list, *options], cwd=ROOT))
+
+
+def _variables(options: Sequence[str]) -> dict[str, str | None]:
+    """Those given as `-E NAME=VALUE` or `-E NAME`."""
+    given = (b.partition("=") for a, b in pairwise(options) if a in ("-E", "--environment"))
+    return {name: value if sign else os.environ.get(name) for name, sign, value in given}
+
+
+def _check_agents(folder: str, files: set[Path]) -> None:
+    if Path(folder).is_absolute():
+        _warn(f"{AGENTS_DIR} is {folder}, which then has to exist on the server.")
+    elif not any(file.is_relative_to((ROOT / folder).resolve()) for file in files):
+        raise click.ClickException(f"The app would not find its agents. Add --include {folder}.")
+
+
+def _warn_of_omissions(included: Path, files: set[Path]) -> None:
+    """Of the agents and skills that load here, and would not there."""
+    skills = [included.with_name("skills")] if included.name.lower() == "agents" else []
+    for folder in (included, *skills):
+        for file in sorted(set(folder.rglob("*.md")) - files):
+            if not any(part.startswith(".") for part in file.relative_to(ROOT).parts):
+                _warn(f"{file.relative_to(ROOT)} is not in the bundle.")
+
+
+def _warn(text: str) -> None:
+    click.echo(f"Warning: {text}", err=True)
 
 
 def _files_in(path: Path) -> Iterator[Path]:

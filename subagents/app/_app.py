@@ -76,7 +76,7 @@ def create_app(
     client = open_client(config.model)
     agents = gather_agents(config, subagents, tools)
     if skipped := sum(problem.skipped for problem in agents.problems):
-        log.warning("%d agent file(s) were not loaded. `subagents doctor` says why.", skipped)
+        log.warning("%d agent file(s) were not loaded. The Agents page says why.", skipped)
     if examples is EXAMPLES and research_team in agents.all:
         examples = (*EXAMPLES, "Have the research team find out whether coffee is good for you.")
     if not config.enabled:

@@ -112,7 +112,7 @@ def _agents(settings: Settings) -> Iterator[Finding]:
     if not settings.enabled:
         yield "warning", "Subagents are switched off."
     elif settings.agents_dir is None:
-        yield "ok", "SUBAGENTS_AGENTS_DIR names no folder of agent files."
+        yield "ok", "Only the built-in agents. To check a folder of your own, give --agents-dir."
     else:
         found = gather_agents(settings, BUILT_IN)
         loaded = sum(agent not in BUILT_IN for agent in found.all)

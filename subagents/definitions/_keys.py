@@ -34,3 +34,5 @@ def notes_on_keys(fields: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
             raise Fault(f"{value.name} belongs under limits.", value.line)
         elif f"{key}s" in KEYS:
             yield key, f"{value.name} was ignored. The key is {key}s."
+        elif get_close_matches(key, ["description"], 1, 0.85):
+            yield key, f"{value.name} was ignored. The key is description."

@@ -76,3 +76,11 @@ def test_the_panel_empties_when_access_is_withdrawn(team, visit, store):
     expect(tab.page.get_by_role("dialog")).to_contain_text("You may not see")
     (app.folder / "revoked").unlink()
     tab.expect_rows({"task One": "completed"})
+
+
+def test_a_card_opens_no_drawer_when_the_panel_is_elsewhere(team, visit):
+    tab = visit(team("plain.py", PANEL_IN_SIDEBAR="yes").url)
+    tab.ask("One", "Answer One.")
+    tab.page.locator("subagent-card").click()
+    expect(tab.transcript).to_contain_text("did One")
+    expect(tab.page.locator(".shiny-chat-drawer")).to_be_hidden()

@@ -64,3 +64,24 @@ def test_including_a_secret_or_a_database_is_refused(project, options):
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert not (project / "manifest.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "said"),
+    [
+        ("--list -E SUBAGENTS_AGENTS_DIR=agents", 1, "Add --include agents."),
+        ("--list -E SUBAGENTS_AGENTS_DIR=/srv/agents", 0, "has to exist on the server"),
+        ("--list --include agents", 0, "skills/haiku/SKILL.md is not in the bundle."),
+        ("--list --include agents --include skills", 0, "agents/tests/qa.md is not in the bundle."),
+        ("--manifest -E SUBAGENTS_STORE", 1, "Set them in Connect"),
+    ],
+)
+def test_agents_that_would_be_left_behind_are_named(project, options, status, said):
+    for name in ("agents/a.md", "agents/tests/qa.md", "skills/haiku/SKILL.md"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    command = [sys.executable, "scripts/deploy.py", *options.split()]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    assert done.returncode == status
+    assert said in done.stderr
+    assert "a.md" not in done.stderr.replace("qa.md", "")

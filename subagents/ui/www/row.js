@@ -7,7 +7,9 @@ export function newRow(state, id, { show }) {
   node.type = "button";
   node.addEventListener("click", () => {
     state.reveal = show && id;
-    send(state.id, "pick", { id, step: show ? 0 : (node.row.match?.step ?? 0), show });
+    const panel = document.getElementById(state.id);
+    const drawer = show && (!panel || panel.closest(".shiny-chat-drawer") !== null);
+    send(state.id, "pick", { id, step: show ? 0 : (node.row.match?.step ?? 0), show: drawer });
     if (state.picked.id === id) document.querySelector(`#${CSS.escape(state.id)} subagent-list`).draw();
   });
   return node;

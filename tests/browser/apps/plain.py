@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chatlas import ChatAuto
 from shiny import App, reactive, ui
-from shinychat import Chat, chat_drawer, chat_sidebar, page_chat
+from shinychat import Chat, chat_drawer, chat_sidebar, chat_ui, page_chat
 from shinychat.types import HistoryOptions
 
 from subagents import (
@@ -47,4 +47,7 @@ def server(input, output, session):
 drawer = chat_drawer(subagent_chat_ui("panel"), open=False)
 button = subagent_chat_button("panel")
 sidebar = chat_sidebar(history=True)
-app = App(page_chat("Plain", sidebar=sidebar, toolbar=button, drawer=drawer), server)
+page = page_chat("Plain", sidebar=sidebar, toolbar=button, drawer=drawer)
+if os.environ.get("PANEL_IN_SIDEBAR"):
+    page = ui.page_sidebar(ui.sidebar(subagent_chat_ui("panel"), width=400), chat_ui("chat"))
+app = App(page, server)
