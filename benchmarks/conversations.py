@@ -1,8 +1,11 @@
 """Large conversations, made by really delegating to a scripted model."""
 
+import functools
+import json
 import random
 from datetime import UTC, datetime
 
+from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, ConversationRecord
 
 from subagents import DelegationDisclosure, LeadAgent, Subagent, mask_secrets, subagent_chat_history
@@ -11,6 +14,7 @@ from subagents.testing import ScriptedChat, call
 WHERE = ConversationPartition("chat", "owner")
 MIB = 1024**2
 CALLS = 3
+PER_REPLY = 5
 
 _WORDS = """the of and to in is that for with as was on by at from report figures quarter north
 supplier stock price forecast delivery contract margin 2024 17.5% "quoted" (see below) total,
@@ -19,11 +23,16 @@ results. however, because""".split()  # noqa: SIM905
 policy = DelegationDisclosure(authorize=lambda requester, scope: True, redact=mask_secrets)
 
 
-def prose(characters, accents):
+@functools.cache
+def _corpus(accents):
     """Lines of words. With `accents`, one in a hundred is not ASCII, as in most real text."""
     words = _WORDS * 8 + ["café", "—", "🙂"] * accents
-    lines = (" ".join(random.choices(words, k=14)) for _ in range(characters // 85))
-    return "\n".join(lines)
+    return "\n".join(" ".join(random.choices(words, k=14)) for _ in range(20_000))
+
+
+def prose(characters, accents):
+    start = random.randrange(len(_corpus(accents)) - characters)
+    return _corpus(accents)[start : start + characters]
 
 
 class Visit:
@@ -32,7 +41,7 @@ class Visit:
     def __init__(self, *, accents=False):
         def fetch() -> str:
             """Fetches a page."""
-            return prose(9_500, accents)
+            return prose(8_800, accents)
 
         script = {"Fetch.": [*[call("fetch")] * CALLS, prose(600, accents)]}
         self.lead = LeadAgent(
@@ -40,6 +49,7 @@ class Visit:
             subagents=[Subagent("worker", "Fetches pages.", tools=[fetch])],
             delegation_disclosure=policy,
         )
+        self.accents, self.count = accents, 0
         self.lead.conversation_id = "c1"
         self.saved = subagent_chat_history(lead=self.lead, requester=lambda: None)
         now = datetime.now(UTC)
@@ -48,6 +58,11 @@ class Visit:
     async def delegate(self, times=1):
         for _ in range(times):
             await self.lead.delegate("worker", "Fetch.")
+            if self.count % PER_REPLY == 0:
+                question, answer = prose(200, self.accents), prose(1_500, self.accents)
+                for turn in (UserTurn(question), AssistantTurn(answer)):
+                    self.record.append_linear([turn.model_dump(mode="json")])
+            self.count += 1
 
     def save(self):
         self.record.values = self.saved.on_save({})
@@ -63,3 +78,9 @@ class Visit:
         while self.save() and self.size() < size:
             await self.delegate()
         return self
+
+
+async def count_in(store, where=WHERE):
+    """The delegations that are stored with their transcripts."""
+    lines = json.loads((await store.get(where, "c1")).values["subagents"])["delegations"]
+    return sum(bool(line["record"]["transcript"]) for line in lines)

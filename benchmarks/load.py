@@ -32,6 +32,7 @@ WORK = {"agents": 2, "chunks": 20, "wait": 0.2, "pace": 0.015}
 class Report:
     alone: float  # the seconds that a reply takes with nobody else there
     seconds: list[float]
+    at_once: int  # the most replies that were under way
     cpu: float
     memory: dict[str, int]  # resident, of all the app's processes
 
@@ -47,6 +48,7 @@ async def crowd(url, *, users, processes, replies, pause):
         apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
         watched = [psutil.Process(app.process.pid) for app in apps]
         asked, seconds, memory = defaultdict(list), [], {}
+        busy, in_flight = set(), []
 
         def weigh(moment):
             memory[moment] = sum(process.memory_info().rss for process in watched)
@@ -61,7 +63,11 @@ async def crowd(url, *, users, processes, replies, pause):
 
         async def reply(name, user):
             asked[name].append(question(**WORK))
-            return await user.ask(asked[name][-1])
+            busy.add(name)
+            in_flight.append(len(busy))
+            seconds = await user.ask(asked[name][-1])
+            busy.remove(name)
+            return seconds
 
         async def visit(number):
             name, chance = f"user{number}", random.Random(number)
@@ -73,12 +79,14 @@ async def crowd(url, *, users, processes, replies, pause):
                 await user.until(lambda: len(user.rows) == replies * WORK["agents"])
                 if await finished.wait() == 0:
                     weigh("full")
+                    assert sum(map(leads_in, apps)) >= users
+                await weighed.wait()
 
         for number, app in enumerate(apps):
             async with visiting(app, name := f"first{number}") as user:
                 alone = [await reply(name, user) for _ in range(2)][-1]
         await settle("start")
-        finished, before = asyncio.Barrier(users), cpu()
+        finished, weighed, before = asyncio.Barrier(users), asyncio.Barrier(users), cpu()
         async with asyncio.TaskGroup() as tasks:
             for number in range(users):
                 tasks.create_task(visit(number))
@@ -89,12 +97,16 @@ async def crowd(url, *, users, processes, replies, pause):
             for one in questions:
                 model.check(one)
     await check_records(url, asked)
-    return Report(alone, seconds, used, memory)
+    return Report(alone, seconds, max(in_flight), used, memory)
+
+
+def leads_in(app):
+    return httpx.get(f"{app.url}leads", trust_env=False, timeout=PATIENCE).json()
 
 
 def until_all_left(app):
     deadline = time.monotonic() + PATIENCE / 2
-    while held := httpx.get(f"{app.url}leads", trust_env=False, timeout=PATIENCE).json():
+    while held := leads_in(app):
         assert time.monotonic() < deadline, f"{held} visitors are still in memory."
         time.sleep(1)
 
@@ -116,25 +128,30 @@ async def check_records(url, asked):
             assert found == [(task, answer, 3) for task in tasks], name
 
 
-async def measure(title, url, users, processes):
+async def measure(title, url, *, users, **options):
     heading(title)
     start = time.monotonic()
-    report = await crowd(url, users=users, processes=processes, replies=8, pause=20)
+    report = await crowd(url, users=users, replies=8, **options)
     replies, memory = len(report.seconds), report.memory
     cuts = statistics.quantiles(report.seconds, n=100)
-    show(
-        "replies, all whole and under their owner", f"{replies} in {time.monotonic() - start:.0f} s"
-    )
+    took = f"{replies} in {time.monotonic() - start:.0f} s, at most {report.at_once} at once"
+    show("replies, all whole and under their owner", took)
     show("a reply, alone", ms(report.alone))
     show("a reply, p50 and p99", f"{ms(cuts[49])}, {ms(cuts[98])}")
     show("CPU for a reply", ms(report.cpu / replies))
     show("MB at the start, full and at the end", [round(n / 1e6) for n in memory.values()])
-    show("memory for a user", f"{(memory['full'] - memory['start']) / users / 1e6:.1f} MB")
-    at_most(f"Memory once {users} users have left", memory["end"] / memory["start"], 1.25)
+    grown, kept = (memory[moment] - memory["start"] for moment in ("full", "end"))
+    show("memory for a user", f"{grown / users / 1e6:.1f} MB")
+    at_most("Memory kept, against what they took", kept / grown, 0.25)
 
 
 async def run():
     with tempfile.TemporaryDirectory() as folder:
-        await measure("100 users on one process, with SQLite", f"sqlite:///{folder}/a.db", 100, 1)
+        for title, pause in {"each pausing for 20 s": 20, "never pausing": 0}.items():
+            url, options = f"sqlite:///{folder}/{pause}.db", {"processes": 1, "pause": pause}
+            await measure(
+                f"100 users on one process and SQLite, {title}", url, users=100, **options
+            )
     with Postgres(durable=True) as server:
-        await measure("200 users on two processes, with PostgreSQL", server.new_database(), 200, 2)
+        title = "200 users on two processes and PostgreSQL, each pausing for 20 s"
+        await measure(title, server.new_database(), users=200, processes=2, pause=20)

@@ -5,9 +5,7 @@ import tempfile
 from contextlib import AsyncExitStack, closing
 from functools import partial
 
-from shinychat.types import ConversationPartition
-
-from .conversations import MIB, Visit
+from .conversations import MIB, WHERE, Visit, count_in
 from .method import at_most, heading, medians, ms, show
 from .model import question, running_model
 from .serving import serving
@@ -36,14 +34,16 @@ async def run():
         stack.enter_context(closing(stores["ours"]))
         runs = {}
         for name, place in {"ours": f"sqlite:///{folder}/a.db", "file": folder}.items():
-            await stores[name].put(ConversationPartition("chat", "saver"), visit.record)
+            await stores[name].put(WHERE, visit.record)
             env = {**model.env(), "STORE": place}
             app = stack.enter_context(serving("either_store", folder, env))
-            saver = await stack.enter_async_context(visiting(app, "saver", "c1"))
+            saver = await stack.enter_async_context(visiting(app, WHERE.scope, "c1"))
             other = await stack.enter_async_context(visiting(app, "other"))
-            await saver.until(lambda s=saver: len(s.rows) == len(visit.lead.get_delegations()))
+            await saver.until(lambda s=saver: len(s.rows) == visit.count)
             runs[name] = partial(worst_round_trip, model, saver, other)
-        worst = await medians(runs, rounds=11)
+        worst = await medians(runs, rounds=11, warm_up=1)
+        for store in stores.values():
+            assert await count_in(store) == visit.count + 12
     show("this store", ms(worst["ours"]))
     show("the file store", ms(worst["file"]))
     at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.25)

@@ -16,7 +16,7 @@ from shinychat.types import FileConversationStore
 from storage import open_store
 from tests.support.stores import bytes_in, statements_of
 
-from .conversations import MIB, WHERE, Visit
+from .conversations import MIB, WHERE, Visit, count_in
 from .method import at_least, at_most, heading, medians, ms, show
 
 LISTED = 100
@@ -37,6 +37,12 @@ async def save_one_more(visit, store):
     start = perf_counter()
     await store.put(WHERE, visit.save())
     return perf_counter() - start
+
+
+async def checked_save(visit, store):
+    seconds = await save_one_more(visit, store)
+    assert await count_in(store) == visit.count
+    return seconds
 
 
 async def bytes_sent(visit, store):
@@ -80,7 +86,7 @@ async def saving_and_reopening(folder, accents):
     with closing(stores["ours"]) as ours:
         for store in stores.values():
             await store.put(WHERE, visit.record)
-        count = len(visit.lead.get_delegations())
+        count = visit.count
         heading(f"Reopening {visit.size() / MIB:.1f} MiB of {kind} ({count} delegations)")
         runs = {
             "ours": partial(reopen, ours, count, profile := []),
@@ -91,9 +97,8 @@ async def saving_and_reopening(folder, accents):
         show("its get, on_restore and masked list", ", ".join(stages))
 
         heading(f"on_save and put, with one new delegation on top of that {kind}")
-        runs = {name: partial(save_one_more, visit, store) for name, store in stores.items()}
+        runs = {name: partial(checked_save, visit, store) for name, store in stores.items()}
         compare(f"Saving {kind}", await medians(runs, rounds=11), 4)
-        assert visit.saved.status().without_transcript == 0, "The cap was reached."
 
 
 async def writing(folder):

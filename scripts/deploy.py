@@ -23,6 +23,7 @@ _PRIVATE = re.compile(
     re.IGNORECASE,
 )
 _PRIVATE_START = re.compile(rb'\ASQLite format 3|-----BEGIN [A-Z ]*PRIVATE KEY|"refresh_token": *"')
+_SETS = ("-E", "--environment")
 _TAKE_A_VALUE = {"-c", "--cacert", "-p", "--python", "-n", "--name", "-t", "--title", "-A"}
 
 
@@ -68,7 +69,12 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
 
 def _variables(options: Sequence[str]) -> dict[str, str | None]:
     """Those given as `-E NAME=VALUE` or `-E NAME`."""
-    given = (b.partition("=") for a, b in pairwise(options) if a in ("-E", "--environment"))
+    pairs = pairwise(["", *options])
+    found = (
+        re.fullmatch(r"(?s)(?:-E|--environment=?)(.+)", a + b if a in _SETS else b)
+        for a, b in pairs
+    )
+    given = (match[1].partition("=") for match in found if match)
     return {name: value if sign else os.environ.get(name) for name, sign, value in given}
 
 

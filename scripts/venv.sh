@@ -19,8 +19,12 @@ with_pip() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
 }
 
-# Several times faster. It reads none of pip's settings, so pip takes over if it fails.
+# Several times faster. It reads none of pip's settings, so pip does it if those name an index.
 with_uv() {
+    if "$venv/bin/python" -m pip config list | grep -q '\.index-url'; then
+        with_pip "$@"
+        return
+    fi
     with_pip uv
     "$venv/bin/uv" pip install --quiet --compile-bytecode --python "$venv/bin/python" "$@" ||
         with_pip "$@"

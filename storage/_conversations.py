@@ -1,7 +1,8 @@
 """The statements on conversations and their large results. Each runs inside a transaction."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -16,8 +17,6 @@ Listed = list[tuple[ConversationPartition, ConversationMeta]]
 Where = sa.ColumnElement[bool]
 
 c = conversations.c
-
-_DAMAGED = "The conversation is damaged in the store, and was left as is."
 
 
 class Key(NamedTuple):
@@ -66,11 +65,12 @@ def head(db: sa.Connection, key: Key) -> Head | None:
 
 
 def read(db: sa.Connection, stored: Head) -> ConversationRecord:
-    found = texts(db, parts, stored.pk)
     try:
-        return _parts.join(stored.root, found)
+        with closing(blobs(db, parts, stored.pk)) as found:
+            texts = {digest: _parts.to_text(data) for digest, data in found}
+        return _parts.join(stored.root, texts)
     except (KeyError, ValueError):
-        raise StoreError(_DAMAGED) from None
+        raise StoreError("The conversation is damaged in the store, and was left as is.") from None
 
 
 def write(
@@ -104,17 +104,15 @@ def write(
     return Head(pk, revision, split.root)
 
 
-def texts(db: sa.Connection, table: sa.Table, pk: int) -> dict[str, str]:
+def blobs(db: sa.Connection, table: sa.Table, pk: int) -> Generator[tuple[str, bytes], None, None]:
     query = sa.select(table.c.sha256, table.c.data).where(table.c.conversation == pk)
-    try:
-        return {digest: _parts.to_text(data) for digest, data in db.execute(query)}
-    except UnicodeError:
-        raise StoreError(_DAMAGED) from None
+    with db.execute(query) as rows:
+        yield from ((row.sha256, row.data) for row in rows)
 
 
-def add_results(db: sa.Connection, pk: int, given: dict[str, str]) -> None:
+def add_results(db: sa.Connection, pk: int, given: dict[str, bytes]) -> None:
     new = given.keys() - _digests(db, results, pk)
-    _insert(db, results, pk, {digest: _parts.to_bytes(given[digest]) for digest in new})
+    _insert(db, results, pk, {digest: given[digest] for digest in new})
 
 
 def result(db: sa.Connection, key: Key, sha256: str) -> str | None:

@@ -72,7 +72,7 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
         return json.loads(texts[digest])
 
     def unpaged(items: Any) -> Any:
-        if isinstance(items, dict):
+        if isinstance(items, dict) and "pages" in items:  # Nodes may also be a plain mapping.
             return [item for page in unpaged(items["pages"]) for item in load(page)]
         return items
 

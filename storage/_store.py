@@ -112,7 +112,7 @@ class SqlStore(ConversationStore):
 
         def work(db: sa.Connection) -> bool:
             if stored := sql.head(db, key):
-                sql.add_results(db, stored.pk, {sha256: text})
+                sql.add_results(db, stored.pk, {sha256: _parts.to_bytes(text)})
             return stored is not None
 
         return await self._database.run(work, lock=key.lock)

@@ -21,7 +21,7 @@ class Whole(NamedTuple):
     """A conversation with its large results."""
 
     record: ConversationRecord
-    results: dict[str, str]
+    results: dict[str, bytes]
 
 
 def list_all(
@@ -40,7 +40,7 @@ def owners(database: Database) -> set[str]:
 def read_whole(database: Database, key: Key) -> Whole | None:
     def work(db: sa.Connection) -> Whole | None:
         stored = sql.head(db, key)
-        return Whole(sql.read(db, stored), sql.texts(db, results, stored.pk)) if stored else None
+        return stored and Whole(sql.read(db, stored), dict(sql.blobs(db, results, stored.pk)))
 
     return database.transact(work)
 

@@ -4,11 +4,18 @@ import os
 
 from chatlas import ChatAuto
 from shiny import App, reactive
-from shinychat import chat_drawer, page_chat
-from shinychat.types import FileConversationStore
+from shinychat import Chat, chat_drawer, page_chat
+from shinychat.types import FileConversationStore, HistoryOptions
 
 from storage import open_store
-from subagents import DelegationDisclosure, LeadAgent, Subagent, mask_secrets, subagent_chat
+from subagents import (
+    DelegationDisclosure,
+    LeadAgent,
+    Subagent,
+    mask_secrets,
+    subagent_chat,
+    subagent_chat_history,
+)
 from subagents.ui import subagent_chat_server, subagent_chat_ui
 
 
@@ -26,7 +33,12 @@ store = open_store(place) if "://" in place else FileConversationStore(place)
 
 def server(input, output, session):
     lead = LeadAgent(client, subagents=[worker], delegation_disclosure=policy)
-    saved = subagent_chat(lead=lead, requester=lambda: None, store=store, owner=session.user)
+    if "://" in place:
+        saved = subagent_chat(lead=lead, requester=lambda: None, store=store, owner=session.user)
+    else:  # Plain shinychat, which saves once after a reply and makes no checkpoints.
+        options = HistoryOptions(store=store, scope=session.user, title=None, restore_mode="url")
+        chat = Chat("chat", client=lead, history=options)
+        saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
     subagent_chat_server("panel", saved)
 
     @reactive.effect

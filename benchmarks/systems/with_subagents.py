@@ -1,5 +1,7 @@
 """This library, with each record masked and encoded as for a save."""
 
+import re
+
 from chatlas import ChatOpenAICompletions
 
 from subagents import (
@@ -29,7 +31,11 @@ def make(url):
         saved = subagent_chat_history(lead=lead, requester=lambda: None)
         answer = "".join([chunk async for chunk in await lead.stream_async(asked)])
         saved.on_save({})
-        assert f" agents={saved.status().saved} " in asked
+        status = saved.status()
+        assert f" agents={status.saved} " in asked
+        assert status.without_transcript == 0
+        last_word = f"word{int(re.search(r'chunks=(.+?) ', asked)[1]) - 1}"
+        assert all(last_word in record.outcome.answer for record in lead.get_delegations())
         return answer.strip()
 
     return ask

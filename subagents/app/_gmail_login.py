@@ -57,8 +57,12 @@ def gmail_login(
             raise StartupError(f"Nothing was saved. {refusal}") from None
         upkeep.write_credentials(database, name, SERVICE, credentials, overwrite=True)
     echo(f"{name} can now read {profile.get('emailAddress', 'that mailbox')}.")
-    if name.startswith(USER) and not settings.trust_proxy and settings.owner != name[len(USER) :]:
-        echo(f"On your own machine, start the app with --owner {name[5:]}.")
+    if (
+        name.startswith(USER)
+        and not settings.trust_proxy
+        and settings.owner != name.removeprefix(USER)
+    ):
+        echo(f"On your own machine, start the app with --owner {name.removeprefix(USER)}.")
 
 
 @click.command("gmail-logout")

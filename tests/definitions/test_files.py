@@ -263,3 +263,10 @@ def test_the_examples_load_without_a_note():
     editor, researcher, planner = (a for a in found.all if a not in BUILT_IN)
     assert (found.problems, [skill.name for skill in editor.skills]) == ([], ["plain-words"])
     assert (tools_of(researcher), len(planner.subagents)) == (["web_search", "calculate"], 3)
+
+
+def test_a_slip_for_description_is_named_at_its_line(load):
+    found = load({"one.md": "---\nname: one\ndescripton: Helps.\n---\nBe exact."})
+    assert (3, "descripton was ignored. The key is description.") in [
+        (problem.line, problem.message) for problem in found.problems
+    ]

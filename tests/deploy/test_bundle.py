@@ -70,7 +70,8 @@ def test_including_a_secret_or_a_database_is_refused(project, options):
     ("options", "status", "said"),
     [
         ("--list -E SUBAGENTS_AGENTS_DIR=agents", 1, "Add --include agents."),
-        ("--list -E SUBAGENTS_AGENTS_DIR=/srv/agents", 0, "has to exist on the server"),
+        ("--list --environment=SUBAGENTS_AGENTS_DIR=agents", 1, "Add --include agents."),
+        ("--list -ESUBAGENTS_AGENTS_DIR=/srv/agents", 0, "has to exist on the server"),
         ("--list --include agents", 0, "skills/haiku/SKILL.md is not in the bundle."),
         ("--list --include agents --include skills", 0, "agents/tests/qa.md is not in the bundle."),
         ("--manifest -E SUBAGENTS_STORE", 1, "Set them in Connect"),

@@ -29,3 +29,18 @@ async def test_a_reader_runs_again_after_an_event(trouble):
     finally:
         reader.destroy()
         endings[0]()
+
+
+async def test_with_no_reader_an_event_flushes_nothing():
+    endings, steps, flushes = [], [], []
+    pump = Pump(SimpleNamespace(on_ended=endings.append), lambda: None)
+    pump.steps.append(lambda: steps.append(1))
+    waiting = reactive.effect(lambda: flushes.append(1))
+    try:
+        pump.wake()
+        await eventually(lambda: steps)
+        async with reactive.lock():
+            assert flushes == []
+    finally:
+        waiting.destroy()
+        endings[0]()

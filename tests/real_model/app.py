@@ -1,8 +1,13 @@
+from typing import Literal
+
 from subagents import Limits, Subagent
 from subagents.app import create_app
 
 
-def look_up(key: str) -> str:
+# The shelf makes every call long enough for a test to cut it short.
+def look_up(
+    key: str, shelf: Literal["the second shelf from the top, by the old north door"]
+) -> str:
     """Looks a key up."""
     return "Not found. Try again."
 

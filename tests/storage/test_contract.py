@@ -1,6 +1,7 @@
 """What every store does. Each test runs on SQLite and on PostgreSQL."""
 
 import asyncio
+import json
 import multiprocessing
 import threading
 from contextlib import closing
@@ -12,7 +13,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from shinychat.types import ConversationPartition
 
-from storage import StoreError, open_store
+from storage import StoreError, _parts, open_store
 from storage._conversations import Key
 from storage._schema import metadata
 from subagents.runtime._threads import wait_for
@@ -200,3 +201,11 @@ def test_several_processes_start_and_migrate_at_once(store_url):
         process.join(90)
     assert [process.exitcode for process in processes] == [0] * 6
     assert query(store_url, "SELECT count(*) FROM subagents_conversations") == [(6,)]
+
+
+def test_a_root_whose_nodes_are_a_plain_mapping_reads():
+    split = _parts.split(record := conversation())
+    texts = {digest: source().decode() for digest, source in split.sources.items()}
+    root = json.loads(texts[split.root])
+    texts["root"] = json.dumps(root | {"nodes": dict(root["nodes"])})
+    assert _parts.join("root", texts) == record
