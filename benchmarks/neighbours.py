@@ -12,27 +12,35 @@ from .serving import serving
 from .storing import stores_in
 from .users import visiting
 
+ROUNDS = 11
 
-async def worst_round_trip(model, saver, other):
-    reply = asyncio.create_task(saver.ask(asked := question(agents=1)))
-    trips = []
-    while not reply.done():
+
+async def worst_round_trip(work, other):
+    working, trips = asyncio.create_task(work()), []
+    while not working.done():
         trips.append(await other.ping())
         await asyncio.sleep(0.002)
-    await reply
-    model.check(asked)
+    await working
     await asyncio.sleep(1.5)  # Whatever follows must not fall in the other store's turn.
     return max(trips)
 
 
+async def save(user):
+    await user.delegate(f"{question(agents=1)} task=0")
+
+
+async def reply(model, user):
+    await user.ask(asked := question(agents=1))
+    model.check(asked)
+
+
 async def run():
-    heading("Another user's worst round trip, while a reply is saved on top of 15 MiB")
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         model = stack.enter_context(running_model())
         visit, stores = await Visit().fill(15 * MIB), stores_in(folder)
         stack.enter_context(closing(stores["ours"]))
-        runs = {}
+        saves, replies = {}, {}
         for name, place in {"ours": f"sqlite:///{folder}/a.db", "file": folder}.items():
             await stores[name].put(WHERE, visit.record)
             env = {**model.env(), "STORE": place}
@@ -40,10 +48,14 @@ async def run():
             saver = await stack.enter_async_context(visiting(app, WHERE.scope, "c1"))
             other = await stack.enter_async_context(visiting(app, "other"))
             await saver.until(lambda s=saver: len(s.rows) == visit.count)
-            runs[name] = partial(worst_round_trip, model, saver, other)
-        worst = await medians(runs, rounds=11, warm_up=1)
+            saves[name] = partial(worst_round_trip, partial(save, saver), other)
+            replies[name] = partial(worst_round_trip, partial(reply, model, saver), other)
+
+        heading("Another user's worst round trip, while a delegation is saved on top of 15 MiB")
+        worst = await medians(saves, ROUNDS)
+        show("this store, and the file store", f"{ms(worst['ours'])}, {ms(worst['file'])}")
+        at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.25)
+        worst = await medians(replies, ROUNDS)
+        show("the same, over a whole reply", f"{ms(worst['ours'])}, {ms(worst['file'])}")
         for store in stores.values():
-            assert await count_in(store) == visit.count + 12
-    show("this store", ms(worst["ours"]))
-    show("the file store", ms(worst["file"]))
-    at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.25)
+            assert await count_in(store) == visit.count + 2 * (ROUNDS + 1)

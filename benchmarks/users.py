@@ -31,6 +31,10 @@ class User:
         assert ANSWER in self._text, self._text
         return perf_counter() - start
 
+    async def delegate(self, task):
+        """In apps/either_store.py: one delegation and its save, with no request by the lead."""
+        await self._set("task", task, "stored")
+
     async def ping(self):
         start = perf_counter()
         await self._set("ping", self._seen["pong"], "pong")

@@ -79,7 +79,9 @@ def write(
     stored: Head | None,
     record: ConversationRecord,
     split: _parts.Parts,
+    earlier: _parts.Parts | None = None,
 ) -> Head:
+    """`earlier` is the split of the `stored` revision, if the caller still has it."""
     # Random, not counted: a conversation deleted and made again must not repeat a revision.
     revision = secrets.token_hex(16)
     fields: dict[str, Any] = {
@@ -97,7 +99,7 @@ def write(
         chat_id, scope = key.partition.chat_id, key.partition.scope
         fields.update(chat_id=chat_id, scope=scope, conversation_id=key.id)
         pk = db.execute(conversations.insert().values(fields).returning(c.pk)).scalar_one()
-    there = _digests(db, parts, pk)
+    there = earlier.sizes.keys() if earlier else _digests(db, parts, pk)
     _insert(db, parts, pk, {h: source() for h, source in split.sources.items() if h not in there})
     if unused := there - split.sources.keys():
         _drop_parts(db, pk, unused)

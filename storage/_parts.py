@@ -7,7 +7,7 @@ pages, which are parts too, so the root stays small.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,10 +17,17 @@ LONG_STRING = 4096
 PAGE = 16
 
 
+class Line(NamedTuple):
+    text: Callable[[], str]  # It is cut from its string when wanted, so that no copy is held.
+    digest: str
+    size: int
+
+
 class Parts(NamedTuple):
     root: str
     sizes: dict[str, int]
-    sources: dict[str, Callable[[], bytes]]  # Most lines are stored already, so none is held.
+    sources: dict[str, Callable[[], bytes]]
+    lines: Mapping[str, Sequence[Line]]  # of each long string in `values`
 
 
 def to_bytes(text: str) -> bytes:
@@ -31,18 +38,19 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
-def split(record: ConversationRecord) -> Parts:
-    sizes, sources = {}, {}
+def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
+    """A line that is the same as in an `earlier` split is not hashed again."""
+    sizes: dict[str, int] = {}
+    sources: dict[str, Callable[[], bytes]] = {}
 
-    def add(source: Callable[[], bytes]) -> str:
-        digest = hashlib.sha256(part := source()).hexdigest()
-        sizes[digest], sources[digest] = len(part), source
-        return digest
+    def add_line(line: Line) -> str:
+        sizes[line.digest], sources[line.digest] = line.size, lambda: to_bytes(line.text())
+        return line.digest
 
     def add_json(value: object) -> str:
         # Not orjson: this must take back every integer and string exactly as it was given.
-        part = json.dumps(value, separators=(",", ":")).encode()
-        return add(lambda: part)
+        text = json.dumps(value, separators=(",", ":"))
+        return add_line(_hashed(lambda: text))
 
     def paged(items: list[Any]) -> object:
         if len(items) <= PAGE:
@@ -54,17 +62,22 @@ def split(record: ConversationRecord) -> Parts:
         (key, dict(node) | {"turns": add_json(node.turns), "ui": add_json(node.ui)})
         for key, node in record.nodes.items()
     ]
+    lines = {
+        key: list(_lines(value, earlier.lines.get(key, ()) if earlier else ()))
+        for key, value in record.values.items()
+        if isinstance(value, str) and len(value) > LONG_STRING
+    }
     root = dict(record)
     root["created_at"] = record.created_at.isoformat()
     root["updated_at"] = record.updated_at.isoformat()
     root["nodes"] = paged(nodes)
     root["values"] = {
-        key: {"lines": paged(list(map(add, _lines(value))))}
-        if isinstance(value, str) and len(value) > LONG_STRING
+        key: {"lines": paged(list(map(add_line, lines[key])))}
+        if key in lines
         else {"json": add_json(value)}
         for key, value in record.values.items()
     }
-    return Parts(add_json(root), sizes, sources)
+    return Parts(add_json(root), sizes, sources, lines)
 
 
 def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
@@ -89,13 +102,15 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
     return ConversationRecord.model_validate(root)
 
 
-def _lines(text: str) -> Iterator[Callable[[], bytes]]:
-    start = 0
+def _lines(text: str, earlier: Sequence[Line]) -> Iterator[Line]:
+    start, olds = 0, iter(earlier)
     while start <= len(text):
         end = found if (found := text.find("\n", start)) >= 0 else len(text)
-        yield partial(_piece, text, start, end)
+        cut, old = partial(text.__getitem__, slice(start, end)), next(olds, None)
+        yield old._replace(text=cut) if old and old.text() == cut() else _hashed(cut)
         start = end + 1
 
 
-def _piece(text: str, start: int, end: int) -> bytes:
-    return to_bytes(text[start:end])
+def _hashed(text: Callable[[], str]) -> Line:
+    data = to_bytes(text())
+    return Line(text, hashlib.sha256(data).hexdigest(), len(data))

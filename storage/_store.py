@@ -14,7 +14,7 @@ from shinychat.types import (
 
 from . import _conversations as sql
 from . import _parts
-from ._conversations import Head, Key
+from ._conversations import Key
 from ._database import Database
 from ._leases import Leases
 from ._open import open_database
@@ -27,6 +27,12 @@ class Spent(NamedTuple):
     replies: int = 0
     tokens: int = 0
     cost: float = 0
+
+
+class _Revision(str):
+    """It carries what its write worked out, for the next one. That lasts as long as its holder."""
+
+    parts: _parts.Parts
 
 
 def open_store(url: str) -> "SqlStore":
@@ -95,7 +101,8 @@ class SqlStore(ConversationStore):
 
         Returns the new revision, or None if nothing was written.
         """
-        return await self._write(partition, record, lambda stored: stored == revision)
+        earlier = revision.parts if isinstance(revision, _Revision) else None
+        return await self._write(partition, record, lambda had: had == revision, earlier=earlier)
 
     async def _put_copy(
         self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
@@ -179,24 +186,26 @@ class SqlStore(ConversationStore):
         record: ConversationRecord,
         accept: Callable[[str | None], bool],
         results_of: Key | None = None,
+        earlier: _parts.Parts | None = None,
     ) -> str | None:
         key = Key(partition, record.id)
         # shinychat goes on changing its record while the thread reads this one.
         nodes = {name: node.model_copy() for name, node in record.nodes.items()}
         record = record.model_copy(update={"nodes": nodes, "values": dict(record.values)})
 
-        def write(db: sa.Connection, split: _parts.Parts) -> Head | None:
+        def write(db: sa.Connection, split: _parts.Parts) -> str | None:
             stored = sql.head(db, key)
             if not accept(stored.revision if stored else None):
                 return None
-            written = sql.write(db, key, stored, record, split)
+            written = sql.write(db, key, stored, record, split, earlier)
             if results_of:
                 sql.copy_results(db, results_of, written.pk)
-            return written
+            revision = _Revision(written.revision)
+            revision.parts = split._replace(sources={})
+            return revision
 
-        def work() -> Head | None:
-            split = _parts.split(record)  # before the lock is taken
+        def work() -> str | None:
+            split = _parts.split(record, earlier)  # before the lock is taken
             return self._database.transact(lambda db: write(db, split), lock=key.lock)
 
-        written = await self._database.off_loop(work)
-        return written.revision if written else None
+        return await self._database.off_loop(work)

@@ -41,6 +41,21 @@ def server(input, output, session):
         saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
     subagent_chat_server("panel", saved)
 
+    @reactive.extended_task
+    async def delegate(task):
+        return await lead.delegate("worker", task)
+
+    @reactive.effect
+    @reactive.event(input.task)
+    def start():
+        delegate(input.task())
+
+    @reactive.effect
+    @reactive.event(delegate.result)
+    async def save():
+        assert await saved.chat.history.save()
+        await session.send_custom_message("stored", {})
+
     @reactive.effect
     async def pong():
         await session.send_custom_message("pong", {"number": input.ping()})

@@ -1,6 +1,7 @@
 """Puts the app together."""
 
 import functools
+import gc
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -128,4 +129,5 @@ def create_app(
     app.starlette_app.add_middleware(stores.middleware)
     app.starlette_app.add_middleware(SecurityMiddleware, page=app.ui["html"], settings=config)
     app.on_shutdown(stores.close)
+    gc.freeze()  # Or each full collection walks all that was imported, while every visitor waits.
     return app

@@ -90,6 +90,17 @@ async def test_one_more_line_and_message_cost_little_however_many_there_are(stor
     assert await store.get(MINE, "c1") == record
 
 
+async def test_a_write_on_a_revision_notices_any_changed_line(store, store_url):
+    a, b, c = (letter * 5_000 for letter in "abc")
+    revision = None
+    for lines in ([a, b], [a, b, c], [a, b[:-1] + "é", c], [b, c], [c, b, ""], ["short"], [a, b]):
+        record = conversation(text="\n".join(lines))
+        revision = await store._put_if_revision(MINE, record, revision)
+        assert await store.get(MINE, "c1") == record
+        kept = query(store_url, "SELECT count(*) FROM subagents_parts")
+        assert kept == [(len(_parts.split(record).sizes),)]
+
+
 async def test_of_many_writes_on_one_revision_exactly_one_wins(store, store_url):
     with closing(open_store(store_url)) as other:
         revision = None
