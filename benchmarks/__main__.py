@@ -12,7 +12,8 @@ NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load")
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"There is no benchmark {unknown.pop()!r}. They are: {', '.join(NAMES)}.")
-    for name in sys.argv[1:] or NAMES:
-        random.seed(1)
-        asyncio.run(importlib.import_module(f"benchmarks.{name}").run())
+    with asyncio.Runner() as runner:
+        for name in sys.argv[1:] or NAMES:
+            random.seed(1)
+            runner.run(importlib.import_module(f"benchmarks.{name}").run())
     sys.exit(f"\nMissed: {'; '.join(missed)}." if missed else 0)

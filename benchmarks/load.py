@@ -32,15 +32,17 @@ WORK = {"agents": 2, "chunks": 20, "wait": 0.2, "pace": 0.015}
 class Report:
     alone: float  # the seconds that a reply takes with nobody else there
     seconds: list[float]
+    took: float
     at_once: int  # the most replies that were under way
     cpu: float
     memory: dict[str, int]  # resident, of all the app's processes
 
 
-async def crowd(url, *, users, processes, replies, pause):
+async def crowd(url, *, users, processes, replies, pause, quiet=0):
     """Raises at any error, missing record or visitor that stays in memory.
 
-    Each user waits `pause` seconds on average before each message.
+    Each user waits `pause` seconds on average before each message. The app is left alone for
+    `quiet` seconds before it is weighed empty, since it gives memory back only when idle.
     """
     with tempfile.TemporaryDirectory() as folder, running_model() as model, ExitStack() as stack:
         env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
@@ -54,6 +56,7 @@ async def crowd(url, *, users, processes, replies, pause):
             memory[moment] = sum(process.memory_info().rss for process in watched)
 
         async def settle(moment):
+            await asyncio.sleep(quiet)
             for app in apps:
                 await asyncio.to_thread(until_all_left, app)
             weigh(moment)
@@ -86,18 +89,19 @@ async def crowd(url, *, users, processes, replies, pause):
             async with visiting(app, name := f"first{number}") as user:
                 alone = [await reply(name, user) for _ in range(2)][-1]
         await settle("start")
+        start = time.monotonic()
         finished, weighed, before = asyncio.Barrier(users), asyncio.Barrier(users), cpu()
         async with asyncio.TaskGroup() as tasks:
             for number in range(users):
                 tasks.create_task(visit(number))
-        used = cpu() - before
+        used, took = cpu() - before, time.monotonic() - start
         await settle("end")
 
         for questions in asked.values():
             for one in questions:
                 model.check(one)
     await check_records(url, asked)
-    return Report(alone, seconds, max(in_flight), used, memory)
+    return Report(alone, seconds, took, max(in_flight), used, memory)
 
 
 def leads_in(app):
@@ -130,11 +134,10 @@ async def check_records(url, asked):
 
 async def measure(title, url, *, users, **options):
     heading(title)
-    start = time.monotonic()
-    report = await crowd(url, users=users, replies=8, **options)
+    report = await crowd(url, users=users, replies=8, quiet=16, **options)
     replies, memory = len(report.seconds), report.memory
     cuts = statistics.quantiles(report.seconds, n=100)
-    took = f"{replies} in {time.monotonic() - start:.0f} s, at most {report.at_once} at once"
+    took = f"{replies} in {report.took:.0f} s, at most {report.at_once} at once"
     show("replies, all whole and under their owner", took)
     show("a reply, alone", ms(report.alone))
     show("a reply, p50 and p99", f"{ms(cuts[49])}, {ms(cuts[98])}")
@@ -147,7 +150,7 @@ async def measure(title, url, *, users, **options):
 
 async def run():
     with tempfile.TemporaryDirectory() as folder:
-        for title, pause in {"each pausing for 20 s": 20, "never pausing": 0}.items():
+        for title, pause in {"never pausing": 0, "each pausing for 20 s": 20}.items():
             url, options = f"sqlite:///{folder}/{pause}.db", {"processes": 1, "pause": pause}
             await measure(
                 f"100 users on one process and SQLite, {title}", url, users=100, **options
