@@ -125,9 +125,8 @@ def create_app(
             lead.data[TIME_ZONE] = str(input.time_zone())[:MAX_PLACE_CHARS]
 
     app = App(page(title, config.model or None), server)
-    assert not callable(app.ui)
     app.starlette_app.add_middleware(stores.middleware)
-    app.starlette_app.add_middleware(SecurityMiddleware, page=app.ui["html"], settings=config)
+    app.starlette_app.add_middleware(SecurityMiddleware, settings=config)
     app.on_shutdown(stores.close)
     gc.freeze()  # Or each full collection walks all that was imported, while every visitor waits.
     return app

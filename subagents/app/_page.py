@@ -1,15 +1,19 @@
 """The page."""
 
+import os
+import sys
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 
-from htmltools import HTMLDependency, Tag, TagList, tags
+from htmltools import HTML, HTMLDependency, Tag, TagList, tags
 from shiny import ui
 from shinychat import chat_drawer, chat_nav_panel, chat_sidebar, page_chat
 
 from ..ui import subagent_chat_button, subagent_chat_ui
 from ..ui._panel import VERSION
+from ._security import LOCK_SCRIPT
 
 CHAT_ID = "chat"
 PANEL_ID = "subagents"
@@ -19,11 +23,12 @@ _assets = HTMLDependency(
     VERSION,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "app.js"},
-    head=tags.link(rel="icon", href="data:,"),
+    head=TagList(tags.link(rel="icon", href="data:,"), tags.script(HTML(LOCK_SCRIPT))),
 )
 
 
 def page(title: str, model: str | None) -> TagList:
+    _fit_attachments_to_host()
     drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=520, open=False)
     chat = page_chat(
         title,
@@ -37,6 +42,12 @@ def page(title: str, model: str | None) -> TagList:
         footer=_footer(model),
     )
     return TagList(chat, _assets)
+
+
+def _fit_attachments_to_host() -> None:
+    """Shiny Server ends the session at a message of 16 MiB. Have the page refuse it first."""
+    if Path(sys.argv[0]).name == "SockJSAdapter.py":
+        os.environ.setdefault("SHINYCHAT_MAX_ATTACHMENT_SIZE", str(11 * 2**20))
 
 
 def greeting(examples: Sequence[str], *, delegates: bool) -> str:

@@ -1,22 +1,22 @@
 """What the app insists on in every request and response."""
 
 import logging
-import re
-from base64 import b64encode
-from hashlib import sha256
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..history._owner import CREDENTIAL_HEADERS
 from ._origins import from_own_page, origin_of
+from ._relayed import REFUSAL, RelayedSockets, is_relayed
 from ._settings import Settings
+
+_SCRIPTS = "script-src 'self' 'unsafe-eval'"
 
 # Model text can hold frames, images and CSS that run script or leak data with no click.
 _POLICY = "; ".join(
     [
         "default-src 'self'",
-        "script-src 'self' 'unsafe-eval'{hashes}",
+        _SCRIPTS,
         "style-src 'self' 'unsafe-inline'",
         "img-src 'self' data: blob:",
         "font-src 'self' data:",
@@ -29,35 +29,55 @@ _POLICY = "; ".join(
     ]
 )
 
+# A host adds inline scripts after the page has left us, so they cannot be listed. All may run
+# while the page is parsed, and none after it. A model's text comes only later, by the socket.
+_PAGE_POLICY = _POLICY.replace(_SCRIPTS, f"{_SCRIPTS} 'unsafe-inline'")
+LOCK_SCRIPT = f"""
+document.addEventListener("DOMContentLoaded", () => {{
+  const policy = document.createElement("meta");
+  policy.httpEquiv = "Content-Security-Policy";
+  policy.content = "{_SCRIPTS}";
+  document.head.append(policy);
+}});
+"""
+
 log = logging.getLogger("subagents")
 
 
 class SecurityMiddleware:
-    def __init__(self, app: ASGIApp, *, page: str, settings: Settings) -> None:
-        """The inline scripts in `page`, the app's own HTML, are the only ones that may run."""
+    """The app's page must hold `LOCK_SCRIPT`."""
+
+    def __init__(self, app: ASGIApp, *, settings: Settings) -> None:
         self._app = app
-        scripts = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
-        digests = (b64encode(sha256(script.encode()).digest()).decode() for script in scripts)
-        self._policy = _POLICY.format(hashes="".join(f" 'sha256-{d}'" for d in digests))
         self._settings = settings
+        self._relayed = RelayedSockets(app, self._may_connect)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and not self._settings.trust_proxy:
-            headers = scope["headers"]
-            kept = [h for h in headers if h[0].decode("latin-1").lower() not in CREDENTIAL_HEADERS]
-            scope = {**scope, "headers": kept}
-        if scope["type"] == "websocket" and not self._may_connect(scope):
-            return await send({"type": "websocket.close", "code": 1008})
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if not self._settings.trust_proxy:
+            scope = _without_credentials(scope)
+        if scope["type"] == "http":
+            return await self._serve(scope, receive, send)
+        if is_relayed(scope):
+            return await self._relayed.connect(scope, receive, send)
+        if not self._may_connect(scope):
+            return await send(REFUSAL)
+        return await self._app(scope, receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"].removeprefix(scope.get("root_path", "")).lstrip("/")
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers["Content-Security-Policy"] = self._policy
+                headers["Content-Security-Policy"] = _POLICY if path else _PAGE_POLICY
                 headers["X-Content-Type-Options"] = "nosniff"
                 headers["Referrer-Policy"] = "same-origin"
             await send(message)
 
-        return await self._app(scope, receive, send_with_policy)
+        app = self._relayed.vouch if path == RelayedSockets.PATH else self._app
+        await app(scope, receive, send_with_policy)
 
     def _may_connect(self, scope: Scope) -> bool:
         settings = self._settings
@@ -70,3 +90,12 @@ class SecurityMiddleware:
             origin_of(scope)[:200],
         )
         return False
+
+
+def _without_credentials(scope: Scope) -> Scope:
+    kept = [
+        (name, value)
+        for name, value in scope["headers"]
+        if name.decode("latin-1").lower() not in CREDENTIAL_HEADERS
+    ]
+    return {**scope, "headers": kept}

@@ -97,8 +97,7 @@ def test_the_lead_passes_an_attachment_on(team, visit, model):
         "Summarise it.": "It is about pears.",
     }
     tab = visit(team().url)
-    file = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"pears are ripe"}
-    tab.page.locator("input[type=file]").first.set_input_files(file)
+    tab.attach("notes.txt", b"pears are ripe")
     expect(tab.page.get_by_text("notes.txt")).to_be_visible()
     tab.ask("Read this", "Read.")
     expect(tab.sidebar.locator(".shiny-chat-history-item-title")).to_have_text("Read this")

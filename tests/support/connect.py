@@ -86,6 +86,13 @@ http {
     map $cookie_process $process_port { default FIRST; 1 SECOND; }
     server {
         listen 127.0.0.1:PORT;
+        LOCATION
+        location / { return 404; }
+    }
+}
+"""
+
+_SIGNING_IN = """
         location PREFIX {
             rewrite ^PREFIX(.*)$ /$1 break;
             proxy_pass http://127.0.0.1:$process_port;
@@ -97,18 +104,32 @@ http {
             proxy_set_header RStudio-Connect-Credentials $credentials;
             proxy_set_header Shiny-Server-Credentials "";
         }
-        location / { return 404; }
-    }
-}
+"""
+
+# Before Shiny Server, this adds what Connect adds to a page: a base address and a script that
+# name the worker. All but the page itself must then be asked for under that address.
+NAMING_A_WORKER = """
+        proxy_http_version 1.1;
+        proxy_buffering off;
+        proxy_set_header Upgrade $http_upgrade;
+        proxy_set_header Connection upgrade;
+        proxy_set_header Host $http_host;
+        proxy_set_header Accept-Encoding "";
+        location = PREFIX {
+            proxy_pass http://127.0.0.1:FIRST/chat/;
+            sub_filter <head> '<head><base href="_w_1a2b/"><script>worker = "1a2b"</script>';
+        }
+        location PREFIX_w_1a2b/ { proxy_pass http://127.0.0.1:FIRST/chat/; }
+        location PREFIX__sockjs__/ { proxy_pass http://127.0.0.1:FIRST/chat/__sockjs__/; }
 """
 
 
 class Proxy:
-    def __init__(self, folder, first_port, second_port):
+    def __init__(self, folder, first_port, second_port=0, *, location=_SIGNING_IN):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}{PREFIX}"
         self._folder = folder
-        config = _NGINX
+        config = _NGINX.replace("LOCATION", location)
         values = {"PORT": port, "PREFIX": PREFIX, "FIRST": first_port, "SECOND": second_port}
         for name, value in values.items():
             config = config.replace(name, str(value))

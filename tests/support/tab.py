@@ -1,5 +1,6 @@
 """The page, as a user works it."""
 
+import json
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -13,7 +14,7 @@ class Tab:
         self.frames = []
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("websocket", lambda ws: ws.on("framereceived", lambda f: self.frames.append(f)))
+        page.on("websocket", lambda ws: ws.on("framereceived", lambda f: self._note(f)))
         self.chat = page.locator("#chat .shiny-chat-messages").first
         self.input = page.get_by_role("textbox", name="Chat message")
         self.sidebar = page.get_by_role("region", name="Conversation history")
@@ -22,6 +23,10 @@ class Tab:
         self.transcript = page.get_by_role("region", name="Transcript")
         self.notice = page.locator(".shiny-notification")
         self.go(url)
+
+    def _note(self, frame):
+        is_sockjs = frame[:2] == "a["
+        self.frames += json.loads(frame[1:]) if is_sockjs else [frame]
 
     def go(self, url):
         self.page.bring_to_front()
@@ -50,6 +55,10 @@ class Tab:
         self.send(text)
         expect(self.chat).to_contain_text(answer)
         self.wait_for_frame('"history_update"', seen)
+
+    def attach(self, name, data, media_type="text/plain"):
+        file = {"name": name, "mimeType": media_type, "buffer": data}
+        self.page.locator("input[type=file]").first.set_input_files(file)
 
     def click_history(self, name):
         seen = len(self.frames)
