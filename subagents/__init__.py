@@ -11,15 +11,14 @@ if TYPE_CHECKING:
     from .runtime._approvals import ApprovalRequest
     from .runtime._code import CodeAgent
     from .runtime._handle import RunningAgent, current_agent
-    from .runtime._isolation import isolated
     from .runtime._lead import LeadAgent
     from .runtime._limits import Limits
-    from .runtime._mcp import MCPServer
     from .runtime._memory import Memory
     from .runtime._skills import Skill
     from .runtime._subagent import Subagent
     from .runtime._subtasks import Subtasks
     from .specialists._batch import run_agent, run_agents, run_agents_async
+    from .tools import MCPServer, isolated
 else:
     __getattr__ = lazy_names(
         __name__,
@@ -30,15 +29,14 @@ else:
             ".runtime._approvals": "ApprovalRequest",
             ".runtime._code": "CodeAgent",
             ".runtime._handle": "RunningAgent current_agent",
-            ".runtime._isolation": "isolated",
             ".runtime._lead": "LeadAgent",
             ".runtime._limits": "Limits",
-            ".runtime._mcp": "MCPServer",
             ".runtime._memory": "Memory",
             ".runtime._skills": "Skill",
             ".runtime._subagent": "Subagent",
             ".runtime._subtasks": "Subtasks",
             ".specialists._batch": "run_agent run_agents run_agents_async",
+            ".tools": "MCPServer isolated",
         },
     )
 

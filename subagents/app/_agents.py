@@ -7,8 +7,8 @@ from ..definitions import load_subagents
 from ..definitions._load import Tools
 from ..definitions._problems import Problem
 from ..runtime._delegation import Agent
-from ..runtime._tools import as_tools
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
+from ..tools import as_tools
 from ._settings import Settings, StartupError
 
 BUILT_IN = (clock, calculator, weather, search, gmail, quiz, research_team)

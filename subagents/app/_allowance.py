@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from storage import StoreError
 from storage._store import Spent, SqlStore
 
+from .._errors import LimitReached
 from ..history._pump import anywhere
-from ..runtime._errors import LimitReached
 from ._settings import Settings
 
 log = logging.getLogger("subagents")

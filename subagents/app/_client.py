@@ -1,7 +1,7 @@
 """Opens the model that the settings name, or says in one line why it cannot be used."""
 
+from .._errors import describe
 from ..runtime._chatlas import AnyChat
-from ..runtime._errors import describe
 from ..runtime._providers import MODEL_VARIABLE, open_chat, provider_of
 from ..specialists._router import keyword_chat
 from ._settings import StartupError

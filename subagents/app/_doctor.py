@@ -12,10 +12,10 @@ from shinychat.types import ConversationPartition
 from storage import StoreError
 from storage._store import SqlStore
 
+from .._errors import describe
 from ..history._owner import on_connect
 from ..history._snapshot import first_record
 from ..records import ToolCall
-from ..runtime._errors import describe
 from ..runtime._lead import LeadAgent
 from ..runtime._limits import Limits
 from ..runtime._providers import MODEL_VARIABLE

@@ -16,9 +16,10 @@ from storage._open import open_database
 from storage._sqlite import Sqlite
 from storage._store import SqlStore
 
+from .._threads import in_thread
 from ..history._owner import posit_product
 from ..history._shinychat import lasting_folder
-from ..runtime._threads import in_thread, wait_for
+from ..runtime._threads import wait_for
 from ._settings import Settings, StartupError
 
 ADVICE = "Name a PostgreSQL database in SUBAGENTS_STORE."

@@ -9,19 +9,18 @@ from typing import Any, cast, get_args
 
 from pydantic import ValidationError
 
+from .._errors import describe
 from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent
-from ..runtime._errors import describe
 from ..runtime._kit import kits_of
 from ..runtime._limits import Limits
-from ..runtime._mcp import MCPServer
 from ..runtime._permissions import as_rules
 from ..runtime._providers import open_chat
 from ..runtime._skills import Skill
 from ..runtime._subagent import Subagent
-from ..runtime._tools import AnyTool
 from ..teams import Team
 from ..teams._team import Manager, Mode
+from ..tools import AnyTool, MCPServer
 from ._front_matter import Document, key_of
 from ._keys import SWITCHES, notes_on_keys
 from ._problems import Fault, Problem

@@ -8,8 +8,8 @@ from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent
 from ..runtime._roster import Roster
 from ..runtime._subagent import Subagent
-from ..runtime._tools import AnyTool, as_tools, check_unique
 from ..teams import Team
+from ..tools import AnyTool, as_tools, check_unique
 from ._definition import Definition, Offer
 from ._folder import Folder, files_in
 from ._front_matter import read_document

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from ..runtime._tools import AnyTool
+from ..tools import AnyTool
 from ._front_matter import Value, key_of
 from ._problems import Fault
 from ._values import switched_tools

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..records._text import plain_number
 from ..runtime._limits import Limits
-from ..runtime._mcp import MCPServer
+from ..tools import MCPServer
 from ._front_matter import Value, key_of
 from ._problems import Fault
 

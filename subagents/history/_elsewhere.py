@@ -5,10 +5,10 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
+from .._threads import in_thread
 from ..records._archive import VALUES_KEY, Archive
 from ..records._disclosure import Scope
 from ..records._encoded import Encoded
-from ..runtime._threads import in_thread
 from ._history import SubagentHistory
 from ._reading import as_interrupted
 from ._tab_store import TabStore

@@ -10,7 +10,7 @@ from chatlas import Turn
 from shiny import Session, reactive, ui
 from shinychat.types import ConversationRecord, ConversationStore
 
-from ..runtime._errors import describe
+from .._errors import describe
 from ..runtime._lead import LeadAgent
 from ._elsewhere import Elsewhere
 from ._guarded_chat import GuardedChat

@@ -9,6 +9,7 @@ from shiny import reactive
 from shiny.session import get_current_session
 from shinychat import Chat
 
+from .._threads import in_thread
 from ..records import DelegationDisclosure, DelegationRecord, DisclosureError, Reference
 from ..records._archive import VALUES_KEY, Archive, NoRoom
 from ..records._disclosure import (
@@ -20,7 +21,6 @@ from ..records._disclosure import (
 )
 from ..records._encoded import Encoded
 from ..runtime._lead import LeadAgent
-from ..runtime._threads import in_thread
 from ._access import REFUSED, Access, Gate
 from ._pump import Pump, anywhere
 from ._reading import as_interrupted, read

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from shinychat.types import ConversationStore
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from shiny import reactive
 
+from .._threads import in_thread
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, mask_secrets
 from ..records._disclosure import RedactionFault, redacted
-from ..runtime._threads import in_thread
 from ._access import REFUSED, Access, Gate
 from ._tab_store import TabStore
 

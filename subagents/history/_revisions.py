@@ -14,7 +14,7 @@ from shinychat.types import (
     FileConversationStore,
 )
 
-from ..runtime._threads import in_thread
+from .._threads import in_thread
 
 
 @runtime_checkable

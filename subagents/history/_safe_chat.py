@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from ..runtime._threads import in_thread
+from .._threads import in_thread
 from ._cleaning import Action, Cleaner
 from ._shinychat import InterceptedChat
 

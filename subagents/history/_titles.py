@@ -4,7 +4,7 @@ import logging
 
 from chatlas import UserTurn
 
-from ..runtime._errors import LimitReached, outline
+from .._errors import LimitReached, outline
 from ..runtime._lead import LeadAgent
 from ..runtime._model import Model
 from ..runtime._usage import usage_of

@@ -5,7 +5,7 @@ from functools import partial
 
 from ._encoded import Encoded
 from ._models import Entry, Gap, Message, Retention, ToolCall
-from ._text import clip, map_text
+from ._text import cut, map_text
 
 # Characters kept of each long text, tried in turn.
 _CLIPS = (65_536, 16_384, 4_096, 1_024, 256)
@@ -71,12 +71,12 @@ def _clip(entry: Entry, limit: int) -> Entry:
             for file in entry.files
         )
         entry = entry.model_copy(update={"files": files})
-    return map_text(entry, partial(clip, limit=limit))
+    return map_text(entry, partial(cut, limit=limit))
 
 
 def _cut_middle(entries: tuple[Entry, ...], keep: int) -> tuple[Entry, ...]:
     """Keep the task and `keep` other entries, from both ends."""
     start = 1 + keep // 2
     end = len(entries) - (keep - keep // 2)
-    cut = sum(entry.entries if isinstance(entry, Gap) else 1 for entry in entries[start:end])
-    return (*entries[:start], Gap(entries=cut), *entries[end:]) if cut else entries
+    missing = sum(entry.entries if isinstance(entry, Gap) else 1 for entry in entries[start:end])
+    return (*entries[:start], Gap(entries=missing), *entries[end:]) if missing else entries

@@ -16,6 +16,8 @@ _NOT_PROSE = frozenset(
     {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
     | {"kind", "role", "status", "retention", "steering", "usage", "started_at", "ended_at"}
 )
+_CUT_MARK = re.compile(r" \[… shortened by (\d[\d,]*) characters]\Z")
+_LONGEST_CUT_MARK = 42
 
 
 def well_formed(text: str) -> str:
@@ -30,9 +32,19 @@ def utf8_size(text: str) -> int:
 
 
 def clip(text: str, limit: int) -> str:
-    """Cut `text` to `limit` characters, and say so."""
+    """A label or a preview of `limit` characters, for a text that can be had whole elsewhere."""
     mark = " [… shortened]"
     return text if len(text) <= limit + len(mark) else text[:limit] + mark
+
+
+def cut(text: str, limit: int) -> str:
+    """Keep `limit` characters, and count the rest, with any that an earlier cut took."""
+    if len(text) <= limit + _LONGEST_CUT_MARK:
+        return text
+    missing = len(text) - limit
+    if earlier := _CUT_MARK.search(text[-_LONGEST_CUT_MARK:]):
+        missing += int(earlier[1].replace(",", "")) - len(earlier[0])
+    return f"{text[:limit]} [… shortened by {missing:,} characters]"
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:

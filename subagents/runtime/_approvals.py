@@ -13,15 +13,14 @@ from typing import Any, Literal
 
 from chatlas import ContentToolRequest, Tool, ToolRejectError
 
+from .._errors import MAX_ERROR_CHARS, LimitReached, Refusal
+from .._threads import in_thread
 from ..records import Approval
-from ..records._text import clip, well_formed
-from ._arguments import as_it_would_run
-from ._errors import MAX_ERROR_CHARS, LimitReached, Refusal
+from ..records._text import cut, well_formed
+from ..tools import as_it_would_run, json_text
 from ._job import Job, current_call
 from ._marks import new_id
 from ._permissions import Rules, asks
-from ._threads import in_thread
-from ._values import json_text
 
 MAX_NAME_CHARS = 200
 MAX_ARGUMENT_CHARS = 1_000_000
@@ -208,8 +207,8 @@ def _decision(
         raise TypeError("reason and by must be text.")
     return Approval(
         status=status,
-        by=by and clip(well_formed(by), MAX_NAME_CHARS),
+        by=by and cut(well_formed(by), MAX_NAME_CHARS),
         at=datetime.now(UTC),
-        reason=clip(well_formed(reason.strip()), MAX_ERROR_CHARS // 2) or None,
+        reason=cut(well_formed(reason.strip()), MAX_ERROR_CHARS // 2) or None,
         arguments=arguments,
     )

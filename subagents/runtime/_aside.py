@@ -10,9 +10,9 @@ from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, 
 from chatlas.types import ContentText
 
 from ..records import DelegationRecord, Outcome
+from ..tools import REFERENCE, with_note
 from ._delegation import summary_of
 from ._marks import is_question, mark, new_id, read_mark
-from ._values import REFERENCE, with_note
 
 SPEAKER = "speaker"  # the name of the agent that has the conversation
 RETURNED = "returned"  # the name of the one that has given it back

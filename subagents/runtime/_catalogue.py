@@ -7,7 +7,7 @@ from itertools import accumulate, takewhile
 from typing import Any
 
 from ..records._text import clip
-from ._tools import OwnTool, text_parameter
+from ..tools import OwnTool, text_parameter
 
 MAX_LISTING_CHARS = 8_000
 BRIEF_CHARS = 160

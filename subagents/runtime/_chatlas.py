@@ -1,10 +1,11 @@
 """The private chatlas names in use. tests/test_private_names.py fails when they change."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from typing import Any
 
-from chatlas import Chat, Provider
+from chatlas import Chat, Provider, Tool
 
 AnyChat = Chat[Any, Any]
 AnyProvider = Provider[Any, Any, Any, Any]
@@ -45,6 +46,14 @@ def tool_request_callbacks(chat: AnyChat) -> list[Callback]:
 
 def tool_result_callbacks(chat: AnyChat) -> list[Callback]:
     return chat._on_tool_result_callbacks.get_callbacks()
+
+
+def mcp_origin_of(tool: Tool) -> tuple[Any, str] | None:
+    """The session and the server's name for it, if chatlas made the tool from an MCP server's."""
+    if getattr(tool.func, "__qualname__", "") != "Tool.from_mcp.<locals>._call":
+        return None
+    held = inspect.getclosurevars(inspect.unwrap(tool.func)).nonlocals
+    return held["session"], held["mcp_tool"].name
 
 
 def endpoint_of(provider: Any) -> tuple[str | None, dict[str, str]]:

@@ -9,16 +9,25 @@ from typing import Any
 from chatlas import Tool
 from chatlas.types import ToolInfo
 
-from . import _isolation
+from .._errors import Refusal
+from ..tools import (
+    as_function,
+    call_tool,
+    failure,
+    is_isolated,
+    json_text,
+    plain_off_loop,
+    sendable_name,
+    text_of,
+    tool_of,
+)
+from ..tools import isolated as in_own_process
 from ._approvals import cleared
 from ._delegation import Delegation, check_name
-from ._errors import Refusal
 from ._job import Call, current_call
 from ._kit import Kit
 from ._limits import Limits, check_limits
 from ._local import tool_request
-from ._tools import call_tool, failure, sendable_name, tool_of
-from ._values import json_text, plain_off_loop, text_of
 
 
 class CodeAgent:
@@ -28,7 +37,7 @@ class CodeAgent:
     its arguments, which are checked by their type hints.
 
     Args:
-        target: A function, sync or async, or an object with a `run` method. For a class with
+        target: Any callable, sync or async, or an object with a `run` method. For a class with
             one, each task gets a new instance. What it returns is the answer.
         name, description: By default, the target's name and docstring.
         isolated: Whether each task runs in a process of its own. See `isolated()`.
@@ -50,16 +59,17 @@ class CodeAgent:
         limits: Limits | None = None,
     ) -> None:
         function = _function_of(target)
-        self.name = name or _attribute(target, "name") or _own_name(target)
-        said = description or _attribute(target, "description") or inspect.getdoc(target)
+        titled = target if hasattr(target, "run") else function
+        self.name = name or _attribute(target, "name") or _own_name(titled)
+        said = description or _attribute(target, "description") or inspect.getdoc(titled)
         check_name(self.name)
         check_limits(limits)
         if not isinstance(said, str) or not said.strip():
             raise ValueError(f"Give {self.name!r} a description or a docstring, to be chosen by.")
         self.limits = limits
         self._parameters = _parameters_of(function)
-        if isolated and not _isolation.is_isolated(function):
-            function = _isolation.isolated(function)
+        if isolated and not is_isolated(function):
+            function = in_own_process(function)
         self._tool = _as_tool(function, sendable_name(self.name), said, self._takes_text)
         self.description = said
         if self._parameters and not self._takes_text:
@@ -118,7 +128,7 @@ def _function_of(target: Any) -> Callable[..., Any]:
     if not callable(method):
         if inspect.isclass(target) or not callable(target):
             raise TypeError(f"A code agent is a function, or has a run() method, not {target!r}.")
-        return target  # type: ignore[no-any-return]
+        return as_function(target)
     if not inspect.isclass(target):
         return method  # type: ignore[no-any-return]
 
@@ -138,7 +148,7 @@ def _function_of(target: Any) -> Callable[..., Any]:
 def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     parameters = list(inspect.signature(function).parameters.values())
     if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
-        raise TypeError("A code agent's parameters must all have names: no /, *args or **kwargs.")
+        raise TypeError("A code agent's parameters must all have names: no *args or **kwargs.")
     return parameters
 
 

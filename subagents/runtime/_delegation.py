@@ -10,6 +10,7 @@ from typing import Literal, Protocol, runtime_checkable
 from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content
 
+from .._errors import LimitReached, describe
 from ..records import (
     Approval,
     DelegationRecord,
@@ -20,8 +21,8 @@ from ..records import (
 )
 from ..records._models import Settled, Unsettled
 from ..records._text import well_formed
+from ..tools import plain_off_loop, text_of, with_text
 from ._background import under_way
-from ._errors import LimitReached, describe
 from ._graph import Node, steps_of
 from ._job import Job
 from ._large import bounded, offload, refer
@@ -30,7 +31,6 @@ from ._marks import new_id
 from ._model import Chunk
 from ._tracing import agent_span, mark_failed
 from ._transcript import Transcript
-from ._values import plain_off_loop, text_of, with_text
 
 MAX_STEERING_CHARS = 10_000
 MAX_STEERING_QUEUE = 20

@@ -9,18 +9,17 @@ from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Tool, 
 from chatlas.types import ToolInfo
 from pydantic import BaseModel
 
+from .._errors import LimitReached, Refusal
+from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
 from ._approvals import cleared
 from ._aside import without_asides
 from ._chatlas import Callback
-from ._errors import LimitReached, Refusal
 from ._faults import Transient, cut_off
 from ._job import Call, Job, current_call
 from ._large import READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._model import AnyTurn, Chunk, Model
-from ._tools import AnyTool, OwnTool, call_tool, failure, unfinished
 from ._tracing import mark_failed, tool_span
-from ._values import noting_edit, with_note
 
 MAX_CALLS_PER_TURN = 256
 MAX_RETRIES = 2

@@ -4,7 +4,7 @@ from typing import Any
 
 from chatlas import AssistantTurn
 
-from ._errors import LimitReached, Refusal
+from .._errors import LimitReached, Refusal
 
 # By name, since the SDKs and their HTTP libraries need not be installed.
 _BROKEN_CONNECTION = {

@@ -5,8 +5,8 @@ from typing import Any
 
 from chatlas import Tool, ToolBuiltIn
 
+from ..tools import AnyTool
 from ._chatlas import AnyProvider, google_options
-from ._tools import AnyTool
 
 
 def fields_of(config: object) -> dict[str, Any]:

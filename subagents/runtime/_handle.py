@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._errors import LimitReached
+from .._errors import LimitReached
 from ._handoff import Handoff
 from ._job import Job, current_call
 from ._roster import Roster

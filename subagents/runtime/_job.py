@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from chatlas import ContentToolRequest, ContentToolResult, Provider, Turn
 
+from .._errors import LimitReached
 from ..records import Approval, DelegationRecord, Reference, Usage
 from ..records._models import Settled, Unsettled
-from ._errors import LimitReached
 from ._limits import Budget
 from ._model import AnyTurn, Chunk, Model
 from ._permissions import Permissions, Refusals

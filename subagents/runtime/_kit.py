@@ -4,22 +4,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from chatlas import UserTurn
+from chatlas import Tool, UserTurn
 from chatlas.types import Content
 
-from ._chatlas import Callback
+from ..tools import (
+    AnyTool,
+    MCPServer,
+    OwnTool,
+    calling_through,
+    check_unique,
+    connected,
+    text_parameter,
+    without_bound_arguments,
+)
+from ._chatlas import Callback, mcp_origin_of
 from ._delegation import Agent, Delegation
 from ._exchange import Exchange
 from ._handoff import Handoff
 from ._job import Job, current_call
 from ._large import READ_RESULT
-from ._mcp import MCPServer, connected
 from ._memory import MEMORY_TOOLS, recall
 from ._permissions import Rules, check_guardable, check_names
 from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
 from ._skills import Skill, skill_tools
 from ._subtasks import Subtasks, subtask_model
-from ._tools import AnyTool, OwnTool, check_unique, text_parameter
 
 SUBTASK = "subtask"
 
@@ -90,7 +98,7 @@ class Kit:
                 kit = replace(self, tools=(*self.tools, *served), mcp_servers=())
                 kit.check()
                 kit.check_rules()
-            tools = [*kit.tools, *kit.own_tools(job, attachments)]
+            tools = [*map(_adopted, kit.tools), *kit.own_tools(job, attachments)]
             prompt = self.prompt
             if await _has_lessons(job):
                 prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
@@ -129,6 +137,15 @@ class _Subtask:
         layers = (self._kit.subtasks, delegation.tree.subtask_defaults)
         delegation.model = await subtask_model(layers, delegation.model)
         return await self._kit.run_task(delegation)
+
+
+def _adopted(tool: AnyTool) -> AnyTool:
+    """One that chatlas made, brought up to what holds for ours."""
+    if not isinstance(tool, Tool):
+        return tool
+    if origin := mcp_origin_of(tool):
+        return calling_through(*origin, tool)
+    return without_bound_arguments(tool)
 
 
 async def _has_lessons(job: Job) -> bool:

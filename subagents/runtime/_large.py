@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 
 from chatlas import ContentToolResult, Tool, Turn
 
+from .._errors import Refusal
 from ..records import DelegationRecord, Reference, mask_secrets
-from ..records._text import clip
-from ._errors import Refusal
+from ..records._text import cut
+from ..tools import REFERENCE, OwnTool, with_note
 from ._job import Tree, current_call
-from ._tools import OwnTool
-from ._values import REFERENCE, with_note
 
 MAX_INLINE_CHARS = 32_000
 MAX_STORED_CHARS = 20_000_000
@@ -31,7 +30,7 @@ async def offload(
     """
     if len(text) <= MAX_INLINE_CHARS or tree.results is None or tree.conversation_id is None:
         return text, None
-    record = holder(clip(text, MAX_STORED_CHARS), Reference(sha256="0" * 64, characters=len(text)))
+    record = holder(cut(text, MAX_STORED_CHARS), Reference(sha256="0" * 64, characters=len(text)))
     try:
         kept = await tree.results.keep(tree.conversation_id, record)
     except Exception as error:
@@ -83,4 +82,4 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
 
 def bounded(text: str) -> str:
     """As much as another agent's model gets. Masking looks past the cut, to see whole secrets."""
-    return clip(mask_secrets(clip(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
+    return cut(mask_secrets(cut(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)

@@ -11,16 +11,17 @@ from chatlas import Chat, StreamController, Turn, UserTurn
 from chatlas.types import ChatResponse, ChatResponseAsync, Content
 from pydantic import BaseModel
 
+from .._errors import LimitReached
 from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
+from ..tools import OwnTool, as_function
 from ._approvals import Approver, refuser
 from ._aside import left_open, without_asides
 from ._background import finish, under_way
 from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
-from ._errors import LimitReached
 from ._exchange import Exchange
 from ._handle import RunningAgent
 from ._job import LEAD, Job, Tree
@@ -38,7 +39,6 @@ from ._stream import Echo, open_stream
 from ._subagent import Subagent
 from ._subtasks import Subtasks, as_subtasks, resolved
 from ._threads import iterate, on_loop, wait_for
-from ._tools import OwnTool
 
 Structured = TypeVar("Structured", bound=BaseModel)
 
@@ -196,6 +196,10 @@ class LeadAgent(Chat[Any, Any]):
                     own = Model.of(child._chat).for_child() if child._chat else model
                     waiting.append((child._kit, own))
         raise ValueError(f"There is no model-backed agent named {agent!r} below this lead.")
+
+    def register_tool(self, func: Any, **options: Any) -> None:
+        """As chatlas's, and any callable will do."""
+        super().register_tool(as_function(func) if callable(func) else func, **options)
 
     def set_turns(self, turns: Sequence[Turn]) -> None:
         # A reply under way belongs to the turns that are being replaced.

@@ -8,13 +8,13 @@ from typing import Any, Protocol, runtime_checkable
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from .._errors import Refusal
 from ..records import mask_secrets
 from ..records._text import well_formed
-from ._errors import Refusal
+from ..tools import OwnTool, text_parameter
 from ._job import current_call
 from ._marks import new_id
 from ._notes_file import NotesFile
-from ._tools import OwnTool, text_parameter
 
 MAX_NOTES = 100  # for one owner and agent
 MAX_NOTE_CHARS = 2_000

@@ -9,10 +9,10 @@ from chatlas import AssistantTurn, Chat, ContentToolRequest, Provider, Tool, Too
 from chatlas.types import Content, ContentImage, ContentText
 from pydantic import BaseModel
 
+from .._errors import describe
 from ..records._text import well_formed
 from . import _gemini
 from ._chatlas import AnyChat, AnyProvider, model_params, protocol_of
-from ._errors import describe
 from ._faults import Transient
 from ._relay import relay_for
 from ._sendable import sendable_tools, sendable_turns

@@ -8,9 +8,9 @@ from typing import Any
 
 from filelock import FileLock
 
+from .._errors import Refusal
+from .._threads import in_thread
 from ..records._text import decoded
-from ._errors import Refusal
-from ._threads import in_thread
 
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024**2

@@ -12,7 +12,7 @@ from typing import Any, Self
 from chatlas import ContentToolRequest, Tool
 
 from ..records._disclosure import check_function
-from ._tools import AnyTool, OwnTool, sendable_name
+from ..tools import AnyTool, OwnTool, sendable_name
 
 MAX_REJECTIONS = 5  # of one tool in one reply, after which nobody is asked about it again
 MAX_REPEATS = 3  # turns in which an agent insists, after which it is ended

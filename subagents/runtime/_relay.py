@@ -11,9 +11,9 @@ import orjson
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentText, ContentThinkingDelta
 
+from .._errors import describe
 from . import _gemini
 from ._chatlas import AnyProvider, protocol_of
-from ._errors import describe
 from ._faults import Transient, cut_off, is_busy, may_pass
 from ._marks import new_id
 

@@ -8,12 +8,12 @@ from chatlas.types import ContentText
 
 from ..records import Message, ToolCall, Usage
 from ..records._text import well_formed
+from ..tools import plain
 from ._aside import SPEAKER
 from ._marks import is_marked, questions, read_mark
 from ._roster import attachments_in, label_of
 from ._transcript import Transcript
 from ._usage import total, usage_of
-from ._values import plain
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from typing import Literal
 
 from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
 
+from .._errors import LimitReached
 from ..records import Approval
 from ..records._models import Settled, Unsettled
+from ..tools import plain_off_loop
 from ._aside import add_speech, leave_open, speaker_turns
-from ._errors import LimitReached
 from ._exchange import Exchange
 from ._handoff import Handoff
 from ._job import Job, Tree
@@ -18,7 +19,6 @@ from ._marks import mark_decision
 from ._model import Chunk, Model
 from ._permissions import Permissions
 from ._tracing import agent_span
-from ._values import plain_off_loop
 
 # A StreamController is only a flag, so it has to be looked at.
 _CONTROLLER_CHECK_SECONDS = 0.05

@@ -9,15 +9,14 @@ from typing import Any
 from chatlas import ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
+from .._errors import Refusal
 from ..records._text import clip
+from ..tools import OwnTool, as_file, text_parameter
 from ._catalogue import Catalogue
 from ._delegation import Agent, Delegation, summary_of
-from ._errors import Refusal
 from ._handoff import Handoff
 from ._job import current_call
 from ._marks import delegation_id_of, is_question
-from ._tools import OwnTool, text_parameter
-from ._values import as_file
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')

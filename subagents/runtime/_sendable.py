@@ -8,9 +8,8 @@ from typing import Any
 from chatlas import ContentToolRequest, ContentToolResult, Tool, Turn, UserTurn
 from chatlas.types import Content, ContentThinking
 
+from ..tools import AnyTool, files_in, unfinished
 from . import _gemini
-from ._tools import AnyTool, unfinished
-from ._values import files_in
 
 # A schema with only these surely passes OpenAI's strict mode. What else does, changes.
 _STRICT_KEYWORDS = {

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from .._errors import Refusal
 from ..records._text import decoded
+from ..tools import OwnTool, text_parameter
 from ._catalogue import Catalogue
-from ._errors import Refusal
-from ._tools import OwnTool, text_parameter
 
 MAX_FILE_BYTES = 1024**2
 MAX_LISTED_FILES = 200

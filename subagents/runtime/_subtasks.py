@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from chatlas import Chat
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PrivateAttr
 
+from .._threads import in_thread
 from . import _gemini
 from ._chatlas import AnyChat, AnyProvider, endpoint_of, protocol_of, with_endpoint
 from ._limits import Count
 from ._model import Model
 from ._providers import open_chat
-from ._threads import in_thread
 
 _FIELDS = ("model", "base_url", "headers", "parameters")
 

@@ -1,37 +1,14 @@
-"""Crossings between blocking code and the event loop."""
+"""Ways into an event loop, for code that blocks or is in another thread."""
 
 import asyncio
-import contextvars
 import functools
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-
-
-async def in_thread(function: Callable[[], T]) -> T:
-    """Run blocking code in a thread of its own.
-
-    A pool would queue the tools of one turn behind each other, and one that hangs would
-    keep the process from exiting.
-    """
-    future: Future[T] = Future()
-
-    def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function())
-            except BaseException as error:
-                # These would end the event loop, or never arrive, if they were passed on.
-                fatal = isinstance(error, StopIteration) or not isinstance(error, Exception)
-                future.set_exception(RuntimeError(repr(error)) if fatal else error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 @functools.cache

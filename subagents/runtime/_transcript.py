@@ -7,10 +7,10 @@ from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDel
 
 from ..records import Approval, Message, Reference, Thinking, ToolCall
 from ..records._models import Entry
-from ..records._text import clip, well_formed
+from ..records._text import cut, well_formed
+from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
 from ._model import Chunk
-from ._values import as_file, card_of, files_in, json_text, text_of
 
 # Each delegation repeats its prompt, and must not crowd the work out of the size cap.
 MAX_PROMPT_CHARS = 4_000
@@ -51,7 +51,7 @@ class Transcript:
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
 
     def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
-        kept = prompt and clip(well_formed(prompt), MAX_PROMPT_CHARS)
+        kept = prompt and cut(well_formed(prompt), MAX_PROMPT_CHARS)
         self._entries[0] = self.task.model_copy(update={"prompt": kept, "tools": tuple(tools)})
 
     def decide(self, call: ContentToolRequest, decision: Approval) -> None:

@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._threads import in_thread
 from ..records import DelegationRecord
 from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent, Delegation
-from ..runtime._isolation import warm
 from ..runtime._kit import kits_of
 from ..runtime._lead import LeadAgent
 from ..runtime._limits import Limits
 from ..runtime._memory import Memory
 from ..runtime._roster import Roster
-from ..runtime._threads import in_thread, wait_for
-from ..runtime._values import json_text
+from ..runtime._threads import wait_for
 from ..teams import Team
+from ..tools import json_text, warm
 from ._router import ROUTES, keyword_chat
 
 Task = str | Mapping[str, Any]

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, tzinfo
 from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 from ..runtime._job import current_call
 from ..runtime._subagent import Subagent
 from ._dates import date_of, time_of

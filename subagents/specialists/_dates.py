@@ -3,7 +3,7 @@
 import re
 from datetime import date, time, timedelta
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 from ._http import Unavailable, fetch, line, reading
 
 # The World Meteorological Organization's codes, in which Open-Meteo answers.

@@ -6,7 +6,7 @@ from datetime import datetime
 from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 from ..runtime._job import current_call
 from ..runtime._subagent import Subagent
 from ._clock import own_zone

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from ..runtime._errors import Refusal
-from ..runtime._threads import in_thread
+from .._errors import Refusal
+from .._threads import in_thread
 
 REQUEST_SECONDS = 5.0
 MAX_RESPONSE_BYTES = 4 * 1024**2

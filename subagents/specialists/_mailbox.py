@@ -4,8 +4,8 @@ import asyncio
 import random
 from typing import Any, NamedTuple
 
-from ..runtime._errors import Refusal
-from ..runtime._threads import in_thread
+from .._errors import Refusal
+from .._threads import in_thread
 from ._http import Unavailable, fetch, reading
 from ._mime import Mail, read_mail
 

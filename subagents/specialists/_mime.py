@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import nh3
 
-from ..records._text import clip, well_formed
+from ..records._text import cut, well_formed
 from ._http import line
 
 MAX_BODY_CHARS = 20_000
@@ -47,7 +47,7 @@ def read_mail(message: dict[str, Any]) -> Mail:
         sent=int(message["internalDate"]) / 1000,
         unread="UNREAD" in (message.get("labelIds") or ()),
         snippet=line(html.unescape(message.get("snippet") or "")),
-        body=clip(well_formed(_text_of(payload)).strip(), MAX_BODY_CHARS),
+        body=cut(well_formed(_text_of(payload)).strip(), MAX_BODY_CHARS),
         attachments=[line(part["filename"]) for part in _walk(payload) if part.get("filename")][
             :50
         ],

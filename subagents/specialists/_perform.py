@@ -9,9 +9,9 @@ from typing import Any
 from chatlas import ContentToolResult
 from htmltools import TagChild
 
-from ..runtime._errors import Refusal
-from ..runtime._isolation import isolated
-from ..runtime._threads import in_thread
+from .._errors import Refusal
+from .._threads import in_thread
+from ..tools import isolated
 from ._settings import Isolable, Services
 
 TOOL_SECONDS = 30

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from ..runtime._threads import in_thread
+from .._threads import in_thread
 from ._http import REQUEST_SECONDS, Unavailable, fetch, line, reading
 
 MAX_HITS = 6

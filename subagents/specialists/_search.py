@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._perform import perform, shown
 from ._results import Hit, Results, results_for

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from ..runtime._isolation import CAN_ISOLATE
+from ..tools import CAN_ISOLATE
 
 Isolable = Literal["calculator", "clock", "gmail", "search", "weather"]
 

@@ -5,7 +5,7 @@ import re
 from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
-from ..runtime._errors import Refusal
+from .._errors import Refusal
 from ..runtime._subagent import Subagent
 from ._forecast import Day, Forecast, forecast
 from ._perform import perform, shown

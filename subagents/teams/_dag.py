@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
+from .._errors import LimitReached
 from ..records import DelegationRecord
 from ..runtime._delegation import Agent
-from ..runtime._errors import LimitReached
 from ..runtime._graph import Node
 from ._run import Run, with_results
 from ._structured import failure_of

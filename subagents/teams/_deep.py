@@ -17,18 +17,17 @@ from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
+from .._errors import Refusal
+from .._threads import in_thread
 from ..runtime._approvals import cleared
 from ..runtime._delegation import Agent, Delegation
-from ..runtime._errors import Refusal
 from ..runtime._job import Call, current_call
 from ..runtime._large import READ_RESULT
 from ..runtime._local import tool_request
 from ..runtime._marks import mark, new_id
 from ..runtime._roster import DELEGATE, Roster, delegated
 from ..runtime._subagent import Subagent
-from ..runtime._threads import in_thread
-from ..runtime._tools import call_tool, failure
-from ..runtime._values import noting_edit, text_of
+from ..tools import call_tool, failure, noting_edit, text_of
 from ._deep_model import DelegationModel
 from ._supervised import Supervisor
 

@@ -12,7 +12,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from ..runtime._delegation import Delegation
 from ..runtime._exchange import Exchange
 from ..runtime._marks import new_id
-from ..runtime._tools import AnyTool
+from ..tools import AnyTool
 
 Calls = dict[str, ContentToolRequest]
 

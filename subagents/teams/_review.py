@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from ..records._text import clip
+from .._errors import Refusal
+from ..records._text import cut
 from ..runtime._delegation import Delegation
-from ..runtime._errors import Refusal
 from ..runtime._limits import Limits
 from ..runtime._memory import MAX_NOTE_CHARS
 from ._run import Run, with_results
@@ -64,7 +64,7 @@ async def work_of(run: Run, members: Sequence[str], outcome: str) -> str:
     work["the team as a whole"] = outcome
     share = MAX_REVIEWED_CHARS // len(work)
     task = f"Review the work on this task:\n\n{run.team.task}"
-    return with_results(task, {name: clip(text, share) for name, text in work.items()})
+    return with_results(task, {name: cut(text, share) for name, text in work.items()})
 
 
 @dataclass

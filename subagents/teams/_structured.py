@@ -8,15 +8,15 @@ from typing import Generic
 
 from chatlas import AssistantTurn, Turn, UserTurn
 
+from .._errors import LimitReached, Refusal
+from .._threads import in_thread
 from ..records import DelegationRecord
 from ..runtime._chatlas import streams_structured_output
 from ..runtime._delegation import Agent, Delegation
-from ..runtime._errors import LimitReached, Refusal
 from ..runtime._exchange import Exchange
 from ..runtime._faults import Transient
 from ..runtime._kit import Kit
-from ..runtime._threads import in_thread
-from ..runtime._values import json_text
+from ..tools import json_text
 from ._extract import Shape, extract
 
 MAX_ATTEMPTS = 3

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from chatlas import Tool
 
+from .._threads import in_thread
 from ..runtime._delegation import Agent, Delegation
-from ..runtime._threads import in_thread
-from ..runtime._tools import AnyTool
+from ..tools import AnyTool
 from ._run import Run, roster_of
 from ._structured import failure_of
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from shiny import Session, reactive
 
+from .._threads import in_thread
 from ..history import SubagentHistory
 from ..history._view import View
-from ..runtime._threads import in_thread
 
 T = TypeVar("T")
 

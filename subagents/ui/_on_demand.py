@@ -8,12 +8,12 @@ from typing import Any
 
 from shiny import Inputs, Session, reactive
 
+from .._threads import in_thread
 from ..history import SubagentHistory
 from ..history._access import REFUSED
 from ..history._shinychat import open_record
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall
 from ..records._text import clip
-from ..runtime._threads import in_thread
 from . import _words
 from ._export import FORMATS, file_name
 from ._messages import field, post

@@ -12,7 +12,7 @@ def fitted(records, room):
 def test_long_tool_results_are_cut_before_anything_else():
     (kept,) = fitted([record(1, result="x" * 50_000, answer="y" * 3_000)], 10_000)
     assert kept.retention.transcript == "shortened"
-    assert kept.transcript[1].result.endswith("[… shortened]")
+    assert kept.transcript[1].result.endswith(" characters]")
     assert kept.transcript[2].text == "y" * 3_000
 
 

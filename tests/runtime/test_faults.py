@@ -6,7 +6,7 @@ import socket
 import pytest
 from chatlas import AssistantTurn, ContentToolRequest, Tool, UserTurn
 
-from subagents.runtime._errors import LimitReached, Refusal
+from subagents._errors import LimitReached, Refusal
 from subagents.runtime._faults import Transient, cut_off, is_busy
 from subagents.runtime._model import Model
 from subagents.testing import ScriptedChat

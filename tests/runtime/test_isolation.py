@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from subagents import CodeAgent, LeadAgent, Subagent, isolated, run_agent, run_agents
-from subagents.runtime import _isolation
 from subagents.specialists import calculator, clock, search, weather
+from subagents.tools import _isolation
 
 from ..support.apps import ROOT
 from ..support.faulty import misbehave

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from subagents import LeadAgent, MCPServer, Subagent
-from subagents.runtime import _mcp
+from subagents.tools import _mcp
 
 from ..support.apps import free_port
 from ..support.model_server import Call, echo

@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field
 from subagents import LeadAgent, Subagent
 from subagents.runtime._model import Model
 from subagents.runtime._threads import wait_for
-from subagents.runtime._tools import call_tool
+from subagents.tools import call_tool
 
 from ..support.model_server import Call, End, Thought, Tokens, delegate, echo, text_of
 from ..support.protocols import PROTOCOLS, google

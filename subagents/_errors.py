@@ -1,7 +1,7 @@
 """Turns exceptions into text that is safe to store, show and log."""
 
-from ..records import mask_secrets
-from ..records._text import clip, well_formed
+from .records import mask_secrets
+from .records._text import cut, well_formed
 
 MAX_ERROR_CHARS = 2_000
 
@@ -23,7 +23,7 @@ def describe(error: BaseException) -> str:
         message += ". A client cannot be used in a second asyncio.run(): use delegate_sync()"
     if not isinstance(error, Refusal):
         message = f"{type(error).__name__}: {message}" if message else type(error).__name__
-    return clip(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)
+    return cut(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)
 
 
 def outline(error: BaseException | None) -> str:

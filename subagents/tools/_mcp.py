@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from chatlas import Tool
+from chatlas import ContentToolResult, Tool
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ._errors import Refusal, describe
-from ._threads import in_thread
-from ._tools import sendable_name
+from .._errors import Refusal, describe
+from .._threads import in_thread
+from ._define import remade, sendable_name
+from ._mcp_results import result_of
 
 CONNECT_SECONDS = 60
 CLOSE_SECONDS = 10
@@ -188,16 +189,18 @@ async def _list_tools(server: MCPServer, session: Any) -> list[Tool]:
     wanted = offered if server.tools is None else server.tools
     if missing := [name for name in wanted if name not in offered]:
         raise Refusal(f"It has no tool {missing[0]!r}. Its tools are: {', '.join(offered)}.")
-    return [_renamed(Tool.from_mcp(session, offered[name]), server.prefix) for name in wanted]
+    tools = []
+    for name in wanted:
+        tool = calling_through(session, name, Tool.from_mcp(session, offered[name]))
+        tools.append(remade(tool, name=sendable_name(server.prefix + name)))
+    return tools
 
 
-def _renamed(tool: Tool, prefix: str) -> Tool:
-    schema: Any = tool.schema["function"]
-    return Tool(
-        func=tool.func,
-        name=sendable_name(prefix + tool.name),
-        description=schema["description"],
-        parameters=schema["parameters"],
-        annotations=tool.annotations,
-        strict=False,
-    )
+def calling_through(session: Any, name: str, tool: Tool) -> Tool:
+    """chatlas's own call raises on most kinds of result, and drops structured content."""
+
+    async def call(**arguments: Any) -> ContentToolResult:
+        reply = await session.call_tool(name, arguments)
+        return await in_thread(lambda: result_of(reply))
+
+    return remade(tool, func=call)

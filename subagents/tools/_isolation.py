@@ -18,14 +18,13 @@ from weakref import WeakKeyDictionary
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from ._errors import Refusal
-from ._threads import in_thread
+from .._errors import Refusal
+from .._threads import in_thread
+from ._callables import AnyFunction, as_function
 
 CAN_ISOLATE = hasattr(os, "fork")
 START_SECONDS = 60
 END_SECONDS = 2
-
-AnyFunction = Callable[..., Any]
 
 _originals: WeakKeyDictionary[AnyFunction, AnyFunction] = WeakKeyDictionary()
 
@@ -53,10 +52,15 @@ def isolated(
         raise NotImplementedError("Isolation needs Linux or macOS.")
     function = _originals.get(function, function) if inspect.isfunction(function) else function
 
-    @functools.wraps(function, updated=())
+    by_name = function
+    with contextlib.suppress(ValueError):  # Some built-in functions have no signature.
+        by_name = as_function(function)
+
+    @functools.wraps(by_name, updated=())
     async def call(*arguments: Any, **keywords: Any) -> Any:
         def begin() -> bytes:
-            payload = _pickled(function, (function, arguments, keywords))
+            called = function if arguments else by_name
+            payload = _pickled(function, (called, arguments, keywords))
             return _framed(pickle.dumps((max_memory_mb, dict(os.environ), os.getcwd(), payload)))
 
         output = await _exchange(function, await in_thread(begin))

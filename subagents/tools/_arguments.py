@@ -1,11 +1,9 @@
 """Checks the arguments that a model gives a tool, by the tool's type hints and its schema."""
 
-import inspect
 import re
 import typing
 from collections.abc import Callable
 from contextlib import suppress
-from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,7 +14,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from referencing import Registry
 
-from ._errors import Refusal
+from .._errors import Refusal
+from ._callables import parameters_of
 
 # jsonschema's multipleOf is exact, and finds that 19.99 is no multiple of 0.01.
 _Validator = validators.extend(Draft202012Validator, {"multipleOf": lambda *_: ()})  # type: ignore[no-untyped-call]
@@ -79,11 +78,12 @@ def _schema_faults(tool: Tool, given: dict[str, Any], converted: dict[str, Any])
 def _model_of(function: Callable[..., Any]) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
-    for index, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+    for index, parameter in enumerate(parameters_of(function)):
         if parameter.kind is parameter.VAR_KEYWORD:
             config["extra"] = "allow"
         elif parameter.kind is not parameter.VAR_POSITIONAL:
-            hint, default = _hint(function, parameter), parameter.default
+            name, default = parameter.name, parameter.default
+            hint = Any if parameter.annotation is parameter.empty else parameter.annotation
             # By alias, since a parameter may be named `_intent`, `copy` or `schema`.
             if isinstance(default, FieldInfo):
                 fields[f"p{index}"] = typing.Annotated[hint, default, Field(alias=name)]
@@ -97,15 +97,3 @@ def _model_of(function: Callable[..., Any]) -> type[BaseModel]:
 def _as_given(default: object, name: str) -> Any:
     # pydantic would copy a plain default, and it may be a connection or a cache.
     return Field(default_factory=lambda: default, alias=name)
-
-
-def _hint(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """Resolved alone, so that one name that cannot be found does not hide the others."""
-    if parameter.annotation is parameter.empty:
-        return Any
-    holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
-    names = getattr(inspect.unwrap(function), "__globals__", {})
-    try:
-        return typing.get_type_hints(holder, names, include_extras=True)["hint"]
-    except (NameError, TypeError):
-        return Any
