@@ -7,7 +7,7 @@ import sys
 
 from .method import missed
 
-NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load")
+NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load", "masking")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -29,14 +29,14 @@ def ms(seconds):
 
 
 def at_most(name, ratio, target):
-    _judge(name, f"{ratio:.2f}x (target: at most {target})", ratio <= target)
+    judge(name, f"{ratio:.2f}x (target: at most {target})", ratio <= target)
 
 
 def at_least(name, ratio, target):
-    _judge(name, f"{ratio:,.1f}x (target: at least {target})", ratio >= target)
+    judge(name, f"{ratio:,.1f}x (target: at least {target})", ratio >= target)
 
 
-def _judge(name, figure, met):
+def judge(name, figure, met):
     show(name, figure if met else f"{figure} MISSED")
     if not met:
         missed.append(name)

@@ -33,6 +33,7 @@ class NoStore(StoreError):
 
 class Database(ABC):
     name: str  # for messages, so with no password
+    password: str | None = None
     clock: sa.ColumnElement[float]  # seconds since 1970, the same for every host
 
     def __init__(self, engine: sa.Engine) -> None:

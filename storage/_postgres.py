@@ -34,6 +34,7 @@ class Postgres(Database):
         given = _parameters(address)
         place = ":".join(given[key] for key in ("host", "port") if key in given)
         self.name = f"postgresql://{place}/{given.get('dbname', '')}"
+        self.password = given.get("password")
         fixed = {"client_encoding": "utf8", "prepare_threshold": None}
         engine = sa.create_engine(
             "postgresql+psycopg://",

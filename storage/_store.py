@@ -56,6 +56,7 @@ class SqlStore(ConversationStore):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._leases = Leases(database)
+        self._password = database.password  # so that a chat can mask it
 
     def close(self) -> None:
         """Finish the writes under way, and close the connections."""

@@ -34,6 +34,7 @@ def test_chatlas_providers(model, protocol):
     provider = model.client(protocol).provider
     base_url, headers = _chatlas.endpoint_of(provider)
     assert (_chatlas.protocol_of(provider), headers) == (protocol, {})
+    assert _chatlas.api_key_of(provider) == "test"
     assert base_url.startswith(model.root)
     assert _chatlas.streams_structured_output(provider) == (protocol != "anthropic")
     if protocol != "google":

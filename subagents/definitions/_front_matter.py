@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..records._text import decoded
+from .._decoding import file_text
 from ._problems import Fault
 
 MAX_FILE_BYTES = 1024**2
@@ -156,7 +156,7 @@ def _text_of(path: Path) -> str:
         raise Fault(f"It cannot be read: {error.strerror}.") from None
     if len(data) > MAX_FILE_BYTES:
         raise Fault(f"It is over {MAX_FILE_BYTES >> 20} MB.")
-    if (text := decoded(data)) is None:
+    if (text := file_text(data)) is None:
         raise Fault("It is not text. Save it as UTF-8.", 1)
     return text
 

@@ -11,8 +11,10 @@ from shinychat.types import ConversationStore, HistoryOptions
 
 from ..records import DelegationDisclosure
 from ..records._disclosure import check_function
+from ..records._masking import note_secret
 from ..runtime._lead import LeadAgent
 from ..runtime._memory import Memory, MemoryStore
+from ._attachments import read_attachments_as_written
 from ._guarded_chat import GuardedChat
 from ._guards import Guards
 from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
@@ -72,6 +74,7 @@ def subagent_chat(
         if store not in get_args(StoreName):
             raise TypeError('store must be a ConversationStore, "memory" or "file".')
         store = _shared_store(store)
+    note_secret("password", getattr(store, "_password", None))
     session = require_active_session(None)
     _quicken_stack_inspection()
 
@@ -95,6 +98,7 @@ def subagent_chat(
         max_store_mb=max_store_mb,
     )
     chat = GuardedChat(id, client=lead, history=options, greeting=greeting, trust_ui=trust_ui)
+    read_attachments_as_written(chat)
     history = subagent_chat_history(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )

@@ -9,6 +9,8 @@ from shiny import reactive
 from .._threads import in_thread
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, mask_secrets
 from ..records._disclosure import RedactionFault, redacted
+from ..records._masking import mask_certain
+from ..runtime._job import Kept
 from ._access import REFUSED, Access, Gate
 from ._tab_store import TabStore
 
@@ -20,24 +22,30 @@ class Results:
         self._store = store
         self._gate = gate
 
-    async def keep(
-        self, conversation_id: str, holder: DelegationRecord
-    ) -> tuple[str, Reference] | None:
-        ((placeholder, _),) = large_results(holder)
+    async def keep(self, conversation_id: str, holder: DelegationRecord) -> Kept | None:
+        ((placeholder, original),) = large_results(holder)
         with reactive.isolate():
             if (access := self._gate.to_save(conversation_id)) is None:
                 return None
 
-            def prepared() -> tuple[str, Reference] | None:
-                if (text := _redacted_text(holder, placeholder, access)) is None:
+            def prepared() -> Kept | None:
+                if (allowed := _redacted_text(holder, placeholder, access)) is None:
                     return None
-                text = mask_secrets(text)
-                return text, Reference(sha256=_sha256(text), characters=len(text))
+                stored = mask_secrets(allowed)
+                reference = Reference(sha256=_sha256(stored), characters=len(stored))
+                if stored == original:
+                    return Kept(reference, stored, at_work=stored)
+                # What a policy takes out, beyond masking, stays out.
+                only_masked = allowed == original or mask_secrets(original) == stored
+                return Kept(reference, stored, mask_certain(original if only_masked else allowed))
 
             kept = await in_thread(prepared)
-        if kept and await self._store._put_result(conversation_id, kept[1].sha256, kept[0]):
-            return kept
-        return None
+        if kept is None:
+            return None
+        was_stored = await self._store._put_result(
+            conversation_id, kept.reference.sha256, kept.stored
+        )
+        return kept if was_stored else None
 
     async def fetch(self, conversation_id: str, sha256: str) -> str | None:
         text = await self._store._get_result(conversation_id, sha256)

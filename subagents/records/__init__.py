@@ -1,6 +1,7 @@
 """What a delegation leaves behind, and who may see it."""
 
 from ._disclosure import DelegationDisclosure, DisclosureError
+from ._masking import mask_secrets
 from ._models import (
     Approval,
     Card,
@@ -16,7 +17,6 @@ from ._models import (
     ToolCall,
     Usage,
 )
-from ._secrets import mask_secrets
 
 __all__ = [
     "Approval",

@@ -1,7 +1,5 @@
 """Small operations on the text inside records."""
 
-import codecs
-import contextlib
 import operator
 import re
 from collections.abc import Callable
@@ -65,22 +63,6 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
         }
         return value.model_copy(update=changed) if changed else value
     return value
-
-
-def decoded(data: bytes) -> str | None:
-    """A file's text, however an editor saved it, with `\\n` line ends. None if it is not text."""
-    encodings = ["utf-8", "cp1252"]
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif data[:8].count(0) == 4:  # UTF-16 with no mark
-        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
-    for encoding in encodings:
-        with contextlib.suppress(UnicodeError):
-            text = data.decode(encoding).lstrip("\ufeff").rstrip("\0\x1a")
-            return None if "\0" in text else re.sub(r"\r+\n|\r", "\n", text)
-    return None
 
 
 def plain_number(text: str) -> str:

@@ -12,6 +12,7 @@ from chatlas.types import ContentText
 from ..records import DelegationRecord, Outcome
 from ..tools import REFERENCE, with_note
 from ._delegation import summary_of
+from ._job import Tree
 from ._marks import is_question, mark, new_id, read_mark
 
 SPEAKER = "speaker"  # the name of the agent that has the conversation
@@ -53,10 +54,10 @@ def left_open(
     return return_turns(read_mark(call, "agent") or "", outcome or Outcome(status="interrupted"))
 
 
-def return_turns(agent: str, outcome: Outcome) -> list[Turn]:
+def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list[Turn]:
     if outcome.status != "completed":  # Its partial work is the exchange itself.
         outcome = Outcome(status=outcome.status, error=outcome.error)
-    return _pair(summary_of(outcome), returned=agent)
+    return _pair(summary_of(outcome, tree), returned=agent)
 
 
 def without_asides(turns: Sequence[Turn]) -> list[Turn]:

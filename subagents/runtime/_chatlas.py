@@ -72,6 +72,16 @@ def endpoint_of(provider: Any) -> tuple[str | None, dict[str, str]]:
             return str(client.base_url), dict(client._custom_headers)
 
 
+def api_key_of(provider: Any) -> object:
+    match protocol_of(provider):
+        case None:
+            return None
+        case "google":
+            return provider._client._api_client.api_key
+        case _:
+            return getattr(provider._async_client, "api_key", None)  # Bedrock's has none.
+
+
 def with_endpoint(provider: Any, base_url: str | None, headers: dict[str, str] | None) -> Any:
     """A copy of an OpenAI or Anthropic provider, with the same key and connections."""
     changed = copy.copy(provider)

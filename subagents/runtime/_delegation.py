@@ -24,8 +24,8 @@ from ..records._text import well_formed
 from ..tools import plain_off_loop, text_of, with_text
 from ._background import under_way
 from ._graph import Node, steps_of
-from ._job import Job
-from ._large import bounded, offload, refer
+from ._job import Job, Tree
+from ._large import bounded, offload, preview_at_work, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
 from ._model import Chunk
@@ -215,7 +215,9 @@ class Delegation(Job):
         if not self.ended:
             self._transcript.finish_call(result, reference)
             self.tree.changed(self)
-        return refer(result, reference) if reference else result
+        if reference is None:
+            return result
+        return refer(with_text(result, preview_at_work(self.tree, text, reference)), reference)
 
     def _begin(self) -> None:
         self.start()
@@ -315,13 +317,16 @@ class Delegation(Job):
         return self._record.model_copy(update=fields)
 
 
-def summary_of(outcome: Outcome) -> ContentToolResult:
+def summary_of(outcome: Outcome, tree: Tree | None = None) -> ContentToolResult:
     """All that the parent's model learns: the status and a bounded answer."""
     lines = [f"Status: {outcome.status}"]
     if outcome.error:
         lines.append(f"Error: {outcome.error}")
     if outcome.answer:
         heading = "Answer" if outcome.status == "completed" else "Incomplete answer"
-        lines.append(f"{heading}:\n{bounded(outcome.answer)}")
+        answer = (
+            preview_at_work(tree, outcome.answer, outcome.reference) if tree else outcome.answer
+        )
+        lines.append(f"{heading}:\n{bounded(answer)}")
     result = ContentToolResult(value="\n".join(lines))
     return refer(result, outcome.reference) if outcome.reference else result

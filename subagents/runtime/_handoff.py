@@ -89,7 +89,7 @@ class Stack:
         self.handoffs.remove(handoff)
         self._returns.pop(handoff.id, None)
         record = handoff.record()
-        turns = return_turns(handoff.name, record.outcome)
+        turns = return_turns(handoff.name, record.outcome, handoff.tree)
         self._returns.setdefault(record.parent_id, []).extend(turns)
         self.notify()
 

@@ -26,16 +26,19 @@ if TYPE_CHECKING:
 LEAD = "lead"
 
 
+class Kept(NamedTuple):
+    """A large result, after the save policy."""
+
+    reference: Reference
+    stored: str  # with certain and likely secrets masked
+    at_work: str  # with only the certain ones
+
+
 class ResultStore(Protocol):
     """Where one user's large results go."""
 
-    async def keep(
-        self, conversation_id: str, holder: DelegationRecord
-    ) -> tuple[str, Reference] | None:
-        """Store the text beside the one reference in `holder`, as far as it may be saved.
-
-        Returns the text as stored and its real reference, or None if it was not stored.
-        """
+    async def keep(self, conversation_id: str, holder: DelegationRecord) -> Kept | None:
+        """Store the text beside the one reference in `holder`, as far as it may be saved."""
 
     async def fetch(self, conversation_id: str, sha256: str) -> str | None: ...
 
@@ -71,6 +74,8 @@ class Tree:
     changed: Callable[["Job"], None]
     wrote: Callable[[str], None]  # The same, with a delegation's id, for each chunk of its text.
     refusals: Refusals = field(default_factory=Refusals)
+    # Large results as models get them, by hash, where the stored text has more masked.
+    unguessed: dict[str, str] = field(default_factory=dict)
 
 
 class Job:

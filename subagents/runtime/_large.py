@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from chatlas import ContentToolResult, Tool, Turn
 
 from .._errors import Refusal
-from ..records import DelegationRecord, Reference, mask_secrets
+from ..records import DelegationRecord, Reference
+from ..records._masking import mask_certain
 from ..records._text import cut
 from ..tools import REFERENCE, OwnTool, with_note
 from ._job import Tree, current_call
@@ -36,7 +37,27 @@ async def offload(
     except Exception as error:
         log.warning("A large result stays in its record: storage raised %s.", type(error).__name__)
         kept = None
-    return (kept[0][:PREVIEW_CHARS], kept[1]) if kept else (text, None)
+    if kept is None:
+        return text, None
+    if kept.at_work != kept.stored:
+        # Two texts that differ only in a secret are stored as one. Neither may pass for the other.
+        known = tree.unguessed.setdefault(kept.reference.sha256, kept.at_work)
+        tree.unguessed[kept.reference.sha256] = known if known == kept.at_work else kept.stored
+    return kept.stored[:PREVIEW_CHARS], kept.reference
+
+
+def preview_at_work(tree: Tree, preview: str, reference: Reference | None) -> str:
+    """A stored preview as a model gets it."""
+    return tree.unguessed.get(reference.sha256, preview)[:PREVIEW_CHARS] if reference else preview
+
+
+async def whole_at_work(tree: Tree, sha256: str) -> str | None:
+    """A large result as a model gets it, or None if it is no longer stored."""
+    if sha256 in tree.unguessed:
+        return tree.unguessed[sha256]
+    if tree.results and tree.conversation_id:
+        return await tree.results.fetch(tree.conversation_id, sha256)
+    return None
 
 
 def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
@@ -63,10 +84,7 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
     async def read_result(reference: str, offset: int = 0) -> str:
         if reference not in given:
             raise Refusal("You were not given that reference.")
-        tree = current_call.get().job.tree
-        text = None
-        if tree.results and tree.conversation_id:
-            text = await tree.results.fetch(tree.conversation_id, reference)
+        text = await whole_at_work(current_call.get().job.tree, reference)
         if text is None:
             raise Refusal("That result is no longer stored.")
         if not 0 <= offset < len(text):
@@ -82,4 +100,4 @@ def reader_for(turns: Sequence[Turn]) -> list[Tool]:
 
 def bounded(text: str) -> str:
     """As much as another agent's model gets. Masking looks past the cut, to see whole secrets."""
-    return cut(mask_secrets(cut(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)
+    return cut(mask_certain(cut(text, 2 * MAX_INLINE_CHARS)), MAX_INLINE_CHARS)

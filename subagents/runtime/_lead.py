@@ -16,7 +16,7 @@ from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
-from ..tools import OwnTool, as_function
+from ..tools import OwnTool, register
 from ._approvals import Approver, refuser
 from ._aside import left_open, without_asides
 from ._background import finish, under_way
@@ -34,6 +34,7 @@ from ._model import Model
 from ._permissions import NeedsApproval, Permissions, as_rules
 from ._reply import Reply
 from ._roster import Roster, attachments_in
+from ._saved_turns import Originals
 from ._skills import Skill, as_skills
 from ._stream import Echo, open_stream
 from ._subagent import Subagent
@@ -96,6 +97,7 @@ class LeadAgent(Chat[Any, Any]):
         self.data: dict[str, Any] = {}  # for code, through `current_agent()`; no model sees it
         self._subtask_defaults = subtask_defaults or Subtasks()
         self._ledger = Ledger(approver)
+        self._originals = Originals()
         self._kit = Kit(
             name=LEAD,
             prompt=self.system_prompt,
@@ -199,13 +201,14 @@ class LeadAgent(Chat[Any, Any]):
 
     def register_tool(self, func: Any, **options: Any) -> None:
         """As chatlas's, and any callable will do."""
-        super().register_tool(as_function(func) if callable(func) else func, **options)
+        register(self, func, **options)
 
     def set_turns(self, turns: Sequence[Turn]) -> None:
         # A reply under way belongs to the turns that are being replaced.
         on_loop(self._ledger.loop, lambda: self._ledger.stop_reply("interrupted"))
         on_loop(self._ledger.loop, self._ledger.stack.clear)
         super().set_turns(turns)
+        self._originals.keep_only(turns)
         if not turns:
             self._ledger.release({delegation.id for delegation in self._ledger.of(None)})
             self.conversation_id = None
@@ -260,7 +263,7 @@ class LeadAgent(Chat[Any, Any]):
     ) -> Structured:
         # chatlas sends a chat's turns as they are, so the request is made by a plain one.
         plain: AnyChat = Chat(self.provider, self.system_prompt, Model.of(self).params)
-        *earlier, _ = without_asides([*self.get_turns(), UserTurn(args)])
+        *earlier, _ = without_asides([*self._originals.restored(self.get_turns()), UserTurn(args)])
         plain.set_turns(earlier)
         plain.set_tools([*self.get_tools()])
         value = await plain.chat_structured_async(*args, data_model=data_model, **options)
@@ -303,7 +306,7 @@ class LeadAgent(Chat[Any, Any]):
         if not self._ledger.stack.handoffs:
             self._ledger.stack.recover(left_open(self.get_turns(), self._ledger.record_of))
         self.add_turn(question)
-        turns = list(self.get_turns())
+        turns = self._originals.restored(self.get_turns())
 
         tools = self.get_tools()
         kit = replace(
@@ -329,7 +332,7 @@ class LeadAgent(Chat[Any, Any]):
 
     def _add_turns(self, turns: list[Turn]) -> None:
         for turn in turns:
-            self.add_turn(turn)
+            self.add_turn(self._originals.saved(turn))
 
     def _now(self) -> Job:
         return self._ledger.reply or self._root()

@@ -10,9 +10,10 @@ from chatlas.types import Content, ContentImage, ContentText
 from pydantic import BaseModel
 
 from .._errors import describe
+from ..records._masking import note_secret
 from ..records._text import well_formed
 from . import _gemini
-from ._chatlas import AnyChat, AnyProvider, model_params, protocol_of
+from ._chatlas import AnyChat, AnyProvider, api_key_of, model_params, protocol_of
 from ._faults import Transient
 from ._relay import relay_for
 from ._sendable import sendable_tools, sendable_turns
@@ -38,6 +39,7 @@ class Model:
 
     @classmethod
     def of(cls, chat: AnyChat) -> Self:
+        note_secret("api_key", api_key_of(chat.provider))
         standard = chat.provider.translate_model_params(model_params(chat))  # type: ignore[arg-type]
         given = dict(chat.kwargs_chat)
         if protocol_of(chat.provider) == "google":

@@ -8,9 +8,9 @@ from typing import Any
 
 from filelock import FileLock
 
+from .._decoding import file_text
 from .._errors import Refusal
 from .._threads import in_thread
-from ..records._text import decoded
 
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024**2
@@ -43,7 +43,7 @@ class NotesFile:
     def _read(self) -> Owners:
         try:
             with self._path.open("rb") as file:
-                text = decoded(file.read(MAX_FILE_BYTES))
+                text = file_text(file.read(MAX_FILE_BYTES))
         except FileNotFoundError:
             return {}
         if text is not None and not text.strip():

@@ -9,7 +9,7 @@ from chatlas import ContentToolRequest, ContentToolResult, StreamController, Tur
 from .._errors import LimitReached
 from ..records import Approval
 from ..records._models import Settled, Unsettled
-from ..tools import plain_off_loop
+from ..tools import as_shown, plain_off_loop
 from ._aside import add_speech, leave_open, speaker_turns
 from ._exchange import Exchange
 from ._handoff import Handoff
@@ -18,6 +18,7 @@ from ._limits import Budget
 from ._marks import mark_decision
 from ._model import Chunk, Model
 from ._permissions import Permissions
+from ._saved_turns import saved_turn
 from ._tracing import agent_span
 
 # A StreamController is only a flag, so it has to be looked at.
@@ -78,7 +79,7 @@ class Reply(Job):
 
     def turns_so_far(self, status: Literal["interrupted", "running"] = "interrupted") -> list[Turn]:
         """The reply as it stands. By default, as it would if the process ended now."""
-        return self._exchange.cut_short(closing_note(status))
+        return [saved_turn(turn) for turn in self._exchange.cut_short(closing_note(status))]
 
     async def stream(self) -> AsyncGenerator[Chunk, None]:
         while (chunk := await self._chunks.get()) is not None:
@@ -134,8 +135,9 @@ class Reply(Job):
         self.tree.changed(self)
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
-        self.emit(result)  # The chat gets the tool's own object, for displays that depend on it.
-        return await plain_off_loop(result)
+        given = await plain_off_loop(result)
+        self.emit(as_shown(result, given))
+        return given
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         self._cut_short(status, None)

@@ -100,7 +100,7 @@ async def delegated(
     work = Delegation(
         agent, task, parent, attachments=attachments, delegation_id=delegation_id_of(request)
     )
-    return summary_of((await work.wait()).outcome)
+    return summary_of((await work.wait()).outcome, work.tree)
 
 
 def _delegate_tool(roster: Roster, attachments: Sequence[Content]) -> OwnTool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from .._decoding import file_text
 from .._errors import Refusal
-from ..records._text import decoded
 from ..tools import OwnTool, text_parameter
 from ._catalogue import Catalogue
 
@@ -105,6 +105,6 @@ def _read(folder: Path | None, name: str) -> str:
         raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_FILE_BYTES:
         raise Refusal(f"{name} is over {MAX_FILE_BYTES >> 20} MB.")
-    if (text := decoded(data)) is None:
+    if (text := file_text(data)) is None:
         raise Refusal(f"{name} is not text.")
     return text

@@ -11,6 +11,7 @@ from ..records._text import cut, well_formed
 from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
 from ._model import Chunk
+from ._saved_turns import as_saved
 
 # Each delegation repeats its prompt, and must not crowd the work out of the size cap.
 MAX_PROMPT_CHARS = 4_000
@@ -65,7 +66,7 @@ class Transcript:
         failed = result.error is not None
         return self._entries[index].model_copy(
             update={
-                "result": None if failed else text_of(result),
+                "result": None if failed else text_of(as_saved(result)),
                 "error": str(result.error) if failed else None,
                 "files": tuple(as_file(file) for file in files_in(parts)),
                 "card": card_of(result),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import nh3
 
+from .._decoding import decoded
 from ..records._text import cut, well_formed
 from ._http import line
 
@@ -88,14 +89,11 @@ def _text_of(part: Part) -> str:
 
 def _decoded(part: Part, data: str) -> str:
     raw = base64.urlsafe_b64decode(data + "==")  # The padding may be missing.
-    # Gmail may have turned it into UTF-8 and kept the old name, and other text is rarely that.
     header = Message()
     header["Content-Type"] = _header(part, "content-type")
-    named = header.get_content_charset() or "cp1252"
-    for charset in (named,) if raw.isascii() else ("utf-8", named):
-        with suppress(LookupError, ValueError):
-            return raw.decode(charset)
-    return raw.decode("cp1252", "replace")
+    # Gmail may have turned it into UTF-8, and kept the old name.
+    text = decoded(raw, stated=header.get_content_charset())
+    return "[This part is not text.]" if text is None else text
 
 
 def _without_markup(markup: str) -> str:

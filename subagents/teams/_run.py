@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from ..records import DelegationRecord
 from ..runtime._delegation import Agent, Delegation
 from ..runtime._graph import Node
-from ..runtime._large import bounded
+from ..runtime._large import bounded, whole_at_work
 from ._structured import Structured
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -42,10 +42,9 @@ class Run:
 
     async def answer_of(self, record: DelegationRecord) -> str:
         """The whole of it, even if its record holds only a preview."""
-        text, tree = record.outcome.answer or "", self.team.tree
-        if (reference := record.outcome.reference) and tree.results and tree.conversation_id:
-            text = await tree.results.fetch(tree.conversation_id, reference.sha256) or text
-        return text
+        reference = record.outcome.reference
+        whole = reference and await whole_at_work(self.team.tree, reference.sha256)
+        return whole or record.outcome.answer or ""
 
     def parts(self) -> list[Delegation]:
         """Those that it started, and those that its manager or supervisor did."""

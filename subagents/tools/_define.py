@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from chatlas import Tool, ToolBuiltIn
+from chatlas import Chat, Tool, ToolBuiltIn
 
 from ._callables import as_function, bound_names, parameters_of
 
@@ -58,14 +58,34 @@ def as_tools(tools: Iterable[Callable[..., Any] | AnyTool]) -> tuple[AnyTool, ..
 
 def tool_of(target: Callable[..., Any], name: str | None = None) -> Tool:
     function = as_function(target)
+    return remade(Tool.from_func(_outline_of(function), name=name), func=function)
 
-    # chatlas cannot read hints that are strings, and would offer `*args` as an argument.
-    def offered() -> None: ...
+
+def register(chat: Chat[Any, Any], target: Any, **options: Any) -> None:
+    """As `Chat.register_tool`, for any callable."""
+    if not callable(target):
+        Chat.register_tool(chat, target, **options)
+        return
+    function = as_function(target)
+    outline = function if options.get("model") else _outline_of(function)
+    Chat.register_tool(chat, outline, **options)
+    chat.set_tools(
+        [
+            remade(tool, func=function) if isinstance(tool, Tool) and tool.func is outline else tool
+            for tool in chat.get_tools()
+        ]
+    )
+
+
+def _outline_of(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For chatlas, which cannot read hints that are strings, and would offer `*args`."""
+
+    def outline() -> None: ...
 
     named = [p for p in parameters_of(function) if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    offered.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
-    offered.__name__, offered.__doc__ = function.__name__, function.__doc__
-    return remade(Tool.from_func(offered, name=name), func=function)
+    outline.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    outline.__name__, outline.__doc__ = function.__name__, function.__doc__
+    return outline
 
 
 def without_bound_arguments(tool: Tool) -> Tool:

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .._errors import Refusal, describe
 from .._threads import in_thread
+from ..records._masking import note_secret
 from ._define import remade, sendable_name
 from ._mcp_results import result_of
 
@@ -62,6 +63,8 @@ class MCPServer(BaseModel):
             raise ValueError("args, env and cwd go with a command, and headers with a url.")
         if importlib.util.find_spec("mcp") is None:
             raise ImportError('MCP servers need an extra: pip install "chatlas[mcp]"')
+        for name, value in (self.env | self.headers).items():
+            note_secret(name, value)
         return self
 
     def _label(self) -> str:

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from chatlas import ContentToolResult
 from chatlas.types import Content, ContentImageInline, ContentPDF, ImageContentTypes
 
+from .._decoding import decoded
 from .._errors import Refusal
-from ..records._text import decoded
 from ._values import as_text
 
 _NEVER_TEXT = ("audio/", "video/", "font/")

@@ -17,6 +17,7 @@ from chatlas.types import (
 
 from .._threads import in_thread
 from ..records import File
+from ..records._masking import mask_given
 from ..records._text import well_formed
 from ._cards import stored_display
 from ._values import as_text, json_text, printed
@@ -28,6 +29,7 @@ REFERENCE = "subagents_reference"
 def plain(result: ContentToolResult) -> ContentToolResult:
     """The result with its text as the value, or a list of its text and its files."""
     text, files = _text_and_files(result)
+    text = mask_given(text)
     extra = result.extra if isinstance(result.extra, dict) else {}
     kept = {REFERENCE: extra[REFERENCE]} if REFERENCE in extra else {}
     if display := stored_display(extra.get("display")):
@@ -45,6 +47,17 @@ async def plain_off_loop(result: ContentToolResult) -> ContentToolResult:
     if isinstance(result.value, str | int | float | None):
         return plain(result)
     return await in_thread(lambda: plain(result))
+
+
+def as_shown(result: ContentToolResult, given: ContentToolResult) -> ContentToolResult:
+    """For the chat's card: the tool's own result, with the text that the model was `given`.
+
+    A subclass may have a display that needs its value, and a file is shown as itself.
+    """
+    has_files = isinstance(given.value, list)
+    if type(result) is not ContentToolResult or has_files or result.error is not None:
+        return result
+    return result.model_copy(update={"value": given.value})
 
 
 def text_of(result: ContentToolResult) -> str:

@@ -5,7 +5,7 @@ import datetime
 import enum
 import json
 from collections import deque
-from collections.abc import Mapping, Set, ValuesView
+from collections.abc import Mapping, ValuesView
 from typing import Any
 
 from pydantic import BaseModel
@@ -22,7 +22,7 @@ def as_text(value: object) -> str:
         return printed(value)
     try:
         data = _as_data(value, ())
-    except Exception:  # The value's own code raised.
+    except Exception:  # It holds itself, or its own code raised.
         return printed(value)
     if isinstance(data, str):
         return well_formed(data)
@@ -46,14 +46,14 @@ def _as_data(value: Any, holders: tuple[int, ...]) -> object:
     if value is None or isinstance(value, str | int | float):
         return value
     if id(value) in holders:
-        return "[… this value holds itself]"
+        raise ValueError("JSON cannot show a value that holds itself.")
     if len(holders) == MAX_DEPTH:
         return f"[… left out, since it is over {MAX_DEPTH} levels deep]"
     inside = (*holders, id(value))
     opened = _opened(value)
     if isinstance(opened, Mapping):
         return _as_object(opened, inside)
-    if isinstance(opened, list | tuple | Set | deque | ValuesView):
+    if isinstance(opened, list | tuple | deque | ValuesView):
         return [_as_data(item, inside) for item in opened]
     if isinstance(opened, datetime.date | datetime.time):
         return opened.isoformat()

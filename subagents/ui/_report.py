@@ -9,7 +9,7 @@ from chatlas import Turn
 
 from ..history._results import large_results, with_text
 from ..records import DelegationRecord, DisclosureError, Message, Reference, ToolCall, Usage
-from ..records._secrets import mask_secrets
+from ..records._masking import mask_secrets
 from ..records._text import map_text, well_formed
 from ..runtime._marks import Branch, reply_key
 from ..runtime._replies import replies_in

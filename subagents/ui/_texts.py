@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..records import DelegationRecord, Message, Thinking, ToolCall
-from ..records._secrets import MASK
+from ..records._masking import MASK
 
 MAX_QUERY_CHARS = 200
 _CONTEXT_CHARS = 30

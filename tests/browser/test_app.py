@@ -108,6 +108,23 @@ def test_the_lead_passes_an_attachment_on(team, visit, model):
     expect(tab.transcript).to_contain_text("pears are ripe")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_csv_from_excel_reads_as_written(team, visit, model, encoding):
+    table = "name;price\r\nJosé’s café;€3,50\r\n"
+    model.script = {
+        "Read this": [delegate("worker", "Sum it.", attachments=[1]), "Read."],
+        "Sum it.": "Summed.",
+    }
+    tab = visit(team().url)
+    tab.attach("prices.csv", table.encode(encoding), "text/csv")
+    expect(tab.page.get_by_text("prices.csv")).to_be_visible()
+    tab.ask("Read this", "Read.")
+    assert json.dumps(table)[1:-1] in json.dumps(model.asked("Sum it."))
+    tab.reload()
+    expect(tab.chat).to_contain_text("prices.csv")
+    expect(tab.chat).not_to_contain_text("file-attachment")
+
+
 def test_a_viewer_sees_what_the_settings_allow_and_the_store_keeps_all(
     team, visit, model, new_context
 ):

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from ..support.docs import examples
 from ..support.model_server import delegate
+from ..support.postgres import PASSWORD
 
 
 @pytest.fixture(autouse=True)
@@ -84,3 +85,12 @@ def test_a_card_opens_no_drawer_when_the_panel_is_elsewhere(team, visit):
     tab.page.locator("subagent-card").click()
     expect(tab.transcript).to_contain_text("did One")
     expect(tab.page.locator(".shiny-chat-drawer")).to_be_hidden()
+
+
+def test_the_password_of_a_store_opened_in_code_is_masked(
+    team, visit, model, tmp_path, postgres_url
+):
+    (tmp_path / "store-url").write_text(postgres_url)
+    model.script["task One"] = f"I saw {PASSWORD} there."
+    visit(team("plain.py", GUARDED_STORE="from a file").url).ask("One", "Answer One.")
+    assert "I saw [masked] there." in model.asked("One")[-1]["messages"][-1]["content"]

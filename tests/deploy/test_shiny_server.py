@@ -1,5 +1,6 @@
 """The app in Chromium, behind the real Shiny Server."""
 
+import html
 import json
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ..support.connect import NAMING_A_WORKER, Proxy
-from ..support.model_server import delegate
+from ..support.model_server import Call, delegate
 from ..support.rendering import LoadRecorder
 from ..support.shiny_server import ShinyServer
 from ..support.waiting import until
@@ -52,6 +53,56 @@ def host(tmp_path, model):
     for server in servers:
         server.stop()
         assert "Traceback" not in server.log, server.log
+
+
+TOTALS = (
+    '[{"region":"north","n":4,"p":3.2e-12,"day":"2025-03-01"},'
+    '{"region":"south","n":2,"p":0.5,"day":"2025-02-27"}]'
+)
+CODE = """\
+password = os.getenv("DB_PASSWORD")
+def connect(api_key: Optional[str] = None):
+    return login(password=password, token=os.environ["TOKEN"])"""
+KEY = "sk-proj-" + "q7Hx2LmP9vRt4Yw8Zb3Nc6Df" * 2
+
+
+def test_real_work_arrives_and_reopens_unchanged_and_a_key_is_masked(host, visit, model):
+    def report(results):
+        return f"```json\n{results[0]}\n```\n\n```python\n{CODE}\n```\n\nThe key is {KEY}."
+
+    model.script = {
+        "Go": [delegate("analyst", "Sum the sales."), "Finished."],
+        "Sum the sales.": [Call("totals", {}), report],
+    }
+    expected = report([TOTALS]).replace(KEY, "[masked]")
+    server = host("analyst.py")
+    tab = visit(server.url)
+    tab.ask("Go", "Finished.")
+    assert expected in model.asked("Go")[-1]["messages"][-1]["content"]
+
+    address = tab.page.url
+    tab.page.goto("about:blank")
+    server.restart()
+    tab.go(address)
+    tab.open_panel()
+    tab.pick("Sum the sales.")
+    for text in (TOTALS, CODE, "The key is [masked]."):
+        expect(tab.transcript).to_contain_text(text)
+
+    exports = {name: tab.export(name).read_text() for name in ("JSON", "Markdown", "Web page")}
+    assert json.dumps(expected) in exports["JSON"]
+    for readable in (exports["Markdown"], html.unescape(exports["Web page"])):
+        for line in (TOTALS, *CODE.splitlines(), "[masked]"):
+            assert line in readable
+    stored = server.stored_bytes().decode("latin-1")
+    assert "3.2e-12" in stored
+    for text in (stored, *exports.values(), *tab.frames):
+        assert KEY[-20:] not in text
+
+    model.script["Again"] = "The same."
+    tab.page.keyboard.press("Escape")
+    tab.ask("Again", "The same.")
+    assert json.dumps(expected)[1:-1] in json.dumps(model.asked("Again"))
 
 
 def test_uploads_exports_and_links_work_under_a_base_address(host, visit, model, context, tmp_path):

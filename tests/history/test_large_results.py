@@ -136,3 +136,27 @@ async def test_a_deepagents_supervisor_can_read_on_too(model, client, store):
     lead._ledger.results = Results((await Tab(store).say("Go")).store, saved._gate)
     model.script["Read."] = [Call("fetch", {}), read_on(35_000), lambda results: results[-1]]
     assert "the-end" in (await lead.delegate("t", "Read.")).outcome.answer
+
+
+async def test_a_model_at_work_reads_what_is_only_likely_a_secret(start, model):
+    key = "sk-" + "Zx81Qw72Er63" * 3
+    answer = f'password = "at-the-start-1" {key} {LONG}'
+    model.script = {
+        "Go": [delegate("worker", "Fetch."), read_on(34_000), "Done."],
+        "Fetch.": [Call("fetch", {}), read_on(34_000), answer],
+    }
+    lead, saved = await start()
+    await lead.chat_async("Go", echo="none")
+    assert "password=hunter2!" in json.dumps(model.asked("Fetch.")[-1])
+    given = json.dumps(model.asked("Go")[-1])
+    assert ("at-the-start-1" in given, "hunter2!" in given, key in given) == (True, True, False)
+    stored = saved.on_save({})["subagents"] + repr([t.model_dump() for t in lead.get_turns()])
+    assert not any(secret in stored for secret in ("at-the-start-1", "hunter2!", key))
+
+
+async def test_what_the_save_policy_takes_out_is_not_read_by_a_model(start, model):
+    model.script["Fetch."] = [Call("fetch", {}), read_on(34_000), "Done."]
+    lead, _ = await start()
+    lead.delegation_disclosure = DelegationDisclosure(OPEN.authorize, hide_name)
+    await lead.delegate("worker", "Fetch.")
+    assert "hunter2! X the-end" in json.dumps(model.requests[-1])

@@ -12,7 +12,8 @@ def fitted(records, room):
 def test_long_tool_results_are_cut_before_anything_else():
     (kept,) = fitted([record(1, result="x" * 50_000, answer="y" * 3_000)], 10_000)
     assert kept.retention.transcript == "shortened"
-    assert kept.transcript[1].result.endswith(" characters]")
+    start, _, note = kept.transcript[1].result.partition(" ")
+    assert note == f"[… shortened by {50_000 - len(start):,} characters]"
     assert kept.transcript[2].text == "y" * 3_000
 
 

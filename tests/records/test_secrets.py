@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from benchmarks.masking import harm_to, missed_in, standard_library
 from subagents import mask_secrets
+from subagents.records._masking import mask_certain
 
 from ..support.records import record
 
@@ -77,11 +79,106 @@ def test_a_secret_is_masked_in_plain_text_and_inside_json(text, wrap):
         "**The secret:** practise daily",
         "http://[::1]:8000/users/@a file://C:/Users/a@corp/x.txt",
         "Reset your password by email.",
+        'token = os.getenv("TOKEN")',
+        "api_key: Optional[str] = None",
+        "login(password=password)",
+        "login(user=name, password=entered)",
+        "login(\n    password=entered\n)",
+        "form.check(password=password2)",
+        "def getpass(prompt='Password: ', stream=None):",
+        "password: the one to use",
+        "password: SecretStr\ntoken: string;\nsecret: bytes",
+        "password = getpass()\nself.password = config.db_password",
+        "credentials = base64.b64encode(pair)",
+        "private_key: Ed25519PrivateKey | None",
+        'url = "https://x.test/?password=" + quote(password) + "&a=1"',
+        'PASSWORD_VARIABLE = "DB_PASSWORD"',
+        'api_key="YOUR_API_KEY", password="<password>", secret="${SECRET}", token="{{ t }}"',
+        "DB_PASSWORD=$DB_PASSWORD\nAPI_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+        "postgresql://user:password@host f'redis://:{password}@db'",
+        'headers = {"Authorization": f"Bearer {token}"}',
+        "PWD=/home/app\nPASSWORD_FILE=/run/secrets/db1",
+        "usage: tool --password PASSWORD. The --password option is needed.",
+        "mkdir -p build2024 && docker run -u 1000:1000 -p 8080:80 image",
+        "You can pass `spec=True`. The password is required.",
+        "from sk_learn_model_selection_helpers import hf_hub_download_with_retry",
+        'START, END = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"',
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert mask_secrets(text) == text
+
+
+LIKELY = [
+    'config["password"] = "V"',
+    'os.environ["API_KEY"] = "V"',
+    'password: str = "V"',
+    "<password>V</password>",
+    "PASSWORD_PROD=V",
+    "DB_PASS=V",
+    "- name: DB_PASSWORD\n  value: V\n- name: PORT\n  value: 5432",
+    "host=db password=V user=app",
+    "db:\n  password: V\n  port: 1",
+    "[db]\npassword = V\n",
+]
+CERTAIN = [
+    "curl -u admin:V https://x.test",
+    "psql --password V",
+    "mysql -u root -pV shop",
+    "Cookie: theme=dark; session=V",
+    "https://x.test/a?password=V&b=1",
+]
+CERTAIN_IF_RANDOM = [
+    "https://V@host/repo.git",
+    "https://hooks.slack.com/services/T01/B02/V",
+    "https://discord.com/api/webhooks/123456789012345678/V",
+    "curl -H 'X-Api-Key: V'",
+]
+
+
+@pytest.mark.parametrize("value", [S, "hunter2!", "swordfish"])
+@pytest.mark.parametrize("form", [*LIKELY, *CERTAIN])
+def test_the_value_is_masked_and_only_that(form, value):
+    text, masked = form.replace("V", value), form.replace("V", "[masked]")
+    assert mask_secrets(text) == masked
+    assert mask_secrets(json.dumps([text])) == json.dumps([masked])
+    assert mask_certain(text) == (masked if form in CERTAIN else text)
+
+
+@pytest.mark.parametrize("form", CERTAIN_IF_RANDOM)
+def test_a_token_in_a_url_or_a_header_is_certain(form):
+    assert mask_certain(form.replace("V", S)) == form.replace("V", "[masked]")
+
+
+def test_a_bots_url_and_a_value_with_a_comma():
+    url = "https://api.telegram.org/bot{}/getMe"
+    assert mask_certain(url.format(f"1234567890:AA{S[:33]}")) == url.format("[masked]")
+    assert mask_secrets("password=ab12cd,tail and more") == "password=[masked] and more"
+
+
+def test_a_secret_of_the_process_needs_no_shape(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "correcthorsebattery")
+    monkeypatch.setenv("SUBAGENTS_STORE", "postgresql://app:p%40ss%2Fword@db/chats")
+    monkeypatch.setenv(
+        "CHATLAS_CHAT_ARGS", '{"api_key": "plain-old-thing-1", "model": "large-2025"}'
+    )
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    monkeypatch.setenv("SSH_AUTH_SOCK", "/tmp/agent.1234")
+    text = "correcthorsebattery p@ss/word p%40ss%2Fword plain-old-thing-1"
+    harmless = "postgres large-2025 /tmp/agent.1234"
+    assert mask_certain(f"{text} {harmless}") == "[masked] " * 4 + harmless
+
+
+def test_the_standard_library_is_all_but_untouched():
+    masks, broken, characters = harm_to(standard_library())
+    assert (masks <= 10, broken, characters > 10**7) == (True, 0, True)
+
+
+@pytest.mark.parametrize("name", ["earlier", "later"])
+def test_nine_in_ten_labelled_secrets_are_found(name):
+    missed = missed_in(name)
+    assert sum(missed) <= len(missed) / 10
 
 
 def test_masking_keeps_what_is_around_the_secret():

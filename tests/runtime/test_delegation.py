@@ -152,13 +152,26 @@ def test_repeated_chunks_are_all_kept(lead, model):
 
 
 def test_the_summary_is_bounded_and_masked_while_the_record_is_whole(lead, model):
-    answer = "password=hunter2! " + "long " * 100_000
+    answer = "postgresql://app:hunter2!@db " + "long " * 100_000
     model.script = {"Go": [delegate("worker", "Write."), echo], "Write.": answer}
     reply = ask(lead, "Go")
     assert len(reply) < 33_000
-    assert "password=[masked]" in reply
-    assert reply.endswith("[… shortened]")
+    assert "app:[masked]@db" in reply
+    assert reply.endswith(f"[… shortened by {len(answer) - 32_000:,} characters]")
     assert lead.get_delegations()[0].outcome.answer == answer
+
+
+def test_the_leads_model_keeps_a_likely_secret_that_its_saved_turns_do_not(lead, model):
+    code = 'token = os.getenv("TOKEN")\nlogin(password="in-a-test-42")'
+    model.script = {"Go": [delegate("worker", "Write."), "Done."], "Write.": code, "More": "Yes."}
+    ask(lead, "Go")
+    lead.set_turns(lead.get_turns())
+    ask(lead, "More")
+    for question in ("Go", "More"):
+        summary = next(m for m in model.asked(question)[-1]["messages"] if m["role"] == "tool")
+        assert summary["content"].endswith(code)
+    saved = lead.get_turns()[2].contents[0].value
+    assert saved.endswith(code.replace("in-a-test-42", "[masked]"))
 
 
 def test_attachments_reach_only_the_child_that_is_given_them(lead, model):

@@ -12,6 +12,7 @@ if mode == "mute":
     signal.pause()
 
 from mcp.server.mcpserver import Context, MCPServer  # noqa: E402
+from mcp.types import CallToolResult  # noqa: E402
 
 server = MCPServer("test", log_level="ERROR")
 
@@ -40,6 +41,18 @@ async def hang() -> str:
 def crash() -> str:
     """Ends the process."""
     os._exit(1)
+
+
+@server.tool()
+def reply(result: dict) -> CallToolResult:
+    """Returns the result that it is given."""
+    return CallToolResult.model_validate(result)
+
+
+@server.tool()
+def rows() -> list[dict[str, int]]:
+    """Returns what the SDK sends both as text and as structured content."""
+    return [{"n": 1}, {"n": 2}]
 
 
 if mode:

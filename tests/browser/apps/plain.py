@@ -8,6 +8,7 @@ from shiny import App, reactive, ui
 from shinychat import Chat, chat_drawer, chat_sidebar, chat_ui, page_chat
 from shinychat.types import HistoryOptions
 
+from storage import open_store
 from subagents import (
     DelegationDisclosure,
     LeadAgent,
@@ -18,12 +19,15 @@ from subagents import (
 from subagents.ui import subagent_chat_button, subagent_chat_server, subagent_chat_ui
 
 client = ChatAuto()
+store = os.environ.get("GUARDED_STORE")
+if store == "from a file":
+    store = open_store(Path("store-url").read_text())
 policy = DelegationDisclosure(lambda requester, scope: not Path("revoked").exists())
 
 
 def server(input, output, session):
     lead = LeadAgent(client, subagents=[Subagent("editor", "Edits.")], delegation_disclosure=policy)
-    if store := os.environ.get("GUARDED_STORE"):
+    if store:
         saved = subagent_chat(lead=lead, requester=lambda: None, store=store)
     else:
         chat = Chat("chat", client=lead, history=HistoryOptions(store="file", title=None))

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import os
 import socket
 import subprocess
@@ -185,3 +186,55 @@ assert lead.delegate_sync("a", "Use.").outcome.status == "cancelled"
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=60)
     assert alive(tmp_path) == [False]
+
+
+def encoded(data):
+    return base64.b64encode(data).decode()
+
+
+def resource(media_type, **body):
+    return {"type": "resource", "resource": {"uri": "file:///a/f", "mimeType": media_type, **body}}
+
+
+LINK = {"type": "resource_link", "uri": "file:///b", "name": "b", "description": "More."}
+WORDS = {"type": "text", "text": "Found one."}
+PDF = b"%PDF-1.4\n\xff\x00"
+RESULTS = [
+    ({"content": [resource("text/x-python", text="x = 1")]}, "[The resource file:///a/f]\nx = 1"),
+    ({"content": [resource("text/csv", blob=encoded("a,é".encode()))]}, "/f]\na,é"),
+    ({"content": [resource("application/zip", blob=encoded(b"PK\3\4\0\0\0"))]}, "7 bytes) is left"),
+    ({"content": [WORDS, LINK]}, 'Found one.\n[A link to a resource: {"name":"b"'),
+    ({"content": [{"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}]}, "audio/wav, 3 b"),
+    (
+        {"content": [{"type": "image", "data": encoded(b"<svg/>"), "mimeType": "image/svg+xml"}]},
+        "<svg/>",
+    ),
+    ({"content": [], "structuredContent": {"n": 1}}, '{"n":1}'),
+    ({"content": [WORDS], "structuredContent": {"id": 7}}, 'Found one.\n{"id":7}'),
+    ({"content": [], "isError": True}, "The tool failed, and its server gave no reason."),
+    ({"content": [WORDS, WORDS], "isError": True}, "Found one.\nFound one."),
+    ({"content": [resource("application/pdf", blob=encoded(PDF))]}, "Its files follow."),
+]
+
+
+@pytest.mark.parametrize("holder", ["subagent", "lead"])
+async def test_every_kind_of_result_arrives(client, model, stdio, tmp_path, holder):
+    calls = [Call("reply", {"result": result}) for result, _ in RESULTS]
+    model.script["Go"] = [[*calls, Call("rows", {})], "Done."]
+    lead = lead_of(client, stdio())
+    if holder == "lead":
+        arguments = [str(SCRIPT), str(tmp_path)]
+        await lead.register_mcp_tools_stdio_async(
+            command=sys.executable, args=arguments, include_tools=["reply", "rows"]
+        )
+        await lead.chat_async("Go", echo="none")
+        await lead.cleanup_mcp_tools()
+    else:
+        await lead.delegate("user", "Go")
+    messages = model.requests[-1]["messages"]
+    *given, rows = [message["content"] for message in messages if message["role"] == "tool"]
+    for text, (result, expected) in zip(given, RESULTS, strict=True):
+        assert expected in text.replace("\\n", "\n")
+        assert ("Tool call failed" in text) == ("isError" in result)
+    assert rows.count('"n"') == 2
+    assert encoded(PDF) in str(messages[-1])
