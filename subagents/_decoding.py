@@ -22,7 +22,10 @@ def decoded(data: bytes, stated: str | None = None) -> str | None:
         include_encodings=("utf-8", str(stated)) if is_other else ENCODINGS,
         no_match_encoding="utf-8",
     )["encoding"]
-    return encoding and data.decode(encoding, "replace").lstrip("\ufeff").rstrip(PADDING)
+    if encoding is None:
+        return None
+    text = data.decode(encoding, "replace").lstrip("\ufeff").rstrip(PADDING)
+    return None if "\0" in text else text
 
 
 def file_text(data: bytes) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..definitions import load_subagents
 from ..definitions._load import Tools
-from ..definitions._problems import Problem
+from ..definitions._problems import PassedOver, Problem
 from ..runtime._delegation import Agent
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
 from ..tools import as_tools
@@ -20,15 +20,16 @@ DEFAULT_TOOLS = (*clock.tools, *calculator.tools)
 class Agents(NamedTuple):
     all: list[Agent]
     problems: list[Problem]
+    passed_over: PassedOver
 
 
 def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ()) -> Agents:
     if not settings.enabled:
-        return Agents([], [])
+        return Agents([], [], PassedOver())
     if not settings.model:
         given = [agent for agent in given if agent is not research_team]
     if settings.agents_dir is None:
-        return Agents(list(given), [])
+        return Agents(list(given), [], PassedOver())
     lenders = [agent for agent in (weather, search, gmail) if agent in given]
     named = {tool.name: tool for agent in lenders for tool in agent.tools}
     try:
@@ -42,4 +43,4 @@ def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ())
         )
     except (OSError, ValueError) as error:
         raise StartupError(f"SUBAGENTS_AGENTS_DIR cannot be used. {error}") from None
-    return Agents([*given, *found.subagents], found.problems)
+    return Agents([*given, *found.subagents], found.problems, found._passed_over)

@@ -1,6 +1,6 @@
 """The page that lists the agents. It shows no prompt, and no server's address."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from htmltools import Tag, TagChild, TagList, tags
 
@@ -23,6 +23,8 @@ def agents_page(agents: Agents, settings: Settings) -> TagList:
         return TagList(tags.h2("Agents", class_="h4"), tags.p("Subagents are switched off."))
     skipped = [problem for problem in agents.problems if problem.skipped]
     notes = [problem for problem in agents.problems if not problem.skipped]
+    keys = [_where(key, files) for key, files in agents.passed_over.keys.items()]
+    others = agents.passed_over.files
     hint = "To add your own, put Markdown files in a folder, and name it in SUBAGENTS_AGENTS_DIR."
     if not settings.model:
         hint = f"With no language model, only the built-in agents can be used. {hint}"
@@ -31,11 +33,18 @@ def agents_page(agents: Agents, settings: Settings) -> TagList:
         tags.p(hint, " The title above leads back to the chat."),
         _problems(skipped, f"{count(len(skipped), 'file')} not loaded", "danger"),
         _problems(notes, f"{count(len(notes), 'note')} on files that were loaded", "warning"),
+        _problems(keys, f"{count(len(keys), 'key')} without effect here", "secondary"),
+        _problems(others, f"{count(len(others), 'other file')} with no agent", "secondary"),
         [_agent(agent) for agent in agents.all],
     )
 
 
-def _problems(problems: list[Problem], title: str, style: str) -> Tag | None:
+def _where(key: str, files: list[str]) -> str:
+    more = f" and {count(len(files) - 1, 'other file')}" if files[1:] else ""
+    return f"{key}, in {files[0]}{more}"
+
+
+def _problems(problems: Sequence[Problem | str], title: str, style: str) -> Tag | None:
     if not problems:
         return None
     return tags.details(

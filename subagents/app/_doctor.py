@@ -13,9 +13,11 @@ from storage import StoreError
 from storage._store import SqlStore
 
 from .._errors import describe
+from ..definitions._problems import AsMeant
 from ..history._owner import on_connect
 from ..history._snapshot import first_record
 from ..records import ToolCall
+from ..records._text import cut
 from ..runtime._lead import LeadAgent
 from ..runtime._limits import Limits
 from ..runtime._providers import MODEL_VARIABLE
@@ -117,7 +119,13 @@ def _agents(settings: Settings) -> Iterator[Finding]:
         found = gather_agents(settings, BUILT_IN)
         loaded = sum(agent not in BUILT_IN for agent in found.all)
         yield "ok", f"{count(loaded, 'agent')} in {settings.agents_dir}."
-        yield from (("failed" if p.skipped else "warning", str(p)) for p in found.problems)
+        for problem in found.problems:
+            is_fault = problem.skipped and not isinstance(problem, AsMeant)
+            yield "failed" if is_fault else "warning", str(problem)
+        if keys := found.passed_over.keys:
+            yield "ok", f"These keys have no effect here: {', '.join(keys)}."
+        if files := found.passed_over.files:
+            yield "ok", f"These files define no agent: {cut(', '.join(files), 1_000)}"
 
 
 def _model(settings: Settings) -> Iterator[Finding]:

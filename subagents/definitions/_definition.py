@@ -14,7 +14,7 @@ from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent
 from ..runtime._kit import kits_of
 from ..runtime._limits import Limits
-from ..runtime._permissions import as_rules
+from ..runtime._permissions import Rule, as_rules
 from ..runtime._providers import open_chat
 from ..runtime._skills import Skill
 from ..runtime._subagent import Subagent
@@ -22,8 +22,9 @@ from ..teams import Team
 from ..teams._team import Manager, Mode
 from ..tools import AnyTool, MCPServer
 from ._front_matter import Document, key_of
-from ._keys import SWITCHES, notes_on_keys
+from ._keys import SWITCHES, notes_on_keys, turn_limit_key
 from ._problems import Fault, Problem
+from ._restrictions import Restrictions, check_switched_on
 from ._skills import skills_beside
 from ._tool_choice import ToolChoice, choose_tools
 from ._values import as_limits, as_order, as_servers, as_switch
@@ -48,9 +49,9 @@ class Definition:
         self._team: Team | None = None
         self._fields = document.fields
         self._offer = offer
+        check_switched_on(self._fields)
         for key, message in notes_on_keys(self._fields):
             self._note(key, message)
-        self._below = self._names("subagents")
         self.members = self._names("members")
         if not self.members and (keys := self._fields.keys() & {"members", "after", "critic"}):
             raise Fault("A team needs members.", self.line_of(min(keys)))
@@ -62,10 +63,13 @@ class Definition:
             self._note("name", "It has no description, so a model will hardly choose it.")
         switches = {key: as_switch(self._fields[key]) for key in SWITCHES if key in self._fields}
         choice = choose_tools(self._fields, offer.tools, offer.default_tools)
-        self._below = [n for n in (*self._below, *choice.subagents) if not choice.bars_agent(n)]
+        self._restrictions = Restrictions(self._fields, self._note)
+        self._below = self._subagents(choice)
         self._dropped(choice.key, "tool", choice.unknown)
-        tools, model, limits = choice.tools, self._model(), self._limits()
-        skills, servers = self._skills(path), self._servers(choice)
+        model, limits = self._model(), self._limits()
+        tools = self._restrictions.tools(choice.tools)
+        skills = self._restrictions.skills(self._skills(path))
+        servers = self._restrictions.servers(self._servers(choice))
         with self._faults_at("name"):
             self.agent = Subagent(
                 name,
@@ -92,7 +96,10 @@ class Definition:
         faults["manager"] = manager not in ("", "none", *get_args(Manager))
         if key := next((key for key, is_bad in faults.items() if is_bad), None):
             raise Fault(f"{fields[key].name} cannot be {self._word(key)!r}.", self.line_of(key))
-        unused = {"subagents", "skills", "mcpservers", *SWITCHES, *["tools"] * ("deep" not in mode)}
+        unused = {"subagents", "agents", "skills", "mcpservers", *SWITCHES}
+        unused |= {"permission", "permissions", "disallowedtools"}  # They would not bind a member.
+        if "deep" not in mode:
+            unused |= {"tools", "allowedtools"}
         for key in sorted(unused & fields.keys()):
             self._note(key, f"{fields[key].name} was ignored. Give it to a member.")
         with self._faults_at("after" if "after" in fields else "members"):
@@ -112,25 +119,13 @@ class Definition:
             )
         return self._team
 
-    @staticmethod
-    def is_one(path: Path, document: Document) -> bool:
-        """Pages of documentation, and other tools' commands, have front matter too."""
-        if (
-            path.parent.name.lower() in ("commands", "prompts", "skills")
-            or path.stem.lower() == "readme"
-        ):
-            return False
-        keys = document.fields.keys()
-        return bool(keys & {"name", "tools", "members"}) or (
-            "description" in keys and "title" not in keys
-        )
-
     def line_of(self, key: str) -> int | None:
         return self._fields[key].line if key in self._fields else None
 
     def link(self, agents: Mapping[str, Agent]) -> None:
         self.agent.subagents = [agents[n] for n in dict.fromkeys(self._below) if n in agents]
-        self._dropped("subagents", "agent", [name for name in self._below if name not in agents])
+        key = "subagents" if "subagents" in self._fields else "agents"
+        self._dropped(key, "agent", [name for name in self._below if name not in agents])
 
     def guard(self) -> None:
         names = self._names("needsapproval")
@@ -138,13 +133,26 @@ class Definition:
             names = ["*"]
         elif [name.lower() for name in names] in (["false"], ["no"]):
             names = []
+        guarded = self._team or self.agent
+        guarded._started_by_a_person = self._restrictions.started_by_a_person
+        real = {}
         if names:
-            guarded = self._team or self.agent
-            kits = kits_of([guarded])
-            real = {key_of(tool.name): tool.name for kit in kits for tool in kit.tools}
-            with self._faults_at("needsapproval"):
-                guarded._rules = as_rules([real.get(key_of(name), name) for name in names])
-                guarded._kit.check_rules()
+            real = {key_of(t.name): t.name for kit in kits_of([guarded]) for t in kit.tools}
+        rules: dict[str, bool | Rule] = {}
+        if not self._team:
+            rules |= self._restrictions.approvals_for(self.agent._kit)
+        if self._restrictions.asks_for_all:
+            rules["*"] = True
+        rules |= {real.get(key_of(name), name): True for name in names}
+        with self._faults_at("needsapproval"):
+            guarded._rules = as_rules(rules)
+            guarded._kit.check_rules()
+
+    def _subagents(self, choice: ToolChoice) -> list[str]:
+        names = [*self._names("subagents"), *choice.subagents]
+        if choice.may_delegate:
+            names += self._restrictions.allowed_agents or ()
+        return [n for n in names if self._restrictions.allows_agent(n) and not choice.bars_agent(n)]
 
     def _model(self) -> AnyChat | None:
         name = self._word("model")
@@ -161,8 +169,9 @@ class Definition:
 
     def _limits(self) -> Limits | None:
         given = self._fields.get("limits")
-        with self._faults_at("limits" if given else "maxturns"):
-            return as_limits(given, self._word("maxturns"))
+        turns = turn_limit_key(self._fields)
+        with self._faults_at("limits" if given else turns):
+            return as_limits(given, self._word(turns))
 
     def _skills(self, path: Path) -> list[Skill]:
         beside = skills_beside(path, self._offer.skills)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ._problems import Problem
+from ._problems import PassedOver, Problem
 
 MAX_FILES = 5_000
 MAX_ENTRIES = 100_000
@@ -19,6 +19,7 @@ class Files(NamedTuple):
     agents: list[Path]
     skills: list[Path]  # each a SKILL.md
     problems: list[Problem]
+    passed_over: PassedOver
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -28,7 +29,7 @@ def files_in(folder: Folder, *, of_agents: bool = False) -> Files:
     root = Path(folder).expanduser().absolute()
     if not root.is_dir():
         raise NotADirectoryError(f"There is no folder at {root}.")
-    found = Files(root, [], [], [])
+    found = Files(root, [], [], [], PassedOver())
 
     def unreadable(error: OSError) -> None:
         message = f"The folder cannot be read: {error.strerror}."

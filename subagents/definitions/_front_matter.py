@@ -22,6 +22,11 @@ MAX_NESTING = 200
 
 _FENCE = re.compile(r"-{3,}|\.{3}|[–—]-?")
 _KEY = re.compile(r"""(\s*)["']?([^\W\d][\w-]*(?: \w+)?)["']?\s*[:：](?!//)(.*)""")
+# At the very top, or below a line that may have been meant as a fence.
+_STRAY_KEYS = re.compile(
+    r"(?im)(?:\A[-–—\s]*|^[ \t]*[-–—+*_=~]{2}.*\n\s*)(?:[\w-]+ ?[:=].*\n\s*)*"
+    r"(?:name|description|tools) ?[:=]"
+)
 _BLOCK = re.compile(r"[|>][-+\d]{0,2}(?:\s+#.*)?")
 _PLAIN = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\xa0": " ", "\u200b": ""})
 _QUOTES = ('""', "''", "“”", "‘’")
@@ -94,9 +99,7 @@ def read_document(path: Path, known: Container[str]) -> Document | None:
     lines = _text_of(path).split("\n")
     start = next((n for n, line in enumerate(lines) if line.translate(_PLAIN).strip()), 0)
     if not _FENCE.fullmatch(lines[start].translate(_PLAIN).strip()):
-        # Not the example in a README, which is in a code fence.
-        head = "\n".join(lines[start : start + 8]).partition("```")[0]
-        if re.search(r"(?im)(?:\A|^---\s*\n)name\s*:", head):
+        if _has_keys_near_the_top(lines[start : start + 12]):
             raise Fault("The file must start with its front matter, at a line of ---.", start + 1)
         return None
     margin = _indent(lines[start])
@@ -106,6 +109,12 @@ def read_document(path: Path, known: Container[str]) -> Document | None:
         raise Fault("The front matter has no closing line of ---.", start + 1)
     body = "\n".join(lines[end + 1 :]).strip("\n").rstrip()
     return Document(_fields(lines[start + 1 : end], start + 2, known), body)
+
+
+def _has_keys_near_the_top(lines: list[str]) -> bool:
+    # A fence round the whole file is a slip. One further down holds a README's example.
+    head = "\n".join([lines[0].replace("`", "-"), *lines[1:]]).partition("```")[0]
+    return bool(_STRAY_KEYS.search(head))
 
 
 def _fields(lines: list[str], first_number: int, known: Container[str]) -> dict[str, Value]:

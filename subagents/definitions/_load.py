@@ -1,7 +1,8 @@
 """Turns a folder of Markdown files into agents."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..runtime._chatlas import AnyChat
@@ -12,9 +13,9 @@ from ..teams import Team
 from ..tools import AnyTool, as_tools, check_unique
 from ._definition import Definition, Offer
 from ._folder import Folder, files_in
-from ._front_matter import read_document
-from ._keys import KEYS
-from ._problems import Fault, Problem
+from ._front_matter import Document, read_document
+from ._keys import KEYS, unused_keys
+from ._problems import Fault, PassedOver, Problem
 from ._skills import read_skills, skills_next_to
 
 MAX_TEAM_NESTING = 20
@@ -26,6 +27,7 @@ Tools = Iterable[Callable[..., Any] | AnyTool]
 class Loaded:
     subagents: list[Subagent | Team]
     problems: list[Problem]
+    _passed_over: PassedOver = field(default_factory=PassedOver, repr=False, compare=False)
 
 
 def load_subagents(
@@ -67,8 +69,9 @@ def load_subagents(
     problems, loaded = files.problems, dict[str, Definition]()
     for path in files.agents:
         try:
-            document = read_document(path, KEYS)
-            if document is None or not Definition.is_one(path, document):
+            document = _agent_in(path)
+            if document is None:
+                files.passed_over.files.append(files.name(path))
                 continue
             definition = Definition(path, files.name(path), document, offer)
             name = definition.agent.name
@@ -76,13 +79,30 @@ def load_subagents(
                 other = loaded[name].file if name in loaded else "The app"
                 raise Fault(f"{other} also defines {name!r}.", definition.line_of("name"))
             loaded[name] = definition
+            files.passed_over.add_keys(definition.file, unused_keys(document.fields))
         except Fault as fault:
             problems.append(fault.problem(files.name(path)))
 
     agents = _put_together(loaded, own, problems)
     problems += [note for definition in loaded.values() for note in definition.notes.values()]
     problems.sort(key=lambda problem: (not problem.skipped, problem.file, problem.line or 0))
-    return Loaded([agents[name] for name in loaded], problems)
+    return Loaded([agents[name] for name in loaded], problems, files.passed_over)
+
+
+def _agent_in(path: Path) -> Document | None:
+    """Pages of documentation, and other tools' commands, have front matter too."""
+    document = read_document(path, KEYS)
+    if path.name.lower().endswith(".agent.md"):
+        if document is None:
+            raise Fault("An agent needs front matter, with its description.", 1)
+        return document
+    if document is None or path.stem.lower() == "readme":
+        return None
+    if path.parent.name.lower() in ("commands", "prompts", "skills"):
+        return None
+    keys = document.fields.keys()
+    is_described = "description" in keys and "title" not in keys
+    return document if is_described or keys & {"name", "tools", "members"} else None
 
 
 def _put_together(

@@ -1,6 +1,6 @@
 """What can be wrong with a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -26,3 +26,24 @@ class Fault(Exception):
 
     def problem(self, file: str) -> Problem:
         return Problem(file, self.line, str(self), skipped=True)
+
+
+class AsMeant(Problem):
+    """It was not loaded, and that is what its author asked for."""
+
+
+class SwitchedOff(Fault):
+    def problem(self, file: str) -> Problem:
+        return AsMeant(file, self.line, str(self), skipped=True)
+
+
+@dataclass
+class PassedOver:
+    """What did no harm, and was not used."""
+
+    keys: dict[str, list[str]] = field(default_factory=dict)  # each with the files that have it
+    files: list[str] = field(default_factory=list)  # those that define no agent
+
+    def add_keys(self, file: str, keys: list[str]) -> None:
+        for key in keys:
+            self.keys.setdefault(key, []).append(file)

@@ -1,16 +1,25 @@
 """Skills from folders that hold a SKILL.md."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
 from ..runtime._skills import Skill
 from ._folder import Files, Folder, files_in
 from ._front_matter import read_document
-from ._problems import Fault, Problem
+from ._problems import AsMeant, Fault, Problem, SwitchedOff
+from ._values import is_on
+
+_READ_KEYS = ("name", "description", "disablemodelinvocation")
+_UNENFORCED_KEYS = ("disallowedtools", "hooks")
+
+log = logging.getLogger("subagents")
 
 
 def load_skills(folder: Folder) -> list[Skill]:
     """The skill in a folder that has a SKILL.md, or all those below it.
+
+    One with `disable-model-invocation: true` is left out, with a warning.
 
     Raises:
         ValueError: There is none, or one cannot be read. It names the file.
@@ -20,8 +29,11 @@ def load_skills(folder: Folder) -> list[Skill]:
     """
     files = files_in(folder)
     skills = read_skills(files)
-    if files.problems or not skills:
-        raise ValueError(" ".join(map(str, files.problems)) or f"{files.root} holds no SKILL.md.")
+    faults = [p for p in files.problems if p.skipped and not isinstance(p, AsMeant)]
+    if faults or not files.skills:
+        raise ValueError(" ".join(map(str, faults)) or f"{files.root} holds no SKILL.md.")
+    for problem in files.problems:
+        log.warning("%s", problem)
     return list(skills.values())
 
 
@@ -31,7 +43,7 @@ def read_skills(files: Files) -> dict[Path, Skill]:
     homes: dict[tuple[Path, str], Path] = {}
     for path in files.skills:
         try:
-            skill = _read(path)
+            skill = _read(path, files)
         except Fault as fault:
             files.problems.append(fault.problem(files.name(path)))
             continue
@@ -50,6 +62,9 @@ def skills_next_to(files: Files) -> dict[Path, Skill]:
         return {}
     skills = read_skills(others := files_in(home))
     files.problems.extend(replace(p, file=f"../skills/{p.file}") for p in others.problems)
+    for key, names in others.passed_over.keys.items():
+        for name in names:
+            files.passed_over.add_keys(f"../skills/{name}", [key])
     return skills
 
 
@@ -67,11 +82,20 @@ def skills_beside(agent_file: Path, skills: dict[Path, Skill]) -> list[Skill]:
     return list(found.values())
 
 
-def _read(path: Path) -> Skill:
-    document = read_document(path, ("name", "description")) if path.is_file() else None
+def _read(path: Path, files: Files) -> Skill:
+    document = read_document(path, _READ_KEYS) if path.is_file() else None
     if document is None:
         raise Fault("A skill needs front matter with its name and description.", 1)
     name, description = (document.fields.get(key) for key in ("name", "description"))
     if not (said := description and description.prose()):
         raise Fault("A skill needs a description.", description.line if description else 1)
+    fields, file = document.fields, files.name(path)
+    if is_on(fields.get("disablemodelinvocation")):
+        raise SwitchedOff("No model may use this skill.", fields["disablemodelinvocation"].line)
+    for key in _UNENFORCED_KEYS:
+        if key in fields:
+            message = f"{fields[key].name} is not enforced in a skill. Restrict its agent."
+            files.problems.append(Problem(file, fields[key].line, message))
+    unused = [key for key in fields if key not in (*_READ_KEYS, *_UNENFORCED_KEYS)]
+    files.passed_over.add_keys(file, [fields[key].name for key in unused])
     return Skill((name and name.word()) or path.parent.name, said, document.body, path.parent)

@@ -8,11 +8,15 @@ from fnmatch import fnmatchcase
 
 from ..tools import AnyTool
 from ._front_matter import Value, key_of
+from ._permission import actions_on
 from ._problems import Fault
 from ._values import switched_tools
 
 _DELEGATION = re.compile(r"(?:Agent|Task)\((.*)\)", re.IGNORECASE)
 _NEGATION = re.compile(r"(?i)^[-!]|(?:^|\s)(?:not|no|except|but|without|minus)\s")
+_DELEGATING = re.compile(
+    r"\*|all(?:tools)?|(?:custom)?agent(?:/.*|\(.*)?|task(?:\(.*)?|runsubagent"
+)
 _ALL = ("*", "all", "alltools")
 
 
@@ -23,6 +27,7 @@ class ToolChoice:
     subagents: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     barred: list[str] = field(default_factory=list)  # patterns, by `key_of`
+    may_delegate: bool = False
     speaks_of_other_tools: bool = False  # which may be an MCP server's
 
     def bars(self, name: str) -> bool:
@@ -46,6 +51,7 @@ def choose_tools(
         if any(_NEGATION.search(name) for name in names if "(" not in name):
             raise Fault("To leave a tool out, name it in disallowed_tools.", value.line)
 
+    choice.may_delegate = any(_DELEGATING.fullmatch(key_of(name)) for name in names)
     known = {key_of(tool.name): tool for tool in offered} | {tool.name: tool for tool in offered}
     chosen: list[AnyTool] = []
     for name in names:
@@ -60,6 +66,8 @@ def choose_tools(
                 else:
                     choice.unknown.append(word)
 
+    if "edit" in off and names == ["*"]:  # To OpenCode, whose form this is, they are one.
+        off += [name for name in known if "edit" in actions_on(name)]
     refusal = fields.get("disallowedtools")
     for name in [*off, *(refusal.names() if refusal else ())]:
         stem = name.partition("(")[0]

@@ -30,6 +30,14 @@ def as_switch(value: Value) -> bool:
     return _SWITCH[word]
 
 
+def is_on(value: Value | None) -> bool:
+    return value is not None and _SWITCH.get(value.word().lower()) is True
+
+
+def is_off(value: Value | None) -> bool:
+    return value is not None and _SWITCH.get(value.word().lower()) is False
+
+
 def switched_tools(value: Value) -> tuple[list[str], list[str]] | None:
     """Those on and those off, if it is written as `name: true`. With none on, the rest are."""
     if not re.search(r"(?i):\s*(?:true|false)\b", " ".join([value.first, *value.more])):

@@ -25,7 +25,7 @@ from ._job import Job, current_call
 from ._large import READ_RESULT
 from ._memory import MEMORY_TOOLS, recall
 from ._permissions import Rules, check_guardable, check_names
-from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back
+from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back, rules_on_starting
 from ._skills import Skill, skill_tools
 from ._subtasks import Subtasks, subtask_model
 
@@ -90,7 +90,8 @@ class Kit:
         return [tool for tool in tools if tool.name not in self.withheld]
 
     async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
-        job.permissions = job.permissions.with_rules(self.rules)
+        guarded = [a.name for a in self.agents if getattr(a, "_started_by_a_person", False)]
+        job.permissions = job.permissions.with_rules((*self.rules, *rules_on_starting(guarded)))
         check_guardable(job.permissions.rules, self.tools)
         async with connected(self.mcp_servers) as served:
             kit = self

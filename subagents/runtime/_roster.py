@@ -17,6 +17,7 @@ from ._delegation import Agent, Delegation, summary_of
 from ._handoff import Handoff
 from ._job import current_call
 from ._marks import delegation_id_of, is_question
+from ._permissions import Rules
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')
@@ -88,6 +89,15 @@ class Roster:
             return self.check(arguments.get("agent"), arguments.get("task"))
         except ValueError as error:
             raise Refusal(str(error)) from None
+
+
+def rules_on_starting(agents: Sequence[str]) -> Rules:
+    """With these, a model's call to one of the agents needs approval."""
+
+    def names_one(arguments: dict[str, Any]) -> bool:
+        return arguments.get("agent") in agents
+
+    return ((DELEGATE, names_one), (HAND_OFF, names_one)) if agents else ()
 
 
 async def delegated(

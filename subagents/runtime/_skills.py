@@ -11,6 +11,7 @@ from .._errors import Refusal
 from ..tools import OwnTool, text_parameter
 from ._catalogue import Catalogue
 
+READ_SKILL = "read_skill"
 MAX_FILE_BYTES = 1024**2
 MAX_LISTED_FILES = 200
 
@@ -72,7 +73,7 @@ def skill_tools(skills: Sequence[Skill]) -> list[OwnTool]:
         "file": text_parameter("Empty for its instructions, or the path of one of its files."),
     }
     description = f"{_READ}\n\nSkills:\n{catalogue.listing}"
-    read = OwnTool(read_skill, "read_skill", description, parameters)
+    read = OwnTool(read_skill, READ_SKILL, description, parameters)
     return [read, catalogue.finder()] if catalogue.has_more else [read]
 
 

@@ -89,6 +89,7 @@ class Subagent:
         self._rules = as_rules(needs_approval)
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
+        self._started_by_a_person = False
         self._kit.check()
         self._kit.check_rules()
         self._chat = open_chat(model) if isinstance(model, str) else model

@@ -94,6 +94,7 @@ class Team:
         self._prompt = prompt
         self._tools = as_tools(tools)
         self._rules = as_rules(needs_approval)
+        self._started_by_a_person = False
         self._check_way()
         self._kit.check()
         self._kit.check_rules()

@@ -51,3 +51,11 @@ def test_agent_files_are_checked(cli, tmp_path):
     assert levels(output, "agents") == ["ok", "failed", "warning"]
     assert "bad.md, line 3: timeout" in output
     assert "There is no folder" in cli("doctor", "--agents-dir", tmp_path / "typo", code=1)
+
+
+def test_restrictions_and_unused_keys_are_named_and_fail_nothing(cli, tmp_path):
+    (tmp_path / "a.md").write_text("---\ndescription: A.\nhooks: {Stop: x}\ncolor: red\n---")
+    (tmp_path / "b.md").write_text("---\ndescription: B.\ndisable: true\n---")
+    output = cli("doctor", "--agents-dir", tmp_path)
+    for text in ("hooks are not run", "b.md, line 3: It is switched off", "no effect here: color"):
+        assert text in output

@@ -47,6 +47,9 @@ def test_agents_from_files_are_listed_and_used_and_all_can_be_switched_off(
 ):
     files = {
         "poet.md": "---\nname: poet\ndescription: <i>Verse</i>\ntools: Bash\n---\nthe-prompt",
+        "a.md": "---\ndescription: A.\ncolor: red\npermissionMode: plan\n---",
+        "b.md": "---\ndescription: B.\ncolor: blue\n---",
+        "notes.md": "Not an agent.",
         "bad.md": "---\nname: bad\ntools: [\n---",
         "skills/rhyme/SKILL.md": "---\nname: rhyme\ndescription: Rhymes.\n---\nMoon, June.",
     }
@@ -63,8 +66,11 @@ def test_agents_from_files_are_listed_and_used_and_all_can_be_switched_off(
     tab.ask("Go", "Moon, June.")
     tab.page.get_by_text("Agents", exact=True).click()
     listing = tab.page.locator("#agents_list")
-    for text in ("8 agents", "<i>Verse</i>", "rhyme", "bad.md, line 3", "no such tool: Bash"):
+    for text in ("10 agents", "<i>Verse</i>", "rhyme", "bad.md, line 3", "no such tool: Bash"):
         expect(listing).to_contain_text(text)
+    for text in ("The mode plan cannot be enforced", "notes.md"):
+        expect(listing).to_contain_text(text)
+    expect(listing.get_by_text("color")).to_have_text("color, in a.md and 1 other file")
     expect(listing).not_to_contain_text("the-prompt")
 
     app.restart(SUBAGENTS_ENABLED="false")

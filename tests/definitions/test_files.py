@@ -83,7 +83,7 @@ def test_a_description_is_read_whole(one, written, read):
         ("tools:\n  - a\n  - web_search  # why", "a web_search"),
         ("tools:\n- a\n- web_search", "a web_search"),
         ("allowed-tools: a web_search", "a web_search"),
-        ("color: blue\nhooks: {unread: [", "a b"),
+        ("color: blue\nmetadata: {unread: [", "a b"),
         ("tools: '*'\ndisallowedTools: B", "a"),
         ("tools:\n  a: false", "b"),
         ("tools: []", ""),
