@@ -39,7 +39,7 @@ _GOES_ON = re.compile(
     r"|!?\s*[-+*/^×÷−]\s*\S*[\d½¼¾⅓]\S*",
     re.IGNORECASE,
 )
-_ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+(.+)", re.IGNORECASE)
+_ASKED = re.compile(r"\b(?:calculate|compute|evaluate)\b:?\s+([^?\n]+)", re.IGNORECASE)
 
 
 async def calculate(expression: str) -> ContentToolResult:
@@ -81,8 +81,8 @@ def _find_sums(message: str) -> list[Found]:
     ]
     # What the user calls a sum goes to the calculator whatever it holds, to be told why not.
     if not sums and (asked := _ASKED.search(message)):
-        sums = [(asked.start(), asked[1].rstrip("?. "))]
-    return [Found(position, f"Calculate {text}") for position, text in sums]
+        sums = [(asked.start(1), asked[1].rstrip("?. "))]
+    return [Found(start, start + len(text), f"Calculate {text}") for start, text in sums]
 
 
 route = Route(
@@ -90,4 +90,5 @@ route = Route(
     example="What is 15% of 80?",
     find_tasks=_find_sums,
     call=_call,
+    extras=r"calculate|compute|evaluate|solve|work out|much|does|equals?|answer to",
 )

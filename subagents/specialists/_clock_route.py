@@ -3,15 +3,16 @@
 import re
 
 from ._clock import calendar, clock, convert_time, current_time
-from ._dates import DATE, TIME
+from ._dates import DATE, TIME, lacks_a_year
 from ._places import zone_of
 from ._route import Found, Invocation, Route, end_of_request
 
+_ARE_THERE = r"(?:(?:are|is|it|there|left|to go|ha(?:s|ve)|been|passed)\s+){0,3}"
 _DAY_ASKED = re.compile(
     rf"\bwhat(?:['’]?s|\s+is|\s+was)?\s+(?:the\s+)?(?:day|date|weekday)(?:\s+of\s+the\s+week)?"
     rf"(?:\s+(?:is|was|will|it|be|on))*\s+(?!today\b)(?P<day>{DATE})"
-    rf"|\bdays\s+(?:\w+\s+){{0,3}}?(?:until|till|to|since)\s+(?P<until>{DATE})"
-    rf"|\bdays\s+(?:\w+\s+){{0,2}}?(?:between|from)\s+(?P<first>{DATE})\s+(?:and|to|until)\s+(?P<last>{DATE})",
+    rf"|\bdays\s+{_ARE_THERE}(?:until|till|to|since)\s+(?P<until>{DATE})"
+    rf"|\bdays\s+{_ARE_THERE}(?:between|from)\s+(?P<first>{DATE})\s+(?:and|to|until)\s+(?P<last>{DATE})",
     re.IGNORECASE,
 )
 _CONVERSION = re.compile(
@@ -59,22 +60,24 @@ def _requests(message: str) -> list[tuple[Found, Invocation]]:
     found: list[tuple[Found, Invocation]] = []
     for asked in _DAY_ASKED.finditer(message):
         day = asked["day"] or asked["until"] or asked["last"]
+        if re.search(r"(?i)\b(?:was|since)\b", asked[0]) and lacks_a_year(day):
+            continue  # It would be taken for the next such day.
         task = f"Count the days from {asked['first']} to {day}" if asked["first"] else asked[0]
         call = calendar, {"day": day, "since": asked["first"] or "today"}
-        found.append((Found(asked.start(), task, asked.end()), call))
+        found.append((Found(*asked.span(), task), call))
     for asked in _CONVERSION.finditer(message):
         end = end_of_request(message, asked.end())
         places = _BETWEEN.fullmatch(message[asked.end() : end].strip())
         if places and (zone_of(places[1]) or zone_of(places[2])):
             task = f"Convert {asked['time']} in {places[1]} to {places[2]}"
             arguments = {"time": asked["time"], "from_place": places[1], "to_place": places[2]}
-            found.append((Found(asked.start(), task, end), (convert_time, arguments)))
+            found.append((Found(asked.start(), end, task), (convert_time, arguments)))
     for asked in _ASKED.finditer(message):
         for place in _places(message, asked):
             # "I had a good time in school" asks for nothing.
             if asked[0].lower() != "time" or not place or zone_of(place):
                 task = f"What time is it in {place}?" if place else "What time is it?"
-                found.append((Found(asked.start(), task), (current_time, {"place": place})))
+                found.append((Found(*asked.span(), task, place), (current_time, {"place": place})))
     return found
 
 
@@ -89,4 +92,5 @@ route = Route(
     example="What time is it in São Paulo?",
     find_tasks=lambda message: [found for found, _ in _requests(message)],
     call=_call,
+    extras=r"many|convert|today|current(?:ly)?|local|here|over|at the moment",
 )

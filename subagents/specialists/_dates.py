@@ -47,6 +47,10 @@ def date_of(text: str, today: date) -> date:
         raise Refusal(f"There is no such date as {text}.") from None
 
 
+def lacks_a_year(text: str) -> bool:
+    return bool(re.search(_MONTH, text, re.IGNORECASE)) and not re.search(r"\d{4}", text)
+
+
 def time_of(text: str) -> time:
     text = text.lower().strip()
     if re.fullmatch(TIME, text):

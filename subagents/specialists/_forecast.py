@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from .._errors import Refusal
 from ._http import Unavailable, fetch, line, reading
+from ._places import place_key
 
 # The World Meteorological Organization's codes, in which Open-Meteo answers.
 _SKIES = {
@@ -35,6 +36,7 @@ class Day(NamedTuple):
     low: float
     high: float
     rain: int | None  # the highest chance in the hours still to come, in percent
+    counts_past_hours: bool = False  # Without the local time, there is no telling which those are.
 
 
 class Forecast(NamedTuple):
@@ -76,15 +78,16 @@ async def _wttr(place: str, url: str) -> Forecast | None:
             for h in day["hourly"]
         ]
         rain = _rain([(start, h["chanceofrain"]) for start, h in hours], at, span=3)
+        days = [_day(d["date"], d["mintempC"], d["maxtempC"], rain) for d in answer["weather"][:3]]
+        days[:1] = [today._replace(counts_past_hours=at is None) for today in days[:1]]
+        names = [area[key][0]["value"] for key in ("areaName", "region", "country") if key in area]
         return Forecast(
             "wttr.in",
-            _named(
-                *(area[key][0]["value"] for key in ("areaName", "region", "country") if key in area)
-            ),
+            _with_what_was_asked(_named(*names), place),
             _local(at) if at else f"{line(now['observation_time'])} UTC",
             line(now["weatherDesc"][0]["value"]),
             [_number(now[key]) for key in ("temp_C", "FeelsLikeC", "humidity", "windspeedKmph")],
-            [_day(d["date"], d["mintempC"], d["maxtempC"], rain) for d in answer["weather"][:3]],
+            days,
         )
 
 
@@ -162,6 +165,12 @@ def _number(value: Any) -> float:
 
 def _named(*parts: object) -> str:
     return ", ".join(dict.fromkeys(filter(None, map(line, parts))))
+
+
+def _with_what_was_asked(matched: str, asked: str) -> str:
+    """wttr.in names the nearest area that it has, which may be another town."""
+    is_same = place_key(matched.partition(",")[0]) == place_key(asked.partition(",")[0])
+    return matched if is_same else f"{matched} (the nearest match for {asked})"
 
 
 def _twelve_hour(text: str) -> datetime:

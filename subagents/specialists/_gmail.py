@@ -32,7 +32,7 @@ _ASKED = re.compile(
     rf"(?:(?:my|the|unread|new|latest|recent|last|\d+)\s+)*{_MAIL}\b(?!\s+address)|^\W*(?:my\s+)?{_MAIL}\W*$",
     re.IGNORECASE,
 )
-_FILTER = re.compile(r"\b(?:(from)|for|about)\s+(\S.*)", re.IGNORECASE)
+_FILTER = re.compile(r"\s+(?:(from)|for|about)\s+(\S.*)", re.IGNORECASE)
 _DAYS = {
     "today": "newer_than:1d",
     "yesterday": "newer_than:2d",
@@ -120,14 +120,14 @@ def _entry(mail: Mail, text: str) -> Tag:
 def _find_requests(message: str) -> list[Found]:
     found = []
     for asked in _ASKED.finditer(message):
-        end = end_of_request(message, asked.end())
+        end = asked.end()
         terms = ["is:unread"] if re.search(r"(?i)\b(?:unread|new)\b", asked[0]) else []
-        if narrowed := _FILTER.search(message[asked.end() : end]):
+        if narrowed := _FILTER.match(message, end, end_of_request(message, end)):
             words = re.sub(r"(?i),?\s*please$", "", narrowed[2].strip())
             terms.append(_DAYS.get(words.lower(), f"from:({words})" if narrowed[1] else words))
-        found.append(
-            Found(asked.start(), f"List my email: {' '.join(terms).strip() or 'in:inbox'}", end)
-        )
+            end = narrowed.end()
+        query = " ".join(terms).strip() or "in:inbox"
+        found.append(Found(asked.start(), end, f"List my email: {query}"))
     return found
 
 
@@ -136,4 +136,10 @@ def _call(task: str) -> Invocation:
     return list_email, {"query": (asked[0].task if asked else task).removeprefix("List my email: ")}
 
 
-route = Route(agent=gmail, example="Check my email.", find_tasks=_find_requests, call=_call)
+route = Route(
+    agent=gmail,
+    example="Check my email.",
+    find_tasks=_find_requests,
+    call=_call,
+    extras=r"do i(?: have)?|(?:is|are) there|(?:have i|i) got|anything",
+)

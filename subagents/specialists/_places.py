@@ -48,7 +48,7 @@ def zone_of(place: str) -> tzinfo | None:
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(size if offset[1] == "+" else -size)
     zones, countries = _index()
-    words = _key(place).removeprefix("the ").split()
+    words = place_key(place).removeprefix("the ").split()
     for split in range(len(words), 0, -1):
         zone = zones.get(" ".join(words[:split]))
         region = " ".join(words[split:])
@@ -57,7 +57,7 @@ def zone_of(place: str) -> tzinfo | None:
     return None
 
 
-def _key(name: str) -> str:
+def place_key(name: str) -> str:
     letters = "".join(
         c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
     )
@@ -76,12 +76,12 @@ def _index() -> tuple[dict[str, str], dict[str, list[str]]]:
     names = dict(rows("iso3166.tab"))
     countries = defaultdict(list)
     for code, _, zone, *_ in rows("zone.tab"):
-        countries[_key(names[code])].append(zone)
+        countries[place_key(names[code])].append(zone)
 
     known = (data / "zones").read_text("utf-8").split()
     # Not the Etc zones: Etc/GMT+2 is two hours behind GMT, which nobody means by "GMT+2".
-    zones = {_key(z.rpartition("/")[2]): z for z in known if not z.startswith("Etc/")}
-    zones |= {_key(zone): zone for zone in known}
+    zones = {place_key(z.rpartition("/")[2]): z for z in known if not z.startswith("Etc/")}
+    zones |= {place_key(zone): zone for zone in known}
     zones |= {country: found[0] for country, found in countries.items() if len(found) == 1}
     zones |= {name: zone for zone, listed in _ALSO.items() for name in listed.split(", ")}
     return zones, dict(countries)

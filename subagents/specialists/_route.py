@@ -15,7 +15,7 @@ _REQUEST = (
     r"|(?:the\s+)?(?:time|date|weather|temperature)\s+(?:in|for)|the\s+(?:time|date|weather)"
     r"|\d[\d.,]*\s*[-+*/^×÷%]"
 )
-_END = re.compile(
+END = re.compile(
     rf"[?!;\n]|(?<!\b[A-Z])(?<!\bSt)(?<!\b[DM]r)\.(?:\s|$)|(?i:(?:,|\band\b)\s+(?:and\s+|also\s+|please\s+)*(?:{_REQUEST})(?!(?<=\w)\w))"
 )
 
@@ -24,8 +24,9 @@ class Found(NamedTuple):
     """A request in a user's message."""
 
     start: int
+    end: int  # Up to here, the words are its own: "search for 2+2" holds no sum.
     task: str
-    end: int = 0  # Up to here, the words are its own: "search for 2+2" holds no sum.
+    place: str = ""  # It stands outside those words, and two requests may share it.
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,12 @@ class Route:
     example: str
     find_tasks: Callable[[str], list[Found]]
     call: Callable[[str], Invocation]  # for one task
+    extras: str = ""  # a pattern for other words that its answer takes care of
     # A question that the agent may end on, and the task that the user's answer makes.
     follow_up: tuple[str, Callable[[str], str | None]] | None = None
 
 
 def end_of_request(message: str, start: int) -> int:
     """Where the sentence ends, or the next request begins."""
-    found = _END.search(message, start)
+    found = END.search(message, start)
     return found.start() if found else len(message)

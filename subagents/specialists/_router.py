@@ -9,13 +9,15 @@ from chatlas.types import ContentText
 from ..runtime._local import Contents, LocalProvider, Request, tool_request
 from ..runtime._roster import DELEGATE, HAND_OFF
 from . import _calculator, _clock_route, _gmail, _quiz, _search, _weather
-from ._route import Found, Route
+from ._reading import Misread, Task, read
+from ._route import Route
 
 ROUTES: tuple[Route, ...] = tuple(
     m.route for m in (_clock_route, _calculator, _weather, _search, _gmail, _quiz)
 )
 MAX_MESSAGE_CHARS = 2_000
 MAX_TASKS = 20
+NAME_A_MODEL = "To ask anything, start the app with a model, as in `--model openai/gpt-4.1`."
 
 
 def keyword_chat() -> Chat[Any, Any]:
@@ -54,37 +56,44 @@ def _as_lead(request: Request) -> Contents:
     routes = [route for route in ROUTES if route.agent.name in agents]
     if not routes:
         return _say("No language model is in use, and no built-in subagent is switched on.")
-    tasks = _tasks(request.question, routes) or _follow_ups(request, routes)
+    tasks, misread = read(request.question, routes)
+    if not tasks and (answers := _follow_ups(request, routes)):
+        tasks, misread = answers, []
     if len(tasks) > MAX_TASKS:
         return _say(f"Without a language model I take at most {MAX_TASKS} requests at a time.")
-    if tasks:
-        return [
-            tool_request(agents[agent], {"agent": agent, "task": task}) for agent, task in tasks
-        ]
+    if not tasks:
+        return _say(_declining(misread, routes))
+    calls = [tool_request(agents[agent], {"agent": agent, "task": task}) for agent, task in tasks]
+    if not misread:
+        return [*calls]
+    return [*_say(f"{_not_understood(misread)} I answer only the rest. {NAME_A_MODEL}\n\n"), *calls]
+
+
+def _declining(misread: list[Misread], routes: list[Route]) -> str:
     examples = "".join(f'\n- <span class="suggestion submit">{r.example}</span>' for r in routes)
-    unknown = "No language model is in use, and no keyword that I know was in that."
-    return _say(f"{unknown} Try one of these:\n{examples}")
+    why = "No language model is in use, and I have no keyword for that."
+    return (
+        f"{_not_understood(misread)} {why} {NAME_A_MODEL} Or try one of these:\n{examples}".strip()
+    )
 
 
-def _tasks(message: str, routes: list[Route]) -> list[tuple[str, str]]:
-    """Each agent and task, once, in the order asked."""
-    found: list[tuple[Found, str]] = [
-        (request, route.agent.name) for route in routes for request in route.find_tasks(message)
-    ]
-    tasks, taken = [], 0
-    for request, agent in sorted(found, key=lambda item: (item[0].start, -item[0].end)):
-        if request.start >= taken:
-            tasks.append((agent, request.task))
-            taken = max(taken, request.end)
-    return list(dict.fromkeys(tasks))
+def _not_understood(misread: list[Misread]) -> str:
+    def quoted(text: str) -> str:
+        return f"“{_escape(' '.join(text.split()))}”"
+
+    def sentence(clause: str, words: list[str]) -> str:
+        where = f"{' or '.join(map(quoted, words))} in " if words else ""
+        return f"I did not understand {where}{quoted(clause)}."
+
+    return " ".join(sentence(*each) for each in misread)
 
 
-def _follow_ups(request: Request, routes: list[Route]) -> list[tuple[str, str]]:
+def _follow_ups(request: Request, routes: list[Route]) -> list[Task]:
     """The message may answer what a subagent has just asked."""
     said = request.turns[-2].text if len(request.turns) > 1 else ""
     asked = ((route.agent.name, *route.follow_up) for route in routes if route.follow_up)
-    tasks = ((agent, read(request.question)) for agent, question, read in asked if question in said)
-    return [(agent, task) for agent, task in tasks if task]
+    tasks = ((name, task_of(request.question)) for name, text, task_of in asked if text in said)
+    return [Task(name, task) for name, task in tasks if task]
 
 
 def _answer(result: ContentToolResult) -> str:

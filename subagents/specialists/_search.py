@@ -78,7 +78,7 @@ def _find_queries(message: str) -> list[Found]:
             r"(?i)\b(?:a|the|my|our|his|her|their|your)\s+$", message[: asked.start()]
         )
         if query and query.lower() != "for" and not is_noun:
-            found.append(Found(asked.start(), f"Search for {query}", end))
+            found.append(Found(asked.start(), end, f"Search for {query}"))
     return found
 
 

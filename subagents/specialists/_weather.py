@@ -32,11 +32,21 @@ _ASKED = re.compile(
     r"|\bchance\s+of\s+(?:rain|snow)\b|\bhow\s+(?:hot|cold|warm|windy)\s+is\s+it\b",
     re.IGNORECASE,
 )
-_WHEN = re.compile(
-    r"(?:\b(?:right\s+now|now|today|tonight|please|outside|like|here|at\s+the\s+moment"
-    r"|tomorrow(?:\s+(?:morning|afternoon|evening|night))?|in\s+(?:celsius|fahrenheit|degrees)"
-    r"|at\s+(?:\d\d?(?::\d\d)?\s*(?:[ap]m)?|noon)"
-    r"|(?:this|the|next)\s+(?:morning|afternoon|evening|week(?:end)?)|on\s+\w+day)\b)",
+# The answer covers now, today and tomorrow.
+_COVERED = (
+    r"right\s+now|now|currently|today(?:['’]s)?|tonight|please|outside|like|here|at\s+the\s+moment"
+    r"|tomorrow(?:['’]s|\s+(?:morning|afternoon|evening|night))?|later"
+    r"|in\s+(?:celsius|fahrenheit|degrees)|at\s+(?:\d\d?(?::\d\d)?\s*(?:[ap]m)?|noon)"
+    r"|(?:this|(?:in\s+)?the)\s+(?:morning|afternoon|evening)"
+)
+_WHEN = re.compile(rf"\b(?:{_COVERED})\b", re.IGNORECASE)
+# A place's name ends here. The service would find some place for any words.
+_PAST_THE_PLACE = re.compile(
+    r"(?:^|,?\s+)(?:(?:on|over|at)\s+)?(?:the\s+)?(?:last|next|this|that|yesterday|week(?:end)?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|christmas|summer|winter|autumn"
+    r"|january|february|april|june|july|august|september|october|november|december"
+    r"|in|for|at|during|than|compared|vs|versus|or|when|if|is|was|will|should|do|to|with|there"
+    r"|usually|normally|my|our|your|an?|i)\b|(?<=\w)\s+(?:on\s+)?\d{1,4}(?:st|nd|rd|th)?\b",
     re.IGNORECASE,
 )
 _NO_PLACE = re.compile(r"(?i)\b(?:never|no|nothing|forget|cancel|stop|thanks?|okay|i|it|my|you)\b")
@@ -79,6 +89,8 @@ def _details(found: Forecast) -> str:
 def _row(index: int, day: Day) -> tuple[str, str, str]:
     name = ("Today", "Tomorrow", f"{day.day:%A}")[index]
     chance = "unknown" if day.rain is None else f"{day.rain}%"
+    if day.rain and day.counts_past_hours:
+        chance += " (over the whole day, past hours included)"
     return name, f"{round(day.low)} to {round(day.high)} °C", chance
 
 
@@ -115,6 +127,11 @@ def _places(message: str, asked: re.Match[str], end: int) -> list[str]:
         return [next((text.strip() for text in beside if zone_of(text)), "")]
     places: list[str] = []
     text = where[1].strip(" ,")
+    if not zone_of(text):
+        text = _PAST_THE_PLACE.split(text)[0]
+    is_about_a_thing = asked[0].lower() == "temperature" and not where[0].lower().startswith("in")
+    if is_about_a_thing and not zone_of(text):  # "the temperature for roasting"
+        return [""]
     for group in [text] if zone_of(text) else re.split(r",?\s+(?:and|&)\s+(?:in\s+)?", text):
         for index, part in enumerate(part.strip() for part in group.split(",")):
             # After a comma comes a region, unless it is a city in its own right.
@@ -136,7 +153,7 @@ def _find_questions(message: str) -> list[Found]:
             end = end_of_request(message, asked.end())
             for place in _places(message, asked, end):
                 task = f"What is the weather in {place}?" if place else "What is the weather?"
-                found.append(Found(asked.start(), task))
+                found.append(Found(*asked.span(), task, place))
     return found
 
 
@@ -157,5 +174,6 @@ route = Route(
     example="Is it going to rain in London?",
     find_tasks=_find_questions,
     call=_call,
+    extras=rf"{_COVERED}|current|check|forecast|report|at|near|(?:do|will) i|(?:will|going to) be",
     follow_up=(WHICH_PLACE, _as_answer),
 )

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from subagents import LeadAgent
@@ -71,7 +73,7 @@ def test_a_refusal_reaches_the_user_and_the_record(message, cause):
 
 def test_the_router_offers_only_the_agents_that_the_lead_has():
     reply, records = ask("What time is it?", [calculator])
-    assert (records, "time" in reply) == ([], False)
+    assert (records, "São Paulo" in reply) == ([], False)
 
 
 def test_limits_are_stated():
@@ -135,7 +137,7 @@ WEATHER = "What is the weather in {}?".format
         ),
         ("Tell me about the weather in St. Louis", [WEATHER("St. Louis")]),
         ("In Paris, will it rain? Tokyo weather", [WEATHER("Paris"), WEATHER("Tokyo")]),
-        ("Search for weather apps and 2+2 tricks", ["Search for weather apps", "Calculate 2+2"]),
+        ("Search for weather apps and 2+2", ["Search for weather apps", "Calculate 2+2"]),
         ("Check my email and weather in London", ["List my email: in:inbox", WEATHER("London")]),
         ("weather in London and time in Tokyo", [WEATHER("London"), "What time is it in Tokyo?"]),
         ("What's the time and weather in Tokyo?", ["What time is it in Tokyo?", WEATHER("Tokyo")]),
@@ -149,6 +151,49 @@ WEATHER = "What is the weather in {}?".format
 )
 def test_it_understands_words_and_several_requests_at_once(services, message, tasks):
     assert [record.task for record in ask(message, BUILT_IN)[1]] == tasks
+
+
+@pytest.mark.parametrize(
+    ("message", "left_over"),
+    [
+        ("What is $20 + $30 * 2?", "20"),
+        ("What is 6 times 7 times two?", "times two"),
+        ("What is 3 x 4 in binary?", "binary"),
+        ("What is negative 5 + 3?", "negative"),
+        ("What is the average of 2+2 and 3+5?", "average of"),
+        ("What day is 3 days before 5 March 2027?", "before 5 March 2027"),
+        ("What's the date next Friday?", "next Friday"),
+        ("What date is next Friday?", "What date is next Friday"),
+        ("How many days until 12/31?", "many days until"),
+        ("What is the date 12/31?", "What is the date 12/31"),
+        ("How many working days until 1 May?", "working"),
+        ("How many days since 1 May?", "How many days since 1 May"),
+        ("What is Tokyo's local time?", "Tokyo's"),
+        ("What time is it there?", "there"),
+        ("What was the weather in Paris last Tuesday?", "last Tuesday"),
+        ("Weather in Paris next week", "next week"),
+        ("Will it rain in London on Friday?", "on Friday"),
+        ("What is the temperature for roasting potatoes?", "roasting potatoes"),
+        ("Don't search for that", "Don't"),
+        ("Check my email and delete the spam", "delete the spam"),
+        ("Quiz me on history", "on history"),
+    ],
+)
+def test_it_declines_what_it_has_not_wholly_understood(message, left_over):
+    reply, records = ask(message, BUILT_IN)
+    assert records == []
+    assert any(left_over in quoted for quoted in re.findall("“(.*?)”", reply))
+    assert "--model" in reply
+
+
+@pytest.mark.parametrize(
+    "message", ["Book a flight, and what time is it?", "What time is it? Book a flight. Thanks!"]
+)
+def test_of_two_requests_it_names_the_one_that_it_left(message):
+    reply, records = ask(message)
+    assert [record.task for record in records] == ["What time is it?"]
+    assert reply.startswith("I did not understand “Book a flight”. I answer only the rest.")
+    assert "\n\nIt is " in reply
 
 
 def test_a_place_can_come_in_the_next_message(services):

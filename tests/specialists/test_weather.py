@@ -27,7 +27,16 @@ def test_a_wrapped_report_with_no_local_time_reads_too(services):
     report = wttr_report(PLACES[0])
     del report["current_condition"][0]["localObsDateTime"]
     services.faults["wttr"] = [(200, {"data": report})]
-    assert "Read at 11:40 AM UTC, from wttr.in" in run_agent(weather, "London").outcome.answer
+    _, today, tomorrow, *_, source = run_agent(weather, "London").outcome.answer.splitlines()
+    assert source == "Read at 11:40 AM UTC, from wttr.in."
+    assert today.endswith("90% (over the whole day, past hours included)")
+    assert tomorrow.endswith("90%")
+
+
+def test_where_the_nearest_area_is_another_town_both_are_named(services):
+    services.faults["wttr"] = [(200, wttr_report(("Vika", "Oslo", "Norway")))]
+    answer = run_agent(weather, "Oslo").outcome.answer
+    assert answer.startswith("Vika, Oslo, Norway (the nearest match for Oslo): partly cloudy")
 
 
 @pytest.mark.parametrize(
