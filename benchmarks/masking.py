@@ -5,7 +5,7 @@ import random
 import re
 import string
 import sysconfig
-import time
+import timeit
 import uuid
 import warnings
 from pathlib import Path
@@ -105,9 +105,7 @@ def harm_to(texts):
 
 
 def seconds_for(text):
-    start = time.perf_counter()
-    mask_secrets(text)
-    return time.perf_counter() - start
+    return min(timeit.repeat(lambda: mask_secrets(text), number=1, repeat=3))
 
 
 async def run():

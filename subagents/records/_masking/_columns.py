@@ -5,33 +5,49 @@ from collections.abc import Iterator
 
 from ._literals import is_literal, is_long_and_random, is_unlike_a_word
 from ._names import Hint, hint_of
+from ._scan import places_of
 from ._syntax import BREAK, Span, Value, lowered
 
 _DELIMITERS = "|,\t;"
 _LINE = re.compile(rf"((?:[^\r\n\\]|\\(?![rn]))*+)(?:{BREAK}|\\?\r|\\r|\Z)")
-_STEM = re.compile("passw|secret|token|key")
-_HEADINGS = re.compile(r"""[\w\s"*#.()|,;-]{1,500}""")
+_STEMS = ("passw", "secret", "token", "key")
+_MAX_HEADING_CHARS = 500
+_HEADINGS = re.compile(rf"""[\w\s"*#.()|,;-]{{1,{_MAX_HEADING_CHARS}}}""")
 _PADDING = ' "`*'
 # A line of .pgpass, which has no headings.
 _PGPASS = re.compile(r":(?:[56]\d{3}|\*):[\w*-]{1,63}:[\w.@*-]{1,63}:([^\s\\\"]{6,200})")
 
 
 def in_columns(text: str) -> Iterator[Span]:
-    delimiter, width = "", 0
-    hints: dict[int, Hint] = {}
-    for found in _LINE.finditer(text):
-        line = found[1]
-        if hints and line.count(delimiter) + 1 == width:
-            yield from _in_row(line.split(delimiter), found.start(), hints)
-        elif _HEADINGS.fullmatch(line) and _STEM.search(lowered(line)):
-            delimiter = max(_DELIMITERS, key=line.count)
-            width = line.count(delimiter) + 1
-            hints = _secret_columns(line.split(delimiter))
-        else:
-            hints = {}
+    position = 0
+    for place in places_of(_STEMS, lowered(text)):
+        if place < position:
+            continue
+        lines = _LINE.finditer(text, _start_of_line(text, place))
+        first = next(lines)
+        position = first.end()
+        if not _HEADINGS.fullmatch(first[1]):
+            continue
+        delimiter = max(_DELIMITERS, key=first[1].count)
+        hints = _secret_columns(first[1].split(delimiter))
+        for row in lines:
+            if not hints or row[1].count(delimiter) != first[1].count(delimiter):
+                break
+            yield from _in_row(row[1].split(delimiter), row.start(), hints)
+            position = row.end()
     for entry in _PGPASS.finditer(text):
         if is_unlike_a_word(entry[1]):
             yield entry.span(1)
+
+
+def _start_of_line(text: str, position: int) -> int:
+    """In a line that is too long for headings, some way back."""
+    start = max(0, position - _MAX_HEADING_CHARS)
+    for line_break in ("\n", "\r", "\\n", "\\r"):
+        found = text.rfind(line_break, start, position)
+        if found >= 0:
+            start = found + len(line_break)
+    return start
 
 
 def _secret_columns(headings: list[str]) -> dict[int, Hint]:

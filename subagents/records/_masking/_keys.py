@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ._literals import is_stand_in
+from ._scan import long_words
 from ._syntax import START, Span
-
-# Every key is inside one of these, and prose has few.
-_LONG_WORD = re.compile(r"[\w.~+/=:-]{19,}", re.ASCII)
 
 _PREFIXES = """
     sk- sk_ rk_live_ rk_test_ whsec_ xai- gsk_ pplx- r8_ hf_ nvapi- tvly- lsv2_ pcsk_ fw_
@@ -44,8 +42,8 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{20}")
 
 
 def keys_in(text: str) -> Iterator[Span]:
-    for word in _LONG_WORD.finditer(text):
-        for key in _KEY.finditer(text, *word.span()):
+    for word in long_words(text):
+        for key in _KEY.finditer(text, *word):
             if not _is_made_of_words(key["body"]) and not is_stand_in(key[0]):
                 yield key.span()
     for key in _PRIVATE_KEY.finditer(text):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ._literals import is_literal, is_long_and_random, is_random, is_unlike_a_word
 from ._names import STEMS, Hint, hint_of, words_of
+from ._scan import places_of
 from ._syntax import BREAK, QUOTE, SPACE, Span, Value, line_before, lowered, span_of, value_at
 
 _STEM = re.compile(rf"(?:{'|'.join(STEMS)})(?:[\w?-]|\.(?=\w)){{0,60}}+")
@@ -49,7 +50,10 @@ _SECTION = re.compile(rf"""(?:^|"|{BREAK})\[[\w .:-]+\]{BREAK}""")
 def named_in(text: str) -> Iterator[Span]:
     lower = lowered(text)
     position = 0
-    while stem := _STEM.search(lower, position):
+    for place in places_of(STEMS, lower):
+        stem = _STEM.match(lower, place)
+        if place < position or not stem:
+            continue
         position = stem.end()
         link = _LINK.match(text, position)
         name = _name_ending(text, stem.start(), position) if link else ""

@@ -30,7 +30,7 @@ _BEFORE_A_LITERAL = [
 ]
 # As in "log in with admin / V".
 _LOGIN = re.compile(r"(?:login|log in|sign in|creds|credentials)\b")
-_USER_AND_SLASH = re.compile(r"(?<=\w) / (?=\S)")
+_USER_AND_SLASH = re.compile(r" / (?<=\w / )(?=\S)")
 _LOGIN_REACH = 120
 _STATEMENT = re.compile(r"\b(?:user|role|to)\s+\S+\s+\Z")
 
