@@ -68,7 +68,7 @@ class Definition:
         self._dropped(choice.key, "tool", choice.unknown)
         model, limits = self._model(), self._limits()
         tools = self._restrictions.tools(choice.tools)
-        skills = self._restrictions.skills(self._skills(path))
+        skills = [] if choice.bars("skill") else self._restrictions.skills(self._skills(path))
         servers = self._restrictions.servers(self._servers(choice))
         with self._faults_at("name"):
             self.agent = Subagent(

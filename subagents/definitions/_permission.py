@@ -53,17 +53,22 @@ class Permission:
         matching = [r for r in self._rules if r.covers(tool) and fnmatchcase(name, r.resource)]
         return matching[-1].effect if matching else Effect.ALLOW
 
+    def restricted(self) -> list[str]:
+        return list(dict.fromkeys(rule.action for rule in self._rules if rule.effect))
+
     def unenforceable(self) -> list[str]:
-        actions = [r.action for r in self._rules if r.effect and key_of(r.action) in _NOT_TOOLS]
-        return list(dict.fromkeys(actions))
+        return [action for action in self.restricted() if key_of(action) in _NOT_TOOLS]
 
     def _effects_on(self, tool: str) -> set[Effect]:
+        rules = [rule for rule in self._rules if rule.covers(tool)]
+        if any(key_of(rule.action) == key_of(tool) for rule in rules):
+            # `edit: allow` does not undo `write: deny`.
+            rules = [r for r in rules if r.effect or fnmatchcase(key_of(tool), key_of(r.action))]
         effects = {Effect.ALLOW}
-        for rule in self._rules:
-            if rule.covers(tool):
-                if rule.resource in ("*", "**"):
-                    effects.clear()
-                effects.add(rule.effect)
+        for rule in rules:
+            if rule.resource in ("*", "**"):
+                effects.clear()
+            effects.add(rule.effect)
         return effects
 
 
@@ -95,6 +100,10 @@ def _rules_in(given: Any) -> Iterator[tuple[str, str, str]]:
             yield rule["action"], rule.get("resource", "*"), rule["effect"]
     else:
         for action, effects in given.items():
-            by_resource = effects if isinstance(effects, dict) else {"*": effects}
+            if action == "tools":
+                yield from _rules_in(effects)
+                continue
+            action, _, condition = action.removesuffix(")").partition("(")  # as in Bash(rm *)
+            by_resource = effects if isinstance(effects, dict) else {condition or "*": effects}
             for resource, effect in by_resource.items():
                 yield action, resource, effect

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 
 from ..runtime._kit import Kit
 from ..runtime._permissions import Rule
@@ -18,6 +19,8 @@ Note = Callable[[str, str], None]
 
 # These let Claude Code do as much as here, or more.
 _OPEN_MODES = ("", "default", "manual", "acceptedits", "auto", "bypasspermissions")
+_CAREFUL_MODES = ("plan", "readonly", "ask")
+_KINDS_OF_AGENT = ("", "primary", "subagent", "all", "agent")
 _CAN_REFUSE_A_CALL = re.compile(r"(?i)pre_?tool_?use|permission_?request")
 _ALL_NEED_APPROVAL = "so each of its tools needs approval."
 
@@ -26,6 +29,10 @@ def check_switched_on(fields: Mapping[str, Value]) -> None:
     for key, says_so in (("disable", is_on), ("disabled", is_on), ("enabled", is_off)):
         if says_so(fields.get(key)):
             raise SwitchedOff("It is switched off.", fields[key].line)
+
+
+def _may_be_on(value: Value | None) -> bool:
+    return value is not None and bool(value.word()) and not is_off(value)
 
 
 class Restrictions:
@@ -42,6 +49,7 @@ class Restrictions:
 
     def tools(self, tools: Sequence[AnyTool]) -> list[AnyTool]:
         allowed = self._allowed([tool.name for tool in tools])
+        self._check_for_slips([key_of(tool.name) for tool in tools])
         if allowed and (actions := self._permission.unenforceable()):
             self._note(self._key, f"Not enforced, since only a tool could: {', '.join(actions)}.")
         return [tool for tool in tools if tool.name in allowed]
@@ -77,6 +85,13 @@ class Restrictions:
             offered = {tool.name for tool in kit.own_tools()}
             rules |= {name: rule for name, rule in rules_on_starting(agents) if name in offered}
         return rules
+
+    def _check_for_slips(self, tools: list[str]) -> None:
+        for action in map(key_of, self._permission.restricted()):
+            close = get_close_matches(action, tools, 1, 0.8)
+            if close and action not in tools and "*" not in action:
+                line = self._fields[self._key].line
+                raise Fault(f"{action} looks like a slip for {close[0]}.", line)
 
     def _asked_about(self, tool: str, names: Iterable[str]) -> list[str]:
         return [name for name in names if self._permission.on_using(tool, name) is Effect.ASK]
@@ -116,7 +131,12 @@ class Restrictions:
         mode = self._fields.get("permissionmode")
         if mode and key_of(mode.word()) not in _OPEN_MODES:
             causes["permissionmode"] = f"The mode {mode.word()} cannot be enforced"
-        if is_on(self._fields.get("readonly")):
+        mode = None if "members" in self._fields else self._fields.get("mode")
+        if mode and key_of(mode.word()) in _CAREFUL_MODES:
+            causes["mode"] = f"The mode {mode.word()} cannot be enforced"
+        elif mode and key_of(mode.word()) not in _KINDS_OF_AGENT:
+            self._note("mode", f"The mode {mode.word()} was ignored.")
+        if _may_be_on(self._fields.get("readonly")):
             causes["readonly"] = "There is no telling which tools only read"
         if hooks := self._fields.get("hooks"):
             if _CAN_REFUSE_A_CALL.search(hooks.prose()):
@@ -130,7 +150,7 @@ class Restrictions:
     def _started_by_a_person(self) -> bool:
         mode = self._fields.get("mode")
         says_so = {
-            "disablemodelinvocation": is_on(self._fields.get("disablemodelinvocation")),
+            "disablemodelinvocation": _may_be_on(self._fields.get("disablemodelinvocation")),
             "infer": is_off(self._fields.get("infer")),
             "mode": mode is not None and mode.word().lower() == "primary",
         }

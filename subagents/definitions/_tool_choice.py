@@ -48,6 +48,8 @@ def choose_tools(
     if given:
         value = fields[choice.key]
         names, off = switched_tools(value) or (value.names(), [])
+        if off[:1] == ["*"] and names != ["*"]:  # "None, except these."
+            off = off[1:]
         if any(_NEGATION.search(name) for name in names if "(" not in name):
             raise Fault("To leave a tool out, name it in disallowed_tools.", value.line)
 

@@ -35,7 +35,7 @@ _GOES_BACK = re.compile(
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(
-    r"\s+(?:hundred|thousand|[mb]illion|trillion|dozen|factorial)\b"
+    r"\s+(?:hundred|thousand|[mb]illion|trillion|dozen|factorial)\b|!(?=\?)"
     r"|!?\s*[-+*/^×÷−]\s*\S*[\d½¼¾⅓]\S*",
     re.IGNORECASE,
 )

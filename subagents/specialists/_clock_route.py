@@ -21,10 +21,11 @@ _CONVERSION = re.compile(
 _BETWEEN = re.compile(
     r"(?:(.{1,100}?)(?:\s+time)?\s+(?:in|to)\s+)(.{1,100}?)(?:\s+time)?", re.IGNORECASE
 )
+_TIME_OR_DATE = r"(?:time|date)(?:\s+and\s+(?:the\s+)?(?:time|date))?"
 _ASKED = re.compile(
     r"\bwhat\s+(?:time|day|date)\s+(?:is\s+(?:it|today)|it\s+is)\b"
-    r"|\b(?:what(?:['’]?s|\s+is)|tell\s+me)\s+the\s+(?:time|date)\b(?!\s+(?:of|complexity)\b)"
-    r"|\b(?:current|local|today['’]?s)\s+(?:time|date)\b"
+    rf"|\b(?:what(?:['’]?s|\s+is)|tell\s+me)\s+the\s+{_TIME_OR_DATE}\b(?!\s+(?:of|complexity)\b)"
+    rf"|\b(?:current|local|today['’]?s)\s+{_TIME_OR_DATE}\b"
     r"|\btime(?=\s+in\b)|^\s*(?:time|date)\W*$",
     re.IGNORECASE,
 )
@@ -34,6 +35,7 @@ _WHERE = re.compile(
 )
 _WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),\s*$", re.IGNORECASE)
 _NEXT = re.compile(r"\s*((?:,|\band\b|&)\s*(?:and\s+)?(?:in\s+)?)", re.IGNORECASE)
+_PAST_THE_PLACE = re.compile(r"\s+(?:when|if|at(?! the moment)|on|tomorrow|yesterday|next|last)\b")
 _FILLER = re.compile(r"(?:\s+(?:right|now|today|please|at the moment))+\s*$", re.IGNORECASE)
 
 
@@ -42,7 +44,8 @@ def _places(message: str, asked: re.Match[str]) -> list[str]:
     if not where:
         before = _WHERE_FIRST.search(message, 0, asked.start())
         return [before[1] if before and zone_of(before[1]) else ""]
-    first, *others = (_FILLER.sub("", part).strip() for part in _NEXT.split(where[1]))
+    named_here = _PAST_THE_PLACE.split(where[1])[0]
+    first, *others = (_FILLER.sub("", part).strip() for part in _NEXT.split(named_here))
     places = [first]
     for separator, other in zip(others[::2], others[1::2], strict=True):
         named = re.fullmatch(r"(?!What\b)(?:[A-Z][a-z]+ ?){1,3}", other)

@@ -32,7 +32,11 @@ _ASKED = re.compile(
     rf"(?:(?:my|the|unread|new|latest|recent|last|\d+)\s+)*{_MAIL}\b(?!\s+address)|^\W*(?:my\s+)?{_MAIL}\W*$",
     re.IGNORECASE,
 )
-_FILTER = re.compile(r"\s+(?:(from)|for|about)\s+(\S.*)", re.IGNORECASE)
+_PAST_THE_FILTER = r"and|then|today|yesterday|this|last|since|before|after|that|with|about|from|on"
+_FILTER = re.compile(
+    rf"\s+(?:(from)|for|about)\s+(\S+(?:\s+(?!(?:{_PAST_THE_FILTER})\b)\S+)*)", re.IGNORECASE
+)
+_TASK = re.compile(r"List my (?:last (\d+) )?emails?: (.*)")
 _DAYS = {
     "today": "newer_than:1d",
     "yesterday": "newer_than:2d",
@@ -127,13 +131,17 @@ def _find_requests(message: str) -> list[Found]:
             terms.append(_DAYS.get(words.lower(), f"from:({words})" if narrowed[1] else words))
             end = narrowed.end()
         query = " ".join(terms).strip() or "in:inbox"
-        found.append(Found(asked.start(), end, f"List my email: {query}"))
+        count = re.search(r"\d+", asked[0])
+        wanted = f"last {count[0]} emails" if count else "email"
+        found.append(Found(asked.start(), end, f"List my {wanted}: {query}"))
     return found
 
 
 def _call(task: str) -> Invocation:
-    asked = None if task.startswith("List my email: ") else _find_requests(task)
-    return list_email, {"query": (asked[0].task if asked else task).removeprefix("List my email: ")}
+    asked = None if _TASK.match(task) else _find_requests(task)
+    if not (parts := _TASK.match(asked[0].task if asked else task)):
+        return list_email, {"query": task}
+    return list_email, {"query": parts[2], **({"limit": int(parts[1])} if parts[1] else {})}
 
 
 route = Route(

@@ -18,7 +18,9 @@ _LEAVING = re.compile(r"\b(?:stop|quit|enough|exit|back|done)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?")
 _REASON = re.compile(r"\b(?:because|since|as)\b|[(;]", re.IGNORECASE)
 _ANOTHER_QUESTION = re.compile(
-    r"\b(?:what|how|who|when|where|calculate|weather|search)|\d\s*[-+*/^×÷x%]\s*\d", re.IGNORECASE
+    r"\b(?:what|how|who|when|where|calculate|weather|search|check|show|e?mail)"
+    r"|\d\s*[-+*/^×÷x%:]\s*\d|\d\s*[ap]m\b",
+    re.IGNORECASE,
 )
 
 

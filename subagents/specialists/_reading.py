@@ -18,6 +18,10 @@ _COURTESIES = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _JOINS = re.compile(r"(?i)[,&]|\b(?:and|then|also)\b")
+_LEADS_IN = re.compile(
+    r"(?i)\s*(?:in|if|when|at|on|by|for|after|before|since|given|assuming|suppos\w+|using|as)\b"
+    r"|\s*(?:\d|tomorrow|yesterday|next|last)"
+)
 _HAS_MEANING = re.compile(r"""[^\s\0,.:&=?!"'“”‘’]""")
 _TAKEN = "\0"
 
@@ -64,7 +68,7 @@ def _requests_in(message: str, routes: Sequence[Route]) -> list[Request]:
     kept: list[Request] = []
     for found, route in candidates:
         last, last_route = kept[-1] if kept else (Found(0, 0, ""), None)
-        if found.start >= last.end or (found.start == last.start and route is last_route):
+        if found.start >= last.end or (found[:2] == last[:2] and route is last_route):
             kept.append((found, route))
     return kept
 
@@ -87,7 +91,8 @@ def _clauses_in(message: str, unread: str) -> Iterator[tuple[int, int]]:
     for boundary in END.finditer(message):
         end = boundary.start()
         is_a_bare_sum = any(map(str.isdigit, boundary[0]))  # as in "the mean of 1+1 and 2+2"
-        if unread[end] != _TAKEN and not is_a_bare_sum:
+        leads_in = message[end] == "," and _LEADS_IN.match(unread, start)  # as "In 10 days," does
+        if unread[end] != _TAKEN and not is_a_bare_sum and not leads_in:
             yield start, end
             start = end + (len("and") if message[end].isalpha() else 1)
     yield start, len(message)

@@ -34,7 +34,7 @@ _ASKED = re.compile(
 )
 # The answer covers now, today and tomorrow.
 _COVERED = (
-    r"right\s+now|now|currently|today(?:['’]s)?|tonight|please|outside|like|here|at\s+the\s+moment"
+    r"right\s+now|now|currently|today(?:['’]s)?|tonight|please|outside|like|here|near\s+me|at\s+the\s+moment"
     r"|tomorrow(?:['’]s|\s+(?:morning|afternoon|evening|night))?|later"
     r"|in\s+(?:celsius|fahrenheit|degrees)|at\s+(?:\d\d?(?::\d\d)?\s*(?:[ap]m)?|noon)"
     r"|(?:this|(?:in\s+)?the)\s+(?:morning|afternoon|evening)"
@@ -43,7 +43,8 @@ _WHEN = re.compile(rf"\b(?:{_COVERED})\b", re.IGNORECASE)
 # A place's name ends here. The service would find some place for any words.
 _PAST_THE_PLACE = re.compile(
     r"(?:^|,?\s+)(?:(?:on|over|at)\s+)?(?:the\s+)?(?:last|next|this|that|yesterday|week(?:end)?"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|christmas|summer|winter|autumn"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|christmas"
+    r"|(?-i:summer|winter|autumn|days?|weeks?|hours?|ago|from|after|before|me|home|work|school)"
     r"|january|february|april|june|july|august|september|october|november|december"
     r"|in|for|at|during|than|compared|vs|versus|or|when|if|is|was|will|should|do|to|with|there"
     r"|usually|normally|my|our|your|an?|i)\b|(?<=\w)\s+(?:on\s+)?\d{1,4}(?:st|nd|rd|th)?\b",
@@ -129,8 +130,7 @@ def _places(message: str, asked: re.Match[str], end: int) -> list[str]:
     text = where[1].strip(" ,")
     if not zone_of(text):
         text = _PAST_THE_PLACE.split(text)[0]
-    is_about_a_thing = asked[0].lower() == "temperature" and not where[0].lower().startswith("in")
-    if is_about_a_thing and not zone_of(text):  # "the temperature for roasting"
+    if asked[0].lower() in ("temperature", "forecast") and _may_be_a_thing(text, where[0]):
         return [""]
     for group in [text] if zone_of(text) else re.split(r",?\s+(?:and|&)\s+(?:in\s+)?", text):
         for index, part in enumerate(part.strip() for part in group.split(",")):
@@ -140,6 +140,12 @@ def _places(message: str, asked: re.Match[str], end: int) -> list[str]:
             else:
                 places.append(part)
     return places
+
+
+def _may_be_a_thing(name: str, phrase: str) -> bool:
+    """As in "the temperature in the oven", and "the forecast for bitcoin"."""
+    follows_in = re.match(r"(?i)in\s+(?!the\b)", phrase)
+    return not (zone_of(name) or follows_in or name[:1].isupper())
 
 
 def _is_city(name: str) -> bool:
@@ -174,6 +180,7 @@ route = Route(
     example="Is it going to rain in London?",
     find_tasks=_find_questions,
     call=_call,
-    extras=rf"{_COVERED}|current|check|forecast|report|at|near|(?:do|will) i|(?:will|going to) be",
+    extras=rf"{_COVERED}|current|check|forecast|report|at|near|(?:do|will) i"
+    r"|(?:will|going to|supposed to) be",
     follow_up=(WHICH_PLACE, _as_answer),
 )

@@ -34,7 +34,7 @@ def as_function(target: AnyFunction) -> AnyFunction:
     async def call_async(**arguments: Any) -> Any:
         return await call(**arguments)
 
-    function: Any = call_async if inspect.iscoroutinefunction(_innermost(target)) else call
+    function: Any = call_async if _is_async(target) else call
     function.__name__ = function.__qualname__ = _name_of(target)
     function.__doc__ = _doc_of(target)
     function.__module__ = getattr(_innermost(target), "__module__", __name__)
@@ -70,7 +70,15 @@ def _is_plain(target: AnyFunction) -> bool:
 def _partial_in(target: AnyFunction) -> "partial[Any] | None":
     """`inspect` would look past one that `update_wrapper` has named, and show what it binds."""
     inner = inspect.unwrap(target, stop=lambda wrapper: isinstance(wrapper, partial))
-    return inner if isinstance(inner, partial) else None
+    candidates = (inner, getattr(inner, "__call__", None))  # noqa: B004, for a partialmethod
+    return next((found for found in candidates if isinstance(found, partial)), None)
+
+
+def _is_async(target: AnyFunction) -> bool:
+    """By the outermost code, since a wrapper that blocks may hide an async function."""
+    if isinstance(target, partial):
+        return _is_async(target.func)
+    return inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__)
 
 
 def _bound_by(applied: "partial[Any]", parameters: list[Parameter]) -> set[str]:
@@ -97,7 +105,8 @@ def _name_of(target: AnyFunction) -> str:
 def _doc_of(target: AnyFunction) -> str | None:
     if isinstance(target, partial):
         return vars(target).get("__doc__") or _doc_of(target.func)
-    return target.__doc__ or _innermost(target).__doc__
+    is_generated = (target.__doc__ or "").startswith(f"{type(target).__name__}(")  # by @dataclass
+    return (None if is_generated else target.__doc__) or _innermost(target).__doc__
 
 
 def _by_name(parameter: Parameter) -> Parameter:

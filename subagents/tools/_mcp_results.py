@@ -22,6 +22,8 @@ def result_of(reply: Any) -> ContentToolResult:
     files = [part for part in parts if not isinstance(part, str)]
     if reply.structured_content is not None and not _says_the_same(reply):
         texts.append(as_text(reply.structured_content))
+    if reply.is_error and files:
+        texts.append(f"[{len(files)} of its files are left out, since an error holds only text]")
     text = "\n".join(texts)
     if reply.is_error:
         raise Refusal(text or "The tool failed, and its server gave no reason.")
@@ -65,6 +67,7 @@ def _parts_of(block: Any) -> list[str | Content]:
 
 def _from_base64(encoded: str, media_type: str | None, name: str) -> str | Content:
     kind: Any = (media_type or "no stated type").partition(";")[0].strip().lower()
+    kind = kind.replace("image/jpg", "image/jpeg")
     if kind in get_args(ImageContentTypes):
         return ContentImageInline(data=encoded, image_content_type=kind)
     try:

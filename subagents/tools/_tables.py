@@ -54,9 +54,11 @@ def _with_count(kept: list[Any], total: int, unit: str) -> list[Any]:
 def _told_apart(names: list[str]) -> list[str]:
     """pandas lets a name repeat, and a JSON object does not."""
     seen: Counter[str] = Counter()
-    unique = []
+    taken, unique = set(names), []
     for name in names:
         seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
 
@@ -86,6 +88,8 @@ def _column_name(label: Any, levels: list[Any]) -> str:
 
 
 def _pandas_cells(column: Any) -> list[Any]:
+    if hasattr(column, "sparse"):
+        column = column.sparse.to_dense()
     if column.dtype.kind == "M" and _holds_only_days(column):
         cells = list(column.dt.date)
     elif column.dtype.kind == "f" and column.dtype.itemsize < 8:

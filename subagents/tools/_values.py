@@ -22,7 +22,7 @@ def as_text(value: object) -> str:
         return printed(value)
     try:
         data = _as_data(value, ())
-    except Exception:  # It holds itself, or its own code raised.
+    except Exception:  # Its own code raised.
         return printed(value)
     if isinstance(data, str):
         return well_formed(data)
@@ -46,11 +46,16 @@ def _as_data(value: Any, holders: tuple[int, ...]) -> object:
     if value is None or isinstance(value, str | int | float):
         return value
     if id(value) in holders:
-        raise ValueError("JSON cannot show a value that holds itself.")
+        return "[… left out, since it holds itself]"
     if len(holders) == MAX_DEPTH:
         return f"[… left out, since it is over {MAX_DEPTH} levels deep]"
     inside = (*holders, id(value))
-    opened = _opened(value)
+    try:
+        opened = _opened(value)
+    except Exception:  # One odd value must not cost the others their digits.
+        return printed(value)
+    if isinstance(opened, set | frozenset):
+        return sorted((_as_data(item, inside) for item in opened), key=json_text)
     if isinstance(opened, Mapping):
         return _as_object(opened, inside)
     if isinstance(opened, list | tuple | deque | ValuesView):
@@ -80,7 +85,7 @@ def _opened(value: Any) -> object:
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, BaseModel):
-        return value.model_dump()
+        return value.model_dump(exclude=_hidden_in(value) or None)
     if hasattr(value, "to_pandas"):
         return value.to_pandas()
     if hasattr(value, "to_json"):
@@ -92,3 +97,18 @@ def _opened(value: Any) -> object:
         names = [field.name for field in dataclasses.fields(value)]
         return {name: getattr(value, name) for name in names if not name.startswith("_")}
     return value._asdict() if hasattr(value, "_asdict") else value
+
+
+def _hidden_in(value: object) -> dict[Any, Any]:
+    """The fields that a model keeps out of its `repr`, as `model_dump` takes them."""
+    if isinstance(value, BaseModel):
+        inner = {
+            name: _hidden_in(getattr(value, name, None)) if field.repr else True
+            for name, field in type(value).model_fields.items()
+        }
+    elif isinstance(value, dict | list | tuple):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        inner = {key: _hidden_in(item) for key, item in items}
+    else:
+        return {}
+    return {key: hidden for key, hidden in inner.items() if hidden}

@@ -56,6 +56,12 @@ RULE = "\n  - action: {}\n    resource: '{}'\n    effect: {}"
         (" permission:\n   bash: deny", "read write", ""),
         ("permission:\n  edit: deny", "bash read", ""),
         ("tools:\n  edit: false", "bash read", ""),
+        ("tools:\n  '*': false\n  read: true", "read", ""),
+        ("permission: {write: deny, edit: allow}", "bash read", ""),
+        ("permission:\n  tools:\n    bash: deny", "read write", ""),
+        ("permission:\n  Bash(rm *): deny", "read write", "bash was dropped"),
+        ("mode: read-only", "bash? read? write?", "The mode read-only cannot"),
+        ("mode: fast", "bash read write", "was ignored"),
         ("permission: ask", "bash? read? write?", ""),
         ("permission:\n  '*': deny\n  read: allow", "read", ""),
         ("permission:\n  read: allow\n  '*': deny", "", ""),
@@ -116,7 +122,13 @@ def test_a_delegation_can_need_approval(agent, client, model):
 
 
 @pytest.mark.parametrize(
-    "line", ["disable-model-invocation: true", "infer: false", "mode: primary"]
+    "line",
+    [
+        "disable-model-invocation: true",
+        "disable-model-invocation: maybe",
+        "infer: false",
+        "mode: primary",
+    ],
 )
 def test_an_agent_that_only_a_person_may_start(agent, client, model, line):
     loaded, problems = agent(line)
@@ -193,3 +205,18 @@ def test_what_is_passed_over_is_kept_apart_from_problems(load):
     assert ([agent.name for agent in found.subagents], found.problems) == (["a", "b", "c"], [])
     assert found._passed_over.keys == {"color": ["a.md", "b.md"], "temperature": ["b.md"]}
     assert found._passed_over.files == ["README.md"]
+
+
+def test_a_slip_in_a_tools_name_does_not_leave_the_tool_open(agent):
+    loaded, problems = agent("permission: {bsh: deny}")
+    assert loaded is None
+    assert "bsh looks like a slip for bash" in problems
+
+
+@pytest.mark.parametrize(
+    ("lines", "count"), [("", 1), ("disallowedTools: Skill", 0), ("tools: {skill: false}", 0)]
+)
+def test_skills_can_be_barred_as_a_tool_is(agent, tmp_path, lines, count):
+    (tmp_path / "skills/s").mkdir(parents=True)
+    (tmp_path / "skills/s/SKILL.md").write_text("---\nname: s\ndescription: Helps.\n---\nDo.")
+    assert len(agent(f"skills: s\n{lines}")[0].skills) == count

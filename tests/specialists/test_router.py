@@ -62,7 +62,10 @@ def test_each_request_in_a_message_goes_to_its_specialist(message, tasks):
         ("What is 80 + 15 percent?", "what the percentage is of"),
         ("What is 1 000 + 5?", "not a sum"),
         *((text, "sum") for text in ("5k * 2 + 1", "2 * 3 million", "square root of 16 + 9")),
-        *((text, "sum") for text in ("5! + 2 * 3", "1½ + 2 * 2", "calculate 2x + 3 - 1")),
+        *(
+            (text, "sum")
+            for text in ("What is 2 * 3!?", "5! + 2 * 3", "1½ + 2 * 2", "calculate 2x + 3 - 1")
+        ),
     ],
 )
 def test_a_refusal_reaches_the_user_and_the_record(message, cause):
@@ -142,6 +145,13 @@ WEATHER = "What is the weather in {}?".format
         ("weather in London and time in Tokyo", [WEATHER("London"), "What time is it in Tokyo?"]),
         ("What's the time and weather in Tokyo?", ["What time is it in Tokyo?", WEATHER("Tokyo")]),
         ("weather at 5pm in Paris tomorrow morning in celsius, thanks", [WEATHER("Paris")]),
+        ("What is the current date and time?", ["What time is it?"]),
+        ("What's the time and date in Tokyo?", ["What time is it in Tokyo?"]),
+        ("What's the date tomorrow?", ["What's the date tomorrow"]),
+        ("what's the weather supposed to be like in Dallas today", [WEATHER("Dallas")]),
+        ("What's the weather in Winter Park?", [WEATHER("Winter Park")]),
+        ("What's the weather near me?", ["What is the weather?"]),
+        ("Check my last 3 emails", ["List my last 3 emails: in:inbox"]),
         ("Do I have new mail?", ["List my email: is:unread"]),
         ("Search for salt and pepper", ["Search for salt and pepper"]),
         ("What day is 2027-03-05?", ["What day is 2027-03-05"]),
@@ -176,6 +186,16 @@ def test_it_understands_words_and_several_requests_at_once(services, message, ta
         ("What is the temperature for roasting potatoes?", "roasting potatoes"),
         ("Don't search for that", "Don't"),
         ("Check my email and delete the spam", "delete the spam"),
+        ("Will it rain in Paris the day after tomorrow?", "day after"),
+        ("What's the weather in Paris two weeks ago?", "weeks ago"),
+        ("What is the weather at work?", "work"),
+        ("what is the forecast for bitcoin", "bitcoin"),
+        ("What's the temperature in the oven?", "oven"),
+        ("Any emails from Bob today?", "today"),
+        ("Check my email from Bob and delete it", "delete it"),
+        ("In 10 days, what is the date?", "10 days"),
+        ("If it's 3pm in London, what time is it in Tokyo?", "3pm"),
+        ("what time is it in Tokyo when it is 3pm in London", "when it is 3pm"),
         ("Quiz me on history", "on history"),
     ],
 )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import datetime
-from functools import cache, partial, update_wrapper, wraps
+from dataclasses import dataclass
+from functools import cache, partial, partialmethod, update_wrapper, wraps
 
 import pytest
 from chatlas import Tool
@@ -46,6 +48,20 @@ class Desk:
         return lookup("ours", day)
 
 
+@dataclass
+class Bound:
+    def find(self, day: datetime.date, tenant: str) -> str:
+        """Looks up."""
+        return lookup(tenant, day)
+
+    __call__ = partialmethod(find, tenant="ours")
+
+
+@wraps(open_lookup)
+def blocking(*arguments, **keywords):
+    return asyncio.run(open_lookup(*arguments, **keywords))
+
+
 def named(applied):
     return update_wrapper(applied, applied.func)
 
@@ -63,6 +79,8 @@ CALLABLES = {
     "of an isolated one": partial(isolated(lookup), tenant="ours"),
     "method": Desk().find,
     "object": Desk(),
+    "partialmethod": Bound(),
+    "blocking round an async one": partial(blocking, tenant="ours"),
 }
 
 

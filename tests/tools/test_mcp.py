@@ -211,6 +211,10 @@ RESULTS = [
     ),
     ({"content": [], "structuredContent": {"n": 1}}, '{"n":1}'),
     ({"content": [WORDS], "structuredContent": {"id": 7}}, 'Found one.\n{"id":7}'),
+    (
+        {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/jpg"}], "isError": True},
+        "1 of its files are left out",
+    ),
     ({"content": [], "isError": True}, "The tool failed, and its server gave no reason."),
     ({"content": [WORDS, WORDS], "isError": True}, "Found one.\nFound one."),
     ({"content": [resource("application/pdf", blob=encoded(PDF))]}, "Its files follow."),

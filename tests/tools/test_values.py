@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from chatlas import ChatOpenAICompletions, ContentToolResult
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from subagents import CodeAgent, LeadAgent
 from subagents.tools import _tables
@@ -35,6 +35,18 @@ class Report:
 
 class Count(BaseModel):
     n: int
+    private: str = Field("123-45-6789", repr=False)
+
+
+class Counts(BaseModel):
+    each: dict[str, list[Count]]
+
+
+class Odd:
+    def to_json(self, path): ...
+
+    def __str__(self):
+        return "odd"
 
 
 CASES = [
@@ -71,6 +83,10 @@ CASES = [
     ([np.int64(3), np.float32(0.1), np.bool_(True)], [3, 0.1, True]),
     ({("a", 1): decimal.Decimal("1.10"), 2: (3,)}, {'["a", 1]': "1.10", "2": [3]}),
     ({1: "a", "1": "b"}, [["1", "a"], ["1", "b"]]),
+    (Counts(each={"a": [Count(n=1)]}), {"each": {"a": [{"n": 1}]}}),
+    (pd.DataFrame([[1, 2, 3]], columns=["a", "a (2)", "a"]), [{"a": 1, "a (2)": 2, "a (3)": 3}]),
+    (pd.DataFrame({"s": pd.arrays.SparseArray([1.123456789])}), [{"s": 1.123456789}]),
+    ([Odd(), np.arange(1_500), {2, 1}], ["odd", list(range(1_500)), [1, 2]]),
     (Point(Count(n=1), 2**70), {"x": {"n": 1}, "y": 2**70}),
 ]
 

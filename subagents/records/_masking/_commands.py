@@ -12,12 +12,14 @@ _LONG_OPTION = pattern(r"--([\w-]{1,40}+)(?:=|\ +(?!-))")
 _ENDS_A_VALUE = pattern(r"""\ *(?:[\r\n\\`"&|>]|\Z)|\ +-""")
 _USER_OPTION = pattern(rf"""(?:-u|--(?:proxy-)?user|--auth|-a)[\ =]?({QUOTE})?[^\s:"']{{0,100}}:""")
 _TAKES_A_USER = pattern(r"\b(?:curl|https?)\b|^\s+$")
+_NEXT_COMMAND = re.compile(r"&&|\|\|| \| |; ")
+_PORTS = re.compile(r"[\d.]+(?::\d+)+(?:/\w+)?")  # as Docker's -p takes them
 # These letters mean a password only to some programs. MySQL wants no space after its own.
 _SHORT_OPTIONS = [
-    (pattern(option), pattern(rf"\b(?:{programs})\b"))
+    (pattern(option), pattern(rf"(?:(?<![\w./-])|(?<=bin/)|(?<=\./))(?:{programs})(?:\.exe)?\ "))
     for option, programs in (
         (r"(?-i:-p)(?=\S)", r"mysql\w*|mariadb[\w-]*|7z[az]?"),
-        (r"(?-i:-p)\ ?", r"sshpass(?=\ $)|login|mongo\w*"),
+        (r"(?-i:-p)\ ?", r"sshpass(?=\ $)|login|mongo(?!db?\ )\w*"),
         (r"(?-i:-P)\ ?", r"sqlcmd|bcp|mosquitto_\w+|(?:un)?zip|ipmitool"),
         (r"-a\ ", r"redis-cli|valkey-cli"),
         (r"(?-i:-w)\ ", r"ldap\w+"),
@@ -46,11 +48,14 @@ def _option_value(text: str, position: int) -> Value | None:
         return value if value and _suits(value, named) else None
     for option, programs in _SHORT_OPTIONS:
         found = option.match(text, position)
-        if found and programs.search(line_before(text, position)):
+        if found and programs.search(_NEXT_COMMAND.split(line_before(text, position))[-1]):
             value = value_at(text, found.end())
-            is_given = value and not value.text.startswith("-") and not is_stand_in(value.text)
-            return value if is_given else None
+            return value if value and _is_given(value.text) else None
     return None
+
+
+def _is_given(text: str) -> bool:
+    return not (text.startswith("-") or is_stand_in(text) or _PORTS.fullmatch(text))
 
 
 def _suits(value: Value, option: re.Match[str]) -> bool:

@@ -22,10 +22,10 @@ _KEY_HEADERS = [
 ]
 _COOKIE_LISTS = [
     re.compile(rf"""{lead_in}(?P<all>[\w.-]{{1,60}}=[^\n"'\\]++)""")
-    for lead_in in (f"cookie(?:{_IS}| {QUOTE}?)", f" -b {QUOTE}")
+    for lead_in in (f"cookie(?!,)(?:{_IS}| {QUOTE}?)", f" -b {QUOTE}")
 ]
 
-_COOKIE = pattern(r"([\w.-]{1,60})=([^;\s]+)")
+_COOKIE = pattern(r"(?:;\ ?)?([\w.-]{1,60})(?:=([^;,()\s]*))?")
 _SESSION = pattern(r"sess|sid|auth|token|jwt|login|remember|csrf|xsrf")
 
 
@@ -59,7 +59,8 @@ def _is_secret(token: str) -> bool:
 
 
 def _in_cookies(text: str, start: int, end: int) -> Iterator[Span]:
-    for cookie in _COOKIE.finditer(text, start, end):
-        name, value = cookie.groups()
+    while cookie := _COOKIE.match(text, start, end):
+        name, value = cookie.groups("")
+        start = cookie.end()
         if is_long_and_random(value) or (_SESSION.search(name) and not is_stand_in(value)):
             yield cookie.span(2)

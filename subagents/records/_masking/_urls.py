@@ -9,10 +9,11 @@ from ._syntax import Span, pattern
 
 _MAX_URL_CHARS = 8_000
 
-# A port or a drive, followed by a path, is not a password.
+# A port or a drive, followed by a path or by the next field, is not a password.
 _URL_PASSWORD = pattern(
-    r"""://[^\s:/@"'<>\[]{0,200}+:(?!\d{0,5}/)([^\s"<>]{1,500})@(?=[\w\[{$%])"""
+    r"""://[^\s:/@"'<>\[,;|]{0,200}+:(?!\d{0,5}/|\d{1,5}[,;|'])([^\s"<>]{1,500})@(?=[\w\[{$%])"""
 )
+_LEAVES_THE_STRING = re.compile(r"\A['`]|'[,:+)]|[,:+(]'")
 _URL_USER = pattern(r"://([\w.~%-]{16,500}+)(?::[\w-]{0,20})?@")
 _URL_REST = pattern(r"""://[^\s"'<>\\]++""")
 _REQUEST_LINE = re.compile(r"(?:GET|POST|PUT|PATCH|DELETE|HEAD) (/[^\s\"'<>\\]++)")
@@ -40,11 +41,17 @@ def in_urls(text: str) -> Iterator[Span]:
 
 def _before_host(text: str, position: int) -> Iterator[Span]:
     password = _URL_PASSWORD.match(text, position)
-    if password and not is_stand_in(password[1]) and password[1].lower() not in ("pass", "pwd"):
+    if password and _is_a_password(password[1]):
         yield password.span(1)
     user = _URL_USER.match(text, position)
     if user and is_long_and_random(user[1]):
         yield user.span(1)
+
+
+def _is_a_password(text: str) -> bool:
+    return not (
+        is_stand_in(text) or text.lower() in ("pass", "pwd") or _LEAVES_THE_STRING.search(text)
+    )
 
 
 def _in_path(text: str, start: int, end: int) -> Iterator[Span]:
