@@ -32,7 +32,7 @@ from ._terminal import echo, opened, store_option
 
 Finding = tuple[Literal["ok", "warning", "failed"], str]
 
-TRIAL = "Have the calculator work out 4817 * 2963."
+TRIAL = "Calculate 4817 * 2963."
 TRIAL_LIMITS = Limits(max_requests=8, max_tokens=50_000, timeout=120)
 
 

@@ -22,7 +22,7 @@ def as_text(value: object) -> str:
         return printed(value)
     try:
         data = _as_data(value, ())
-    except Exception:  # Its own code raised.
+    except Exception:  # It holds itself, or its own code raised.
         return printed(value)
     if isinstance(data, str):
         return well_formed(data)
@@ -46,7 +46,7 @@ def _as_data(value: Any, holders: tuple[int, ...]) -> object:
     if value is None or isinstance(value, str | int | float):
         return value
     if id(value) in holders:
-        return "[… left out, since it holds itself]"
+        raise ValueError("JSON cannot show a value that holds itself.")
     if len(holders) == MAX_DEPTH:
         return f"[… left out, since it is over {MAX_DEPTH} levels deep]"
     inside = (*holders, id(value))
@@ -54,8 +54,6 @@ def _as_data(value: Any, holders: tuple[int, ...]) -> object:
         opened = _opened(value)
     except Exception:  # One odd value must not cost the others their digits.
         return printed(value)
-    if isinstance(opened, set | frozenset):
-        return sorted((_as_data(item, inside) for item in opened), key=json_text)
     if isinstance(opened, Mapping):
         return _as_object(opened, inside)
     if isinstance(opened, list | tuple | deque | ValuesView):
@@ -101,6 +99,7 @@ def _opened(value: Any) -> object:
 
 def _hidden_in(value: object) -> dict[Any, Any]:
     """The fields that a model keeps out of its `repr`, as `model_dump` takes them."""
+    inner: dict[Any, Any]
     if isinstance(value, BaseModel):
         inner = {
             name: _hidden_in(getattr(value, name, None)) if field.repr else True

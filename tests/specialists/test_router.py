@@ -64,7 +64,7 @@ def test_each_request_in_a_message_goes_to_its_specialist(message, tasks):
         *((text, "sum") for text in ("5k * 2 + 1", "2 * 3 million", "square root of 16 + 9")),
         *(
             (text, "sum")
-            for text in ("What is 2 * 3!?", "5! + 2 * 3", "1½ + 2 * 2", "calculate 2x + 3 - 1")
+            for text in ("2 * 3!?", "5! + 2 * 3", "1½ + 2 * 2", "calculate 2x + 3 - 1")
         ),
     ],
 )

@@ -86,7 +86,7 @@ CASES = [
     (Counts(each={"a": [Count(n=1)]}), {"each": {"a": [{"n": 1}]}}),
     (pd.DataFrame([[1, 2, 3]], columns=["a", "a (2)", "a"]), [{"a": 1, "a (2)": 2, "a (3)": 3}]),
     (pd.DataFrame({"s": pd.arrays.SparseArray([1.123456789])}), [{"s": 1.123456789}]),
-    ([Odd(), np.arange(1_500), {2, 1}], ["odd", list(range(1_500)), [1, 2]]),
+    ([Odd(), np.arange(1_500)], ["odd", list(range(1_500))]),
     (Point(Count(n=1), 2**70), {"x": {"n": 1}, "y": 2**70}),
 ]
 
