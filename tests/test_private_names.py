@@ -15,9 +15,9 @@ from shinychat.types import ConversationStore
 from subagents.history import _shinychat
 from subagents.history._chat import _quicken_stack_inspection
 from subagents.history._snapshot import first_record
-from subagents.runtime import _chatlas
+from subagents.models import _chatlas
 
-from .support.protocols import PROTOCOLS
+from .support.protocols import PROTOCOLS, WITH_AN_SDK
 
 
 def test_chatlas(client):
@@ -29,7 +29,7 @@ def test_chatlas(client):
     assert _chatlas.tool_result_callbacks(client) == [repr]
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
 def test_chatlas_providers(model, protocol):
     provider = model.client(protocol).provider
     base_url, headers = _chatlas.endpoint_of(provider)
@@ -40,6 +40,21 @@ def test_chatlas_providers(model, protocol):
     if protocol != "google":
         changed = _chatlas.with_endpoint(provider, "http://127.0.0.1/v2/", {"a": "b"})
         assert _chatlas.endpoint_of(changed) == ("http://127.0.0.1/v2/", {"a": "b"})
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_chatlas_builds_a_request_that_we_can_send(model, protocol):
+    provider = model.client(protocol).provider
+    request = {"turns": [UserTurn("Hello")], "tools": {}, "data_model": None, "kwargs": {}}
+    assert "Hello" in str(_chatlas.request_arguments(provider, stream=True, **request))
+    assert _chatlas.sdk_client(provider)
+    assert (_chatlas.api_key_of(provider), _chatlas.has_own_code(provider)) == ("test", False)
+
+
+def test_chatlas_knows_prices_and_how_long_it_caches(model):
+    assert _chatlas.listed_price("OpenAI", "gpt-4.1")["input"] > 0
+    for protocol in ("anthropic", "bedrock"):
+        assert _chatlas.caches_for_an_hour(model.client(protocol, cache="1h").provider)
 
 
 def test_shinychats_functions():

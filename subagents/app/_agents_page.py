@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from htmltools import Tag, TagChild, TagList, tags
 
 from ..definitions._problems import Problem
+from ..models import Model
 from ..records._text import clip
 from ..runtime._code import CodeAgent
 from ..runtime._delegation import Agent
 from ..runtime._kit import Kit
-from ..runtime._model import Model
 from ..teams import Team
 from ..ui._words import count
 from ._agents import Agents

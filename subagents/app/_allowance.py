@@ -31,6 +31,7 @@ class DailyAllowance:
         self._owner = owner
         self._limits = settings
         self.refusing = False
+        self.limits_cost = bool(settings.daily_cost)
         self._stored = Spent()  # as last read
         self._unsent = Spent()
         self._turn = asyncio.Lock()

@@ -10,8 +10,10 @@ from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
 from ..definitions._load import Tools
 from ..history import subagent_chat
+from ..models import as_prices
 from ..runtime._delegation import Agent
 from ..runtime._lead import LeadAgent
+from ..runtime._pricing import warn_of
 from ..specialists import research_team
 from ..specialists._clock import TIME_ZONE
 from ..specialists._places import MAX_PLACE_CHARS
@@ -43,7 +45,7 @@ EXAMPLES = (
 # Not the policy, the scope or the memory: one for all visitors would mix up their data.
 LEAD_OPTIONS = {
     *("limits", "needs_approval", "approver", "skills"),
-    *("subtasks", "subtask_defaults", "remembers"),
+    *("subtasks", "subtask_defaults", "remembers", "prices"),
 }
 
 log = logging.getLogger("subagents")
@@ -69,7 +71,7 @@ def create_app(
         prompt: The lead's system prompt.
         examples: The requests that the greeting offers.
         lead_options: `limits`, `needs_approval`, `approver`, `skills`, `subtasks`,
-            `subtask_defaults` and `remembers`, as for `LeadAgent`.
+            `subtask_defaults`, `remembers` and `prices`, as for `LeadAgent`.
     """
     if unknown := lead_options.keys() - LEAD_OPTIONS:
         raise TypeError(f"create_app() does not take {unknown.pop()}.")
@@ -86,8 +88,11 @@ def create_app(
         lead_options |= {"subtasks": False, "needs_approval": ()}
     client.system_prompt = prompt if config.enabled or prompt is not PROMPT else None
     listing = ui.HTML(str(agents_page(agents, config)))
+    lead_options["prices"] = as_prices(lead_options.get("prices")) | config.prices
     new_lead = functools.partial(LeadAgent, client, subagents=agents.all, **lead_options)
-    new_lead()._check_rules()  # A mistake shows now, not in each visitor's session.
+    trial = new_lead()
+    trial._check_rules()  # A mistake shows now, not in each visitor's session.
+    warn_of(tuple(trial._unpriced(is_limited=bool(config.daily_cost))))
     stores, idle = StoreOpener(config), Idle()
 
     def server(input: Inputs, output: Outputs, session: Session) -> None:

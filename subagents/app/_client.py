@@ -1,12 +1,15 @@
 """Opens the model that the settings name, or says in one line why it cannot be used."""
 
 from .._errors import describe
-from ..runtime._chatlas import AnyChat
-from ..runtime._providers import MODEL_VARIABLE, open_chat, provider_of
+from ..models import MODEL_VARIABLE, AnyChat, open_chat, provider_of
 from ..specialists._router import keyword_chat
 from ._settings import StartupError
 
-_EXTRAS = {"anthropic": "anthropic", "claude": "anthropic", "google": "google", "vertex": "google"}
+_EXTRAS = {
+    **dict.fromkeys(("anthropic", "claude"), "anthropic"),
+    **dict.fromkeys(("google", "vertex"), "google"),
+    **dict.fromkeys(("bedrock", "bedrock-anthropic"), "bedrock"),
+}
 
 
 def open_client(name: str | None) -> AnyChat:

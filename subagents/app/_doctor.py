@@ -3,6 +3,7 @@
 import secrets
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 import click
@@ -16,11 +17,12 @@ from .._errors import describe
 from ..definitions._problems import AsMeant
 from ..history._owner import on_connect
 from ..history._snapshot import first_record
+from ..models import MODEL_VARIABLE, Model
 from ..records import ToolCall
 from ..records._text import cut
 from ..runtime._lead import LeadAgent
 from ..runtime._limits import Limits
-from ..runtime._providers import MODEL_VARIABLE
+from ..runtime._pricing import no_price_warning, unpriced_under_a_limit
 from ..runtime._threads import wait_for
 from ..specialists import calculator
 from ..ui._words import count
@@ -132,7 +134,8 @@ def _model(settings: Settings) -> Iterator[Finding]:
     name = settings.model or "The keyword router"
     client = open_client(settings.model)
     client.system_prompt = "Delegate every sum, and never work one out yourself."
-    lead = LeadAgent(client, subagents=[calculator], limits=TRIAL_LIMITS)
+    prices: Any = settings.prices
+    lead = LeadAgent(client, subagents=[calculator], limits=TRIAL_LIMITS, prices=prices)
     try:
         lead.chat(TRIAL, echo="none")
     finally:
@@ -149,8 +152,23 @@ def _model(settings: Settings) -> Iterator[Finding]:
         yield "ok", f"{name} delegated, and the subagent called its tool."
         if not settings.model:
             yield "warning", f"No language model is in use. Name one in {MODEL_VARIABLE}."
-        elif settings.daily_cost and records[0].usage.cost is None:
-            yield "warning", "Its price is unknown, so set SUBAGENTS_DAILY_TOKENS to limit spend."
 
 
-CHECKS = {"store": _store, "identity": _identity, "agents": _agents, "model": _model}
+def _prices(settings: Settings) -> Iterator[Finding]:
+    """It cannot see the limits that an app sets in code, so any model with no price is named."""
+    with suppress(StartupError):  # The other checks say why.
+        client, agents = open_client(settings.model), gather_agents(settings, BUILT_IN).all
+        model = Model.of(client)
+        unpriced = unpriced_under_a_limit(model, agents, settings.prices, is_limited=True)
+        wait_for(client.close_async())
+        if unpriced:
+            yield "warning", no_price_warning(unpriced)
+
+
+CHECKS = {
+    "store": _store,
+    "identity": _identity,
+    "agents": _agents,
+    "model": _model,
+    "prices": _prices,
+}

@@ -1,20 +1,24 @@
 """The app's settings, read once from the environment. docs/settings.md lists them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from ..history._owner import on_connect
-from ..records._text import plain_number
-from ..runtime._providers import (
+from ..models import (
     ARGUMENTS_VARIABLE,
     MODEL_VARIABLE,
+    Price,
+    as_prices,
     configured_provider,
     provider_of,
 )
+from ..records._text import plain_number
 from ..specialists._settings import Services, listed
 from ._origins import site_of
 
@@ -39,6 +43,7 @@ class Settings(Services):
     daily_replies: int | None = Field(default=None, gt=0)
     daily_tokens: int | None = Field(default=None, gt=0)
     daily_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    prices: Annotated[dict[str, Price], NoDecode] = Field(default_factory=dict)
     enabled: bool = True
     agents_dir: Path | None = None
     model_aliases: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict)
@@ -57,6 +62,14 @@ class Settings(Services):
         if not all(len(pair) == 2 and all(pair) for pair in pairs):
             raise ValueError("write it as sonnet=provider/model,haiku=provider/model")
         return dict(pairs)
+
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _prices(cls, value: object) -> object:
+        if isinstance(value, str):
+            with suppress(yaml.YAMLError):  # YAML takes JSON, and JSON whose quotes a shell ate.
+                value = yaml.safe_load(value)
+        return as_prices(value)
 
     @field_validator("disclosure", mode="before")
     @classmethod

@@ -10,12 +10,11 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 
 from .._errors import describe
-from ..runtime._chatlas import AnyChat
+from ..models import AnyChat, open_chat
 from ..runtime._delegation import Agent
 from ..runtime._kit import kits_of
 from ..runtime._limits import Limits
 from ..runtime._permissions import Rule, as_rules
-from ..runtime._providers import open_chat
 from ..runtime._skills import Skill
 from ..runtime._subagent import Subagent
 from ..teams import Team

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..runtime._chatlas import AnyChat
+from ..models import AnyChat
 from ..runtime._delegation import Agent
 from ..runtime._roster import Roster
 from ..runtime._subagent import Subagent

@@ -5,8 +5,8 @@ import logging
 from chatlas import UserTurn
 
 from .._errors import LimitReached, outline
+from ..models import Model
 from ..runtime._lead import LeadAgent
-from ..runtime._model import Model
 from ..runtime._usage import usage_of
 
 EXCERPT_CHARS = 500
@@ -25,7 +25,8 @@ async def model_title(lead: LeadAgent) -> str | None:
             if allowance.refusing:
                 return None
             await allowance.before_request()
-        turn = await Model.of(lead).for_child().request(_PROMPT, [excerpt], [], lambda _: None)
+        model = Model.of(lead).for_child()
+        turn = await model.request(_PROMPT, [excerpt], [], lambda _: None, prices=lead._prices)
     except LimitReached:
         return None
     except Exception as error:

@@ -52,6 +52,9 @@ class Message(_Frozen):
     steering: Literal["delivered", "undelivered"] | None = Field(
         default=None, description="Set on a message that was sent to steer the running agent."
     )
+    notice: Literal[True] | None = Field(
+        default=None, description="Set on a note of what the agent's model was no longer shown."
+    )
     prompt: str | None = Field(default=None, description="On the task: the system prompt.")
     tools: tuple[str, ...] = Field(default=(), description="On the task: the tools on offer.")
 

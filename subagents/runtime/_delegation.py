@@ -11,6 +11,7 @@ from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content
 
 from .._errors import LimitReached, describe
+from ..models import Chunk, mark_failed, model_attributes
 from ..records import (
     Approval,
     DelegationRecord,
@@ -28,8 +29,7 @@ from ._job import Job, Tree
 from ._large import bounded, offload, preview_at_work, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
-from ._model import Chunk
-from ._tracing import agent_span, mark_failed
+from ._tracing import agent_span
 from ._transcript import Transcript
 
 MAX_STEERING_CHARS = 10_000
@@ -180,6 +180,14 @@ class Delegation(Job):
             else:
                 self.tree.wrote(self.id)
 
+    def was_reasoning(self, text: str) -> None:
+        if not self.ended:
+            self._transcript.was_reasoning(text)
+
+    def notify(self, notice: str) -> None:
+        if not self.ended:
+            self._transcript.append(Message(role="user", text=notice, notice=True))
+
     def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
         self._transcript.equip(prompt, tools)
         self.tree.wrote(self.id)
@@ -239,11 +247,12 @@ class Delegation(Job):
         return self.clear_steering()
 
     async def _traced_work(self) -> None:
-        with agent_span(self.name, self.tree.conversation_id) as span:
+        with agent_span(self) as span:
             span.set_attribute("subagents.delegation.id", self.id)
             try:
                 await self._work()
             finally:
+                span.set_attributes(model_attributes(self.model.provider))  # It may have its own.
                 span.set_attribute("subagents.status", status := self._record.outcome.status)
                 if status in ("failed", "timed_out", "limit_reached"):
                     mark_failed(span, status)

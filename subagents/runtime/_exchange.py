@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import random
+from asyncio import sleep
 from collections.abc import Sequence
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Tool, Turn, UserTurn
@@ -10,20 +11,31 @@ from chatlas.types import ToolInfo
 from pydantic import BaseModel
 
 from .._errors import LimitReached, Refusal
+from ..models import (
+    PAUSED,
+    AnyTurn,
+    Callback,
+    Model,
+    Transient,
+    cut_off,
+    mark_failed,
+)
 from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
 from ._approvals import cleared
 from ._aside import without_asides
-from ._chatlas import Callback
-from ._faults import Transient, cut_off
 from ._job import Call, Job, current_call
-from ._large import READ_RESULT, reader_for
+from ._large import READ_RESULT
 from ._marks import mark, new_id
-from ._model import AnyTurn, Chunk, Model
-from ._tracing import mark_failed, tool_span
+from ._sender import Sender
+from ._tracing import tool_span
+from ._usage import joined
 
 MAX_CALLS_PER_TURN = 256
 MAX_RETRIES = 2
 RETRY_SECONDS = 0.5  # doubled each time
+MAX_WAIT_SECONDS = 120  # A provider that asks for longer is not tried again.
+
+_FINISH = "Call no more tools. Answer now with what you have, and say what is missing."
 
 
 class Exchange:
@@ -40,13 +52,10 @@ class Exchange:
     ) -> None:
         self._job = job
         self._earlier = earlier
-        self._model = model
-        self._data_model = data_model
         self._streamed = streamed  # Otherwise its text goes on record a turn at a time.
-        self.offered: list[AnyTool] = []
+        self.sender = Sender(job, model, data_model, streamed=streamed)
         self._said = ""
         self.turns: list[Turn] = []
-        self._text: list[str] = []  # of the request under way
         self._calls: list[ContentToolRequest] = []  # of the last turn, until all have results
         self._results: dict[int, ContentToolResult] = {}
 
@@ -64,7 +73,7 @@ class Exchange:
             turn, limit = await self.next_turn(prompt, tools)
             answer = None if self._calls else turn.text
             if self._calls:
-                named = {tool.name: tool for tool in self.offered if isinstance(tool, Tool)}
+                named = {tool.name: tool for tool in self.sender.offered if isinstance(tool, Tool)}
                 self._label_calls(named)
                 if limit:
                     raise limit
@@ -75,24 +84,36 @@ class Exchange:
         self, prompt: str | None, tools: Sequence[AnyTool]
     ) -> tuple[AnyTurn, LimitReached | None]:
         """The model's next turn, and the limit that makes it the last. No tool is run."""
-        retries = 0
+        retries, paused = 0, list[AnyTurn]()
+        self._said = ""
         while True:
             limit = await self._job.before_request()
-            self.turns += self._job.take_messages()
-            turns = without_asides([*self._earlier, *self.turns])
-            self.offered = [*tools, *reader_for(turns)]
+            if not paused:
+                self.turns += self._job.take_messages()
+            turns = _asking_to_finish(without_asides([*self._earlier, *self.turns]), limit)
+            written = len(self.sender.text)
             try:
-                turn = await self._request(prompt, _asking_to_finish(turns, limit), self.offered)
-            except Transient:
+                turn = await self.sender.send(prompt, turns, tools, paused)
+            except Transient as fault:
                 # Text that has been passed on cannot be taken back.
-                if limit or retries == MAX_RETRIES or "".join(self._text).strip():
+                has_spoken = "".join(self.sender.text[written:]).strip()
+                if (
+                    limit
+                    or has_spoken
+                    or retries == MAX_RETRIES
+                    or fault.seconds > MAX_WAIT_SECONDS
+                ):
                     raise
-                await asyncio.sleep(RETRY_SECONDS * 2**retries * random.uniform(1, 1.5))
+                backoff = RETRY_SECONDS * 2**retries * random.uniform(1, 1.5)
+                await sleep(fault.seconds + backoff)
                 retries += 1
                 continue
-            self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
-            if fault := cut_off(turn):
-                raise fault
+            if turn.finish_reason == PAUSED and not limit:
+                paused.append(turn)
+                continue
+            turn = self._add(joined([*paused, turn]))
+            if fault_in_it := cut_off(turn):
+                raise fault_in_it
             return turn, limit
 
     def check_calls(self) -> None:
@@ -102,56 +123,31 @@ class Exchange:
     @property
     def said(self) -> str:
         """The text of the last request, as it was streamed, whether or not that ended well."""
-        return "".join(self._text) or self._said
+        return "".join(self.sender.text) or self._said
 
     def cut_short(self, note: str) -> list[Turn]:
         """The turns so far, closed with `note` so that any provider can go on from them."""
         turns = list(self.turns)
         if self._calls:
             turns.append(self._results_turn())
-        text = "".join(self._text).rstrip()
+        text = "".join(self.sender.text).rstrip()
         closing = f"{text}\n\n{note}" if text else note
-        return [*turns, AssistantTurn(closing, partial_reason="interrupted")]
+        return [
+            *turns,
+            AssistantTurn([closing, *self.sender.remarks], partial_reason="interrupted"),
+        ]
 
     def unfinished(self) -> list[ContentToolResult]:
         """Errors that stand in for the results still awaited."""
         return [unfinished(call) for i, call in enumerate(self._calls) if i not in self._results]
 
-    async def _request(
-        self, prompt: str | None, turns: Sequence[Turn], tools: Sequence[AnyTool]
-    ) -> AnyTurn:
-        self._job.count(requests=1)
-        self._said = ""
-        try:
-            turn = await (self._model or self._job.model).request(
-                prompt,
-                turns,
-                tools,
-                self._emit,
-                conversation_id=self._job.tree.conversation_id,
-                data_model=self._data_model,
-            )
-        except asyncio.CancelledError:
-            parts = (
-                getattr(c, "text", None) or getattr(c, "value", "")
-                for t in turns
-                for c in t.contents
-            )
-            sent = sum(len(text) for text in (prompt, *parts) if isinstance(text, str))
-            self._job.count_cut_off(sent, sum(map(len, self._text)))
-            raise
-        self._job.count_turn(turn)
-        self._said, self._text = "".join(self._text), []
+    def _add(self, turn: AnyTurn) -> AnyTurn:
+        self._said, self.sender.text = "".join(self.sender.text), []
         if not self._streamed:
             self._job.emit(self._said)
         self.turns.append(turn)
+        self._calls = [c for c in turn.contents if isinstance(c, ContentToolRequest)]
         return turn
-
-    def _emit(self, chunk: Chunk) -> None:
-        if isinstance(chunk, str):
-            self._text.append(chunk)
-        if self._streamed:
-            self._job.emit(chunk)
 
     def _label_calls(self, tools: dict[str, Tool]) -> None:
         for request in self._calls:
@@ -183,7 +179,7 @@ class Exchange:
         job, request = self._job, self._calls[index]
         current_call.set(Call(job, request))
         arguments = request.arguments
-        with tool_span(request.name if request.name in tools else "unknown") as span:
+        with tool_span(request.name if request.name in tools else "unknown", request.id) as span:
             try:
                 arguments = await self._admit(request, tools)
             except Exception as error:
@@ -225,8 +221,7 @@ def _asking_to_finish(turns: list[Turn], limit: LimitReached | None) -> list[Tur
     *others, last = turns[-1].contents
     if limit is None or not isinstance(last, ContentToolResult):
         return turns
-    note = f"{limit} Call no more tools. Answer now with what you have, and say what is missing."
-    return [*turns[:-1], UserTurn([*others, with_note(last, note)])]
+    return [*turns[:-1], UserTurn([*others, with_note(last, f"{limit} {_FINISH}")])]
 
 
 async def _invoke(callbacks: Sequence[Callback], content: object) -> None:

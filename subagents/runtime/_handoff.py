@@ -6,12 +6,12 @@ from typing import Protocol
 from chatlas import Turn
 from chatlas.types import ContentText
 
+from ..models import Chunk
 from ..records import Outcome
 from ..records._text import well_formed
 from ._aside import return_turns
 from ._delegation import Agent, Delegation
 from ._job import Job, current_call
-from ._model import Chunk
 from ._permissions import Refusals
 
 NO_SUMMARY = "It left no summary."

@@ -6,13 +6,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from chatlas import ContentToolRequest, ContentToolResult, Provider, Turn
+from chatlas import ContentToolRequest, ContentToolResult, Turn
 
 from .._errors import LimitReached
+from ..models import AnyTurn, Chunk, Model, Prices, Tokens
 from ..records import Approval, DelegationRecord, Reference, Usage
 from ..records._models import Settled, Unsettled
 from ._limits import Budget
-from ._model import AnyTurn, Chunk, Model
 from ._permissions import Permissions, Refusals
 from ._usage import usage_of
 
@@ -47,6 +47,7 @@ class Allowance(Protocol):
     """What one user may spend over all their replies. Past it, these raise `LimitReached`."""
 
     refusing: bool  # whether the last reply was refused
+    limits_cost: bool
 
     async def take_reply(self) -> None: ...
 
@@ -68,6 +69,8 @@ class Tree:
     stack: "Stack"
     results: ResultStore | None
     allowance: Allowance | None
+    prices: Prices
+    unpriced: set[str]  # gains the name of each model that escapes a cost limit
     memory: "Memory | None"
     subtask_defaults: "Subtasks"
     # Called when a job starts, takes a step or ends. It must not block.
@@ -104,6 +107,12 @@ class Job:
 
     def emit(self, chunk: Chunk) -> None:
         """Take text as the model writes it, or a tool call as it starts."""
+
+    def was_reasoning(self, text: str) -> None:
+        """The last `text` that it was given has turned out to be reasoning."""
+
+    def notify(self, notice: str) -> None:
+        """Tell whoever reads its work what the model is no longer shown."""
 
     def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
         """Note what the agent's model is given."""
@@ -161,24 +170,28 @@ class Job:
         totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}
         self.usage = self.usage.model_copy(update=totals)
 
-    def count_cut_off(self, sent_chars: int, received_chars: int) -> None:
-        """A provider reports nothing for it, but stopping replies must not get round a limit."""
-        if self.tree.allowance:
-            tokens = (sent_chars // 4, received_chars // 4, 0)
-            # The base class's, since a provider's own wants a response.
-            cost = Provider.value_cost(self.model.provider, None, tokens)
-            self.tree.allowance.charge(sum(tokens), cost or 0)
+    def count_unreported(self, model: Model, sent_chars: int, received_chars: int) -> None:
+        """A request that is stopped, or a server that counts nothing, must not escape a limit."""
+        tokens = Tokens(sent_chars // 4, received_chars // 4)
+        self._charge(model, tokens.input + tokens.output, model.cost_of(tokens, self.tree.prices))
 
-    def count_turn(self, turn: AnyTurn) -> None:
+    def count_turn(self, model: Model, turn: AnyTurn) -> None:
         used = usage_of(turn)
         self.count(**used.model_dump(include={"input_tokens", "output_tokens", "cached_tokens"}))
-        self.budget.charge("max_tokens", used.total_tokens)
-        self.budget.charge("max_cost", turn.cost or 0)
-        if self.tree.allowance:
-            self.tree.allowance.charge(used.total_tokens, turn.cost or 0)
+        if turn.tokens:
+            self._charge(model, used.total_tokens, turn.cost)
         self._unpriced = self._unpriced or turn.cost is None
         cost = None if self._unpriced else (self.usage.cost or 0) + (turn.cost or 0)
         self.usage = self.usage.model_copy(update={"cost": cost})
+
+    def _charge(self, model: Model, tokens: int, cost: float | None) -> None:
+        allowance = self.tree.allowance
+        self.budget.charge("max_tokens", tokens)
+        self.budget.charge("max_cost", cost or 0)
+        if allowance:
+            allowance.charge(tokens, cost or 0)
+        if cost is None and (self.budget.limits_cost or (allowance and allowance.limits_cost)):
+            self.tree.unpriced.add(model.name)
 
 
 class Call(NamedTuple):

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from chatlas import Tool, UserTurn
 from chatlas.types import Content
 
+from ..models import Callback, mcp_origin_of
 from ..tools import (
     AnyTool,
     MCPServer,
@@ -17,7 +19,6 @@ from ..tools import (
     text_parameter,
     without_bound_arguments,
 )
-from ._chatlas import Callback, mcp_origin_of
 from ._delegation import Agent, Delegation
 from ._exchange import Exchange
 from ._handoff import Handoff
@@ -25,7 +26,16 @@ from ._job import Job, current_call
 from ._large import READ_RESULT
 from ._memory import MEMORY_TOOLS, recall
 from ._permissions import Rules, check_guardable, check_names
-from ._roster import DELEGATE, HAND_BACK, HAND_OFF, Roster, delegated, hand_back, rules_on_starting
+from ._roster import (
+    DELEGATE,
+    HAND_BACK,
+    HAND_OFF,
+    Roster,
+    delegated,
+    hand_back,
+    rules_on_starting,
+    with_labels,
+)
 from ._skills import Skill, skill_tools
 from ._subtasks import Subtasks, subtask_model
 
@@ -78,7 +88,10 @@ class Kit:
         """The tools of ours that `job` is offered. With no job, all that it might be."""
         depth = job.permissions.subtask_depth if job else 0
         talks = job is None or job.id is None or isinstance(job, Handoff)
-        tools = Roster(self.agents).tools(attachments, talks_to_user=talks)
+        may_have_some = attachments or job is None or job.id is None
+        tools = Roster(self.agents).tools(
+            attachments if may_have_some else None, talks_to_user=talks
+        )
         if isinstance(job, Handoff):
             tools.append(hand_back)
         if self.subtasks and (not job or depth < self.subtasks._depth(job.tree.subtask_defaults)):
@@ -105,6 +118,8 @@ class Kit:
                 prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
                 tools += [] if any(tool.name == recall.name for tool in tools) else [recall]
             job.equip(prompt, (tool.name for tool in tools))
+            if attachments and any(tool.name == DELEGATE for tool in tools):
+                exchange.sender.labelled = partial(with_labels, attachments=attachments)
             return await exchange.run(prompt, tools, self.on_request, self.on_result)
 
     async def run_task(self, delegation: Delegation) -> str:

@@ -1,15 +1,18 @@
 """Large results: the text goes to storage, and a preview and a reference take its place."""
 
 import logging
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from chatlas import ContentToolResult, Tool, Turn
+from chatlas.types import Content
 
 from .._errors import Refusal
 from ..records import DelegationRecord, Reference
 from ..records._masking import mask_certain
 from ..records._text import cut
-from ..tools import REFERENCE, OwnTool, with_note
+from ..tools import REFERENCE, OwnTool, files_in, plain, text_of, with_note
 from ._job import Tree, current_call
 
 MAX_INLINE_CHARS = 32_000
@@ -18,6 +21,7 @@ PREVIEW_CHARS = 4_000
 PAGE_CHARS = 16_000
 
 READ_RESULT = "read_result"
+LARGE = "subagents_large"  # in a result's `extra`: its length, if a model gets only a preview
 
 log = logging.getLogger("subagents")
 
@@ -62,40 +66,78 @@ async def whole_at_work(tree: Tree, sha256: str) -> str | None:
 
 def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
     """Tell the model how to read on from a preview, and allow it to."""
-    note = (
-        f"A preview of {reference.characters:,} characters. To read on, call {READ_RESULT} "
-        f"with reference={reference.sha256} and offset={PREVIEW_CHARS}."
-    )
+    note = how_to_read(reference.sha256, reference.characters, PREVIEW_CHARS)
     extra = {**(result.extra or {}), REFERENCE: reference.sha256}
     return with_note(result, note).model_copy(update={"extra": extra})
 
 
-def reader_for(turns: Sequence[Turn]) -> list[Tool]:
-    """The tool that opens the references in an agent's own turns, if there are any."""
-    given = {
-        content.extra.get(REFERENCE)
-        for turn in turns
-        for content in turn.contents
-        if isinstance(content, ContentToolResult) and isinstance(content.extra, dict)
-    } - {None}
-    if not given:
-        return []
+def previewed_if_large(result: ContentToolResult) -> ContentToolResult:
+    """For the lead, whose turns hold the whole of a `plain` result."""
+    if (size := len(text_of(result))) <= MAX_INLINE_CHARS:
+        return result
+    return result.model_copy(update={"extra": {**(result.extra or {}), LARGE: size}})
+
+
+def how_to_read(reference: str, characters: int, offset: int) -> str:
+    return (
+        f"A preview of {characters:,} characters. To read on, call {READ_RESULT} "
+        f"with reference={reference} and offset={offset}."
+    )
+
+
+def place_of(turn: int, content: int) -> str:
+    """The reference of a result that is whole in an agent's own turns."""
+    return f"t{turn}r{content}"
+
+
+def text_and_files(result: ContentToolResult) -> tuple[str, list[Content]]:
+    if result.error is not None:
+        return str(result.error), []
+    if isinstance(result.value, str):
+        return result.value, []
+    result = plain(result)
+    return text_of(result), files_in(result.value if isinstance(result.value, list) else [])
+
+
+def has_references(turns: Sequence[Turn]) -> bool:
+    return any(key in extra for extra in _extras(turns) for key in (REFERENCE, LARGE))
+
+
+def reader_for(turns: Sequence[Turn], page_chars: int) -> Tool:
+    """The tool that opens the references in an agent's own turns."""
 
     async def read_result(reference: str, offset: int = 0) -> str:
-        if reference not in given:
-            raise Refusal("You were not given that reference.")
-        text = await whole_at_work(current_call.get().job.tree, reference)
-        if text is None:
-            raise Refusal("That result is no longer stored.")
+        text = await _referred_to(reference, turns)
         if not 0 <= offset < len(text):
             raise Refusal(f"offset must be from 0 to {len(text) - 1}.")
-        end = offset + PAGE_CHARS
+        end = offset + page_chars
         rest = f"Read on with offset={end}." if end < len(text) else "That is the end."
         return f"{text[offset:end]}\n\n[{rest}]"
 
-    description = f"Read up to {PAGE_CHARS:,} characters of a large result, from an offset."
+    description = "Read more of a result that was cut short and gave you a reference."
     properties = {"reference": {"type": "string"}, "offset": {"type": "integer"}}
-    return [OwnTool(read_result, READ_RESULT, description, properties)]
+    return OwnTool(read_result, READ_RESULT, description, properties)
+
+
+async def _referred_to(reference: str, turns: Sequence[Turn]) -> str:
+    if place := re.fullmatch(r"t(\d{1,9})r(\d{1,9})", reference):
+        with suppress(IndexError):
+            content = turns[int(place[1])].contents[int(place[2])]
+            if isinstance(content, ContentToolResult):
+                return text_and_files(content)[0]
+    if not any(extra.get(REFERENCE) == reference for extra in _extras(turns)):
+        raise Refusal("You were not given that reference.")
+    text = await whole_at_work(current_call.get().job.tree, reference)
+    if text is None:
+        raise Refusal("That result is no longer stored.")
+    return text
+
+
+def _extras(turns: Sequence[Turn]) -> Iterator[dict[str, object]]:
+    for turn in turns:
+        for content in turn.contents:
+            if isinstance(content, ContentToolResult) and isinstance(content.extra, dict):
+                yield content.extra
 
 
 def bounded(text: str) -> str:

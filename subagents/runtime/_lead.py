@@ -8,10 +8,18 @@ from typing import Any, Literal, TypeVar
 
 import orjson
 from chatlas import Chat, StreamController, Turn, UserTurn
-from chatlas.types import ChatResponse, ChatResponseAsync, Content
+from chatlas.types import ChatResponse, ChatResponseAsync, Content, ContentJson
 from pydantic import BaseModel
 
 from .._errors import LimitReached
+from ..models import (
+    AnyChat,
+    Model,
+    as_prices,
+    model_params,
+    tool_request_callbacks,
+    tool_result_callbacks,
+)
 from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, check_function
@@ -20,18 +28,17 @@ from ..tools import OwnTool, register
 from ._approvals import Approver, refuser
 from ._aside import left_open, without_asides
 from ._background import finish, under_way
-from ._chatlas import AnyChat, model_params, tool_request_callbacks, tool_result_callbacks
 from ._delegation import Agent, Delegation
 from ._exchange import Exchange
 from ._handle import RunningAgent
 from ._job import LEAD, Job, Tree
 from ._kit import Kit
 from ._ledger import Ledger
-from ._limits import Budget, Limits, check_limits
+from ._limits import Budget, Limits, check_limits, limits_cost
 from ._marks import Branch, new_anchor
 from ._memory import Memory
-from ._model import Model
 from ._permissions import NeedsApproval, Permissions, as_rules
+from ._pricing import unpriced_under_a_limit, warn_of
 from ._reply import Reply
 from ._roster import Roster, attachments_in
 from ._saved_turns import Originals
@@ -59,6 +66,8 @@ class LeadAgent(Chat[Any, Any]):
         approver: A function that is given each `ApprovalRequest`, before any page is.
         subtask_defaults: The settings for every agent's subtasks, where it has none.
         memory: Where agents keep notes. `subagent_chat` sets it, if its store can keep them.
+        prices: For each model's name, the USD for a million `input`, `output` and `cached`
+            tokens. They come before the prices that chatlas knows.
 
     Example:
         >>> lead = LeadAgent(ChatOpenAI(), subagents=[Subagent("poet", "Writes verse.")])
@@ -80,6 +89,7 @@ class LeadAgent(Chat[Any, Any]):
         subtask_defaults: Subtasks | None = None,
         remembers: bool = False,
         memory: Memory | None = None,
+        prices: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
         if not isinstance(client, Chat):
             raise TypeError(f"client must be a chatlas Chat, not {type(client).__name__}.")
@@ -96,6 +106,7 @@ class LeadAgent(Chat[Any, Any]):
         self.memory = memory
         self.data: dict[str, Any] = {}  # for code, through `current_agent()`; no model sees it
         self._subtask_defaults = subtask_defaults or Subtasks()
+        self._prices = as_prices(prices)
         self._ledger = Ledger(approver)
         self._originals = Originals()
         self._kit = Kit(
@@ -119,6 +130,7 @@ class LeadAgent(Chat[Any, Any]):
             self.on_tool_result(callback)
         if self._kit.rules:
             self.on_tool_request(refuser(self._kit.rules))
+        warn_of(tuple(self._unpriced()))
 
     @property
     def delegation_scope(self) -> Scope:
@@ -261,14 +273,22 @@ class LeadAgent(Chat[Any, Any]):
     async def chat_structured_async(
         self, *args: Content | str, data_model: type[Structured], **options: Any
     ) -> Structured:
-        # chatlas sends a chat's turns as they are, so the request is made by a plain one.
-        plain: AnyChat = Chat(self.provider, self.system_prompt, Model.of(self).params)
-        *earlier, _ = without_asides([*self._originals.restored(self.get_turns()), UserTurn(args)])
-        plain.set_turns(earlier)
-        plain.set_tools([*self.get_tools()])
-        value = await plain.chat_structured_async(*args, data_model=data_model, **options)
-        self._add_turns(list(plain.get_turns())[len(earlier) :])
-        return value
+        question, model = _question(args), Model.of(self)
+        params = {**model.params, "stream": False, **(options.get("kwargs") or {})}
+        params["stream"] = options.get("stream", params["stream"])
+        outside = Job(replace(self._tree(), allowance=None), model, Budget({}), Permissions(()))
+        turns = [*self._originals.restored(self.get_turns()), question]
+        exchange = Exchange(
+            outside, turns, model=replace(model, params=params), data_model=data_model
+        )
+        turn, _ = await exchange.next_turn(self.system_prompt, self.get_tools())
+        values = [content.value for content in turn.contents if isinstance(content, ContentJson)]
+        if len(values) != 1:
+            raise ValueError(f"Data extraction failed: {len(values)} data results received.")
+        self._add_turns([question, turn])
+        if options.get("echo", "none") != "none":
+            print(values[0])
+        return data_model.model_validate(values[0])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         # shinychat copies the lead for titles and greetings. The copy has started nothing,
@@ -298,9 +318,7 @@ class LeadAgent(Chat[Any, Any]):
         kwargs: Mapping[str, Any],
         controller: StreamController | None,
     ) -> Reply:
-        if not args:
-            raise ValueError("Give the lead at least one message or attachment.")
-        question = UserTurn([well_formed(a) if isinstance(a, str) else a for a in args])
+        question = _question(args)
         self._check_rules()
         self._ledger.stop_reply("cancelled")
         if not self._ledger.stack.handoffs:
@@ -353,15 +371,33 @@ class LeadAgent(Chat[Any, Any]):
             stack=self._ledger.stack,
             results=self._ledger.results,
             allowance=self._ledger.allowance,
+            prices=self._prices,
+            unpriced=self._ledger.unpriced,
             memory=self.memory,
             subtask_defaults=self._subtask_defaults,
             changed=self._ledger.changed,
             wrote=self._ledger.wrote,
         )
 
+    def _unpriced(self, *, is_limited: bool = False) -> list[str]:
+        """The models that a cost limit should cover, and cannot."""
+        allowance = self._ledger.allowance
+        is_limited = (
+            is_limited or limits_cost(self.limits) or bool(allowance and allowance.limits_cost)
+        )
+        model = Model(self.provider, {})
+        found = unpriced_under_a_limit(model, self._kit.agents, self._prices, is_limited=is_limited)
+        return sorted({*found, *self._ledger.unpriced})
+
     def _branch(self) -> Branch:
         reply = self._ledger.reply
         return Branch(self.get_turns(), running=reply.tree.anchor if reply else None)
+
+
+def _question(args: Sequence[Content | str]) -> Turn:
+    if not args:
+        raise ValueError("Give the lead at least one message or attachment.")
+    return UserTurn([well_formed(arg) if isinstance(arg, str) else arg for arg in args])
 
 
 def _check_type(name: str, value: object, kind: type) -> None:

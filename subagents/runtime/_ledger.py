@@ -22,6 +22,7 @@ class Ledger:
         self.reply: Reply | None = None  # the one under way
         self.results: ResultStore | None = None
         self.allowance: Allowance | None = None
+        self.unpriced: set[str] = set()  # models that were seen to escape a cost limit
         # Each is told which job changed, or None if the lead's turns did. None may block.
         self.listeners: list[Listener] = []
         self.readers: list[Callable[[str], None]] = []  # told of each chunk, by delegation

@@ -35,6 +35,11 @@ class Limits(BaseModel):
     max_concurrency: Positive | None = 64
 
 
+def limits_cost(limits: Limits | None) -> bool:
+    """By someone's choice. The default limit is no reason to warn of every local model."""
+    return bool(limits and "max_cost" in limits.model_fields_set and limits.max_cost)
+
+
 def check_limits(limits: object) -> None:
     if not isinstance(limits, Limits | None):
         raise TypeError(f"limits must be a Limits, not {type(limits).__name__}.")
@@ -51,6 +56,7 @@ class Budget:
         self._used: dict[str, float] = defaultdict(float)
         self.parent = parent  # A handoff's changes with each reply.
         self.in_background = False
+        self.limits_cost: bool = bool(parent and parent.limits_cost)
         self.timeout = limits.get("timeout")
         slots = limits.get("max_concurrency")
         self._slots = asyncio.Semaphore(int(slots)) if slots else None
@@ -58,7 +64,9 @@ class Budget:
 
     @classmethod
     def of(cls, limits: Limits) -> Self:
-        return cls(limits.model_dump(exclude_none=True))
+        budget = cls(limits.model_dump(exclude_none=True))
+        budget.limits_cost = limits_cost(limits)
+        return budget
 
     @property
     def _chain(self) -> "list[Budget]":
@@ -70,7 +78,9 @@ class Budget:
             budget._check("max_depth", depth)
         self._take("max_delegations")
         named = limits.model_dump(exclude_unset=True, exclude_none=True) if limits else {}
-        return Budget((defaults.model_dump(exclude_none=True) if defaults else {}) | named, self)
+        child = Budget((defaults.model_dump(exclude_none=True) if defaults else {}) | named, self)
+        child.limits_cost |= limits_cost(limits)
+        return child
 
     def take_request(self) -> None:
         # A request's tokens are known only when it ends, so these two stop the next one.

@@ -8,8 +8,8 @@ from typing import Any
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Provider, Turn
 from chatlas.types import Content, ContentText
 
+from ..models import AnyTurn
 from ._marks import is_question, new_id
-from ._model import AnyTurn
 
 Contents = list[Content]
 
@@ -88,6 +88,9 @@ class LocalProvider(Provider[Contents, Contents, Contents, Any]):
 
     def value_tokens(self, completion: Contents) -> tuple[int, int, int]:
         return (0, 0, 0)
+
+    def value_cost(self, completion: Contents, tokens: Any = None) -> float:
+        return 0.0
 
     def token_count(self, *args: Any, **kwargs: Any) -> int:
         return 0

@@ -7,6 +7,7 @@ from typing import Literal
 from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
 
 from .._errors import LimitReached
+from ..models import Chunk, Model, mark_failed
 from ..records import Approval
 from ..records._models import Settled, Unsettled
 from ..tools import as_shown, plain_off_loop
@@ -14,11 +15,12 @@ from ._aside import add_speech, leave_open, speaker_turns
 from ._exchange import Exchange
 from ._handoff import Handoff
 from ._job import Job, Tree
+from ._large import previewed_if_large
 from ._limits import Budget
-from ._marks import mark_decision
-from ._model import Chunk, Model
+from ._marks import is_marked, mark_decision
 from ._permissions import Permissions
 from ._saved_turns import saved_turn
+from ._sender import as_notice
 from ._tracing import agent_span
 
 # A StreamController is only a flag, so it has to be looked at.
@@ -91,6 +93,12 @@ class Reply(Job):
         if not self.ended:
             self._chunks.put_nowait(chunk)
 
+    def was_reasoning(self, text: str) -> None:
+        self.emit("\n\n")  # A stream cannot be taken back. The turn has it right.
+
+    def notify(self, notice: str) -> None:
+        self.emit(as_notice(notice))
+
     async def before_request(self) -> LimitReached | None:
         try:
             return await super().before_request()
@@ -137,7 +145,9 @@ class Reply(Job):
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
         given = await plain_off_loop(result)
         self.emit(as_shown(result, given))
-        return given
+        # As for a subagent, which gets a preview where there is a store for the rest.
+        may_be_previewed = self.tree.results and not is_marked(given.request)
+        return previewed_if_large(given) if may_be_previewed else given
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         self._cut_short(status, None)
@@ -146,8 +156,7 @@ class Reply(Job):
         try:
             if refusal := await self._refusal():
                 return self._cut_short("limit_reached", None, f"*({refusal})*")
-            with agent_span(self.name, self.tree.conversation_id):
-                await run()
+            await self._traced(run)
         except LimitReached:
             self.stop("limit_reached")
         except Exception as error:
@@ -156,6 +165,14 @@ class Reply(Job):
             self._end(self._exchange.turns, None)
         finally:
             self.stop("cancelled")
+
+    async def _traced(self, run: Callable[[], Awaitable[object]]) -> None:
+        with agent_span(self) as span:
+            try:
+                await run()
+            except Exception as error:
+                mark_failed(span, type(error.__cause__ or error).__name__)
+                raise
 
     async def _refusal(self) -> LimitReached | None:
         try:

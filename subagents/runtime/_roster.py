@@ -36,6 +36,13 @@ _HAND_OFF = """\
 Let another agent talk with the user in your place, until it is done. It sees nothing of this \
 conversation, so put all that it needs in the task. You then get its summary, and go on."""
 
+# The numbers are in the messages, so that the tool stays the same when a file is attached.
+_ATTACHMENTS = {
+    "type": "array",
+    "items": {"type": "integer"},
+    "description": "To pass on files, the number in each one's [Attachment N] label.",
+}
+
 
 class Roster:
     def __init__(self, agents: Iterable[Agent]) -> None:
@@ -61,7 +68,7 @@ class Roster:
             raise ValueError(f"There is no agent named {name!r}. {known}")
         raise ValueError(f"The task must be text that says what to do. {known}")
 
-    def tools(self, attachments: Sequence[Content], *, talks_to_user: bool) -> list[OwnTool]:
+    def tools(self, attachments: Sequence[Content] | None, *, talks_to_user: bool) -> list[OwnTool]:
         """Only an agent that has the conversation can hand it off. Any other delegates."""
         agents = self.agents.values()
         takers = Roster(a for a in agents if talks_to_user and getattr(a, "handoff", False))
@@ -113,27 +120,24 @@ async def delegated(
     return summary_of((await work.wait()).outcome, work.tree)
 
 
-def _delegate_tool(roster: Roster, attachments: Sequence[Content]) -> OwnTool:
-    offered = dict(enumerate(attachments, 1))
+def _delegate_tool(roster: Roster, attachments: Sequence[Content] | None) -> OwnTool:
+    """`attachments` is None for an agent that will never have any."""
+    offered = dict(enumerate(attachments or (), 1))
 
     def chosen(numbers: object) -> list[Content]:
         if isinstance(numbers, list) and all(isinstance(n, int) and n in offered for n in numbers):
             return [offered[number] for number in dict.fromkeys(numbers)]
+        if not offered:
+            raise Refusal("There are no attachments. Call it again without any.")
         raise Refusal(f"attachments must be a list of these numbers: {list(offered)}.")
 
     async def delegate(**arguments: Any) -> ContentToolResult:
         agent = roster._asked_for(arguments)
         return await delegated(agent, arguments["task"], chosen(arguments.get("attachments") or []))
 
-    parameters = roster._parameters()
-    if offered:
-        listed = "; ".join(f"{number}: {label_of(item)}" for number, item in offered.items())
-        parameters["attachments"] = {
-            "type": "array",
-            "items": {"type": "integer"},
-            "description": f"The attachments to pass on, by number, oldest first. {listed}",
-        }
-    return OwnTool(delegate, DELEGATE, roster._listed(_DELEGATE), parameters, delegates=True)
+    optional = {} if attachments is None else {"attachments": _ATTACHMENTS}
+    description, parameters = roster._listed(_DELEGATE), roster._parameters()
+    return OwnTool(delegate, DELEGATE, description, parameters, optional=optional, delegates=True)
 
 
 def _hand_off_tool(roster: Roster) -> OwnTool:
@@ -173,6 +177,21 @@ def attachments_in(turns: Iterable[Turn]) -> list[Content]:
         for content in turn.contents
         if not isinstance(content, ContentText | ContentToolResult) or _text_file(content)
     ]
+
+
+def with_labels(turns: Sequence[Turn], attachments: Sequence[Content]) -> list[Turn]:
+    """Each attachment is followed by the number that `delegate` knows it by."""
+    numbers = {id(attachment): number for number, attachment in enumerate(attachments, 1)}
+    labelled = []
+    for turn in turns:
+        contents: list[Content] = []
+        for content in turn.contents:
+            contents.append(content)
+            if number := numbers.get(id(content)):
+                contents.append(ContentText(text=f"[Attachment {number}: {label_of(content)}]"))
+        is_changed = len(contents) > len(turn.contents)
+        labelled.append(turn.model_copy(update={"contents": contents}) if is_changed else turn)
+    return labelled
 
 
 def _text_file(content: Content) -> re.Match[str] | None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from chatlas import ContentToolRequest, ContentToolResult
 
-from ._model import Chunk
+from ..models import Chunk
 from ._reply import Reply
 
 Echo = Literal["output", "all", "none", "text"]

@@ -5,15 +5,13 @@ from typing import Any
 
 from chatlas import Chat
 
+from ..models import AnyChat, Model, open_chat
 from ..tools import AnyTool, MCPServer, as_tools
-from ._chatlas import AnyChat
 from ._delegation import Agent, Delegation, check_name
 from ._job import LEAD
 from ._kit import Kit
 from ._limits import Limits, check_limits
-from ._model import Model
 from ._permissions import NeedsApproval, as_rules
-from ._providers import open_chat
 from ._roster import Roster
 from ._skills import Skill, as_skills
 from ._subtasks import Subtasks, as_subtasks

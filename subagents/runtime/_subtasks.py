@@ -9,11 +9,8 @@ from chatlas import Chat
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PrivateAttr
 
 from .._threads import in_thread
-from . import _gemini
-from ._chatlas import AnyChat, AnyProvider, endpoint_of, protocol_of, with_endpoint
+from ..models import AnyChat, AnyProvider, Model, endpoint_of, open_chat, protocol_of, redirected
 from ._limits import Count
-from ._model import Model
-from ._providers import open_chat
 
 _FIELDS = ("model", "base_url", "headers", "parameters")
 
@@ -91,16 +88,10 @@ async def subtask_model(layers: Sequence[Subtasks], parent: Model) -> Model:
         params = kept | _translated(provider, changes["parameters"])
     if "headers" in changes:
         params.pop("extra_headers", None)
+    model = replace(model, provider=provider, params=params)
     if "base_url" in changes or "headers" in changes:
-        endpoint = {key: changes.get(key) for key in ("base_url", "headers")}
-        match protocol_of(provider):
-            case None:
-                raise ValueError(f"For a base_url or headers with {provider.name}, pass a Chat.")
-            case "google":
-                params["config"] = _gemini.with_http_options(params.get("config"), **endpoint)
-            case _:
-                provider = with_endpoint(provider, **endpoint)
-    return replace(model, provider=provider, params=params)
+        return redirected(model, changes.get("base_url"), changes.get("headers"))
+    return model
 
 
 def _choose(layers: Sequence[Subtasks], parent: Model) -> _Choice:

@@ -1,24 +1,25 @@
-"""OpenTelemetry spans. chatlas's own nest under these. They hold names and ids, never text."""
+"""OpenTelemetry spans, by the GenAI conventions. They hold names and ids, never text."""
 
 from contextlib import AbstractContextManager
 
 from opentelemetry import trace
 
+from ..models import model_attributes
+from ._job import Job
+
 _tracer = trace.get_tracer("shiny-subagents")
 
 
-def agent_span(name: str, conversation_id: str | None) -> AbstractContextManager[trace.Span]:
-    known = {"gen_ai.conversation.id": conversation_id} if conversation_id else {}
-    return _span("invoke_agent", name, {"gen_ai.agent.name": name, **known})
+def agent_span(job: Job) -> AbstractContextManager[trace.Span]:
+    attributes = {"gen_ai.agent.name": job.name, **model_attributes(job.model.provider)}
+    if job.tree.conversation_id:
+        attributes["gen_ai.conversation.id"] = job.tree.conversation_id
+    return _span("invoke_agent", job.name, attributes)
 
 
-def tool_span(name: str) -> AbstractContextManager[trace.Span]:
-    return _span("execute_tool", name, {"gen_ai.tool.name": name})
-
-
-def mark_failed(span: trace.Span, kind: str) -> None:
-    span.set_attribute("error.type", kind)
-    span.set_status(trace.StatusCode.ERROR)
+def tool_span(name: str, call_id: str) -> AbstractContextManager[trace.Span]:
+    about = {"gen_ai.tool.name": name, "gen_ai.tool.call.id": call_id}
+    return _span("execute_tool", name, about | {"gen_ai.tool.type": "function"})
 
 
 def _span(

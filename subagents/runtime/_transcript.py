@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
 
+from ..models import Chunk
 from ..records import Approval, Message, Reference, Thinking, ToolCall
 from ..records._models import Entry
 from ..records._text import cut, well_formed
 from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
-from ._model import Chunk
 from ._saved_turns import as_saved
 
 # Each delegation repeats its prompt, and must not crowd the work out of the size cap.
@@ -50,6 +50,10 @@ class Transcript:
             self._write(chunk, thinking=False)
         else:  # A search or a citation by the provider itself.
             self._write(f"\n\n{well_formed(str(chunk))}\n\n", thinking=False)
+
+    def was_reasoning(self, text: str) -> None:
+        self._open = ["".join(self._open).removesuffix(text)]
+        self._write(text, thinking=True)
 
     def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
         kept = prompt and cut(well_formed(prompt), MAX_PROMPT_CHARS)

@@ -1,9 +1,9 @@
 """Counts and adds up usage."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from ..models import AnyTurn
 from ..records import Usage
-from ._model import AnyTurn
 
 _COUNTS = ("requests", "tool_calls", "input_tokens", "cached_tokens", "output_tokens")
 
@@ -22,3 +22,16 @@ def total(usages: Iterable[Usage]) -> Usage:
     known = [cost for cost in costs if cost is not None]
     counts = {name: sum(getattr(usage, name) for usage in parts) for name in _COUNTS}
     return Usage(**counts, cost=sum(known) if known and len(known) == len(costs) else None)
+
+
+def joined(turns: Sequence[AnyTurn]) -> AnyTurn:
+    """One turn, of the parts in which a provider has sent it."""
+    if len(turns) == 1:
+        return turns[0]
+    used = total(map(usage_of, turns))
+    whole = {
+        "contents": [content for turn in turns for content in turn.contents],
+        "tokens": (used.input_tokens, used.output_tokens, used.cached_tokens),
+        "cost": used.cost,
+    }
+    return turns[-1].model_copy(update=whole)

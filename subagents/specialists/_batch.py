@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._threads import in_thread
+from ..models import AnyChat
 from ..records import DelegationRecord
-from ..runtime._chatlas import AnyChat
 from ..runtime._delegation import Agent, Delegation
 from ..runtime._kit import kits_of
 from ..runtime._lead import LeadAgent

@@ -64,7 +64,7 @@ class DelegationModel(BaseChatModel):
             for key, c in calls.items()
         ]
         message = AIMessage(turn.text, id=new_id(), tool_calls=asked)
-        self._turns[message.id], self._offered = exchange.turns, exchange.offered
+        self._turns[message.id], self._offered = exchange.turns, exchange.sender.offered
         self._calls |= calls
         self._on_calls(calls)
         return ChatResult(generations=[ChatGeneration(message=message)])

@@ -10,11 +10,10 @@ from chatlas import AssistantTurn, Turn, UserTurn
 
 from .._errors import LimitReached, Refusal
 from .._threads import in_thread
+from ..models import Transient, streams_structured_output
 from ..records import DelegationRecord
-from ..runtime._chatlas import streams_structured_output
 from ..runtime._delegation import Agent, Delegation
 from ..runtime._exchange import Exchange
-from ..runtime._faults import Transient
 from ..runtime._kit import Kit
 from ..tools import json_text
 from ._extract import Shape, extract

@@ -6,15 +6,13 @@ from typing import Any, Literal, get_args
 from chatlas import Chat
 
 from .._errors import LimitReached, Refusal, describe
-from ..runtime._chatlas import AnyChat
+from ..models import AnyChat, Model, open_chat
 from ..runtime._delegation import Agent, Delegation, check_name
 from ..runtime._job import LEAD
 from ..runtime._kit import Kit
 from ..runtime._large import bounded
 from ..runtime._limits import Limits, check_limits
-from ..runtime._model import Model
 from ..runtime._permissions import NeedsApproval, as_rules
-from ..runtime._providers import open_chat
 from ..runtime._roster import Roster
 from ..tools import AnyTool, as_tools
 from ._dag import Part, in_order, run_steps

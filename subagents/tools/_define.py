@@ -23,12 +23,12 @@ class OwnTool(Tool):
         description: str,
         properties: dict[str, Any],
         *,
+        optional: dict[str, Any] | None = None,
         delegates: bool = False,
     ) -> None:
-        # As OpenAI's strict mode wants it: every parameter required, and no others.
         parameters = {
             "type": "object",
-            "properties": properties,
+            "properties": properties | (optional or {}),
             "required": list(properties),
             "additionalProperties": False,
         }

@@ -90,7 +90,8 @@ def _entry(entry: Entry) -> TagChild:
         case Thinking():
             return tags.details(tags.summary("Reasoning"), _prose(entry.text), class_="step")
         case Message(role="user"):
-            label = entry.steering and note(_words.STEERING[entry.steering])
+            words = _words.label_of(entry)
+            label = words and note(words)
             return tags.div(label, verbatim(entry.text), files(entry.files), class_="asked")
         case Message():
             return TagList(_prose(entry.text), files(entry.files))

@@ -74,7 +74,7 @@ def _entry(entry: Entry, agent: str) -> Iterator[str]:
         case Thinking():
             yield from _labelled("Reasoning", entry.text)
         case Message():
-            given = _words.STEERING[entry.steering] if entry.steering else "User"
+            given = _words.label_of(entry) or "User"
             yield from _labelled(agent if entry.role == "assistant" else given, entry.text)
             yield from _missing(None, entry.files)
         case ToolCall():

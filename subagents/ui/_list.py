@@ -11,6 +11,7 @@ from ..history._view import View
 from ..records import DelegationRecord
 from ..records._text import clip
 from ..runtime._marks import failed_calls, reply_key
+from ..runtime._pricing import no_price_warning
 from ..runtime._replies import replies_in
 from ..runtime._usage import total
 from . import _words
@@ -79,6 +80,8 @@ class ListFeed(Feed):
         with reactive.isolate():
             notes = _words.status_notes(self.conversation._status(view.conversation_id))
         notes += dict.fromkeys(item.problem for item in items.values() if item.problem)
+        if unpriced := lead._unpriced():
+            notes.append(no_price_warning(unpriced))
         state = {
             "totals": _words.totals_line(roots, total(usages.values())) if roots else None,
             "notes": notes,

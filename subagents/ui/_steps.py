@@ -71,7 +71,8 @@ def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
                 decision(entry),
             )
         case Message(role="user"):
-            label = entry.steering and note(_words.STEERING[entry.steering])
+            words = _words.label_of(entry)
+            label = words and note(words)
             body = tags.div(label, verbatim(entry.text[:MAX_SHOWN_CHARS]), files(entry.files))
             yield ChatMessage(body, role="user")
             after = TagList(opener(str(index), entry.text, None, MAX_SHOWN_CHARS))

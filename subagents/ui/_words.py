@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..history._history import Status
-from ..records import Approval, DelegationRecord, Retention, Usage
+from ..records import Approval, DelegationRecord, Message, Retention, Usage
 from ..runtime._usage import total
 from ._tree import Node, walk
 
@@ -37,6 +37,13 @@ UNFINISHED_CALL = "This call did not finish."
 
 def status_label(status: str) -> str:
     return status.replace("_", " ").capitalize()
+
+
+def label_of(message: Message) -> str | None:
+    """For a message in the user's place that no user wrote as a task."""
+    if message.notice:
+        return "From the app"
+    return STEERING[message.steering] if message.steering else None
 
 
 def duration(record: DelegationRecord) -> str | None:

@@ -5,7 +5,7 @@ import pytest
 from subagents import LeadAgent, Subagent, Subtasks
 
 from ..support.model_server import Call, ModelServer, echo
-from ..support.protocols import PROTOCOLS
+from ..support.protocols import WITH_AN_SDK
 
 
 def subtask(task):
@@ -75,7 +75,7 @@ def test_with_no_setting_all_comes_from_the_parent(run, client, model):
     assert {headers["X-Team"] for headers in model.headers} == {"blue"}
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
 def test_each_field_falls_back_by_itself_and_the_parent_is_unchanged(run, model, other, protocol):
     base_url = other.url if protocol.startswith("openai") else other.root
     own = Subtasks(model="small", headers={"X-Team": "red"})

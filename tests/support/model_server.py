@@ -1,4 +1,4 @@
-"""A server that follows a script, speaks four APIs, and refuses what their services refuse."""
+"""A server that follows a script, speaks five APIs, and refuses what their services refuse."""
 
 import json
 import re
@@ -48,6 +48,21 @@ class Silence:
 @dataclass
 class Thought:
     text: str
+
+
+@dataclass
+class Raw:
+    """An event in the API's own shape, or bytes to send as they are."""
+
+    event: dict | bytes
+
+
+@dataclass
+class Whole:
+    """The body of an answer that is not streamed, whether or not a stream was asked for."""
+
+    body: dict | str
+    status: int = 200
 
 
 @dataclass
@@ -112,6 +127,10 @@ class ModelServer(ThreadingHTTPServer):
 
     `requests` holds each request's body, `headers` its headers, and `conversations` its
     messages in the shape of Chat Completions, whichever API it came by.
+
+    A request that breaks a rule of its API is noted in `violations`, and fails the test. One that
+    a real service could refuse through no fault of the sender's is noted in `refusals`: if it is
+    longer than `context_chars`, or has an image while `takes_images` is off.
     """
 
     request_queue_size = 256
@@ -126,6 +145,10 @@ class ModelServer(ThreadingHTTPServer):
         self.headers = []
         self.conversations = []
         self.violations = []
+        self.refusals = []
+        self.context_chars = float("inf")
+        self.takes_images = True
+        self.bytes_at_a_time = None
         self.gates = []
         self.clients = []
         self.lock = threading.Lock()
@@ -216,6 +239,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         api = next(api for api in PROTOCOLS.values() if re.search(api.PATH, self.path))
         messages = api.messages(body)
+        if refusal := self.refusal(api, body, raw):
+            self.server.refusals.append(refusal)
+            return self.answer(*refusal)
         self.server.note(body, self.headers, messages)
         if fault := next(api.violations(body), None):
             self.server.violations.append(fault)
@@ -223,18 +249,31 @@ class Handler(BaseHTTPRequestHandler):
         parts = self.server.turn_for(messages)
         if parts and isinstance(status := parts[0], Status):
             return self.answer(status.code, api.error(status.code, status.message))
-        if not body.get("stream", "alt=sse" in self.path):
+        if parts and isinstance(parts[0], Whole):
+            return self.answer(parts[0].status, parts[0].body)
+        if not body.get("stream", re.search("alt=sse|-stream$", self.path)):
             return self.answer(200, api.whole("".join(parts)))
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", getattr(api, "MEDIA_TYPE", "text/event-stream"))
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        encoded = getattr(api, "encoded", as_server_sent)
         for event in self.events(api.Stream(body), parts):
-            self.send(event)
-        self.write("")
+            data = event if isinstance(event, bytes) else encoded(event)
+            size = self.server.bytes_at_a_time or len(data)
+            for start in range(0, len(data), size):
+                self.write(data[start : start + size])
+        self.write(b"")
+
+    def refusal(self, api, body, raw):
+        if len(raw) > self.server.context_chars:
+            return api.too_long(body)
+        if not self.server.takes_images and re.search(rb'"(image|inlineData|image_url)"', raw):
+            return api.no_images(body)
+        return hasattr(api, "refusal") and api.refusal(body, self.headers)
 
     def answer(self, code, body):
-        data = json.dumps(body).encode()
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(code)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
@@ -259,6 +298,8 @@ class Handler(BaseHTTPRequestHandler):
                     yield from stream.call(name, text)
                 case Thought(text):
                     yield from stream.thought(text)
+                case Raw(event):
+                    yield event
                 case Decline(text):
                     yield from stream.refusal(text)
                 case Status(code, message):
@@ -284,11 +325,13 @@ class Handler(BaseHTTPRequestHandler):
         except OSError as error:
             return not isinstance(error, BlockingIOError)
 
-    def send(self, event):
-        if isinstance(event, str):
-            return self.write(f"data: {event}\n\n")
-        name = f"event: {event['type']}\n" if "type" in event else ""
-        self.write(f"{name}data: {json.dumps(event)}\n\n")
+    def write(self, data):
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
 
-    def write(self, text):
-        self.wfile.write(b"%x\r\n%b\r\n" % (len(text.encode()), text.encode()))
+
+def as_server_sent(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n".encode()
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    data = json.dumps(event, ensure_ascii=False)
+    return f"{name}data: {data}\n\n".encode(errors="backslashreplace")

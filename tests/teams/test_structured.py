@@ -8,7 +8,7 @@ from subagents.teams._debate import Verdict
 from subagents.teams._extract import extract
 
 from ..support.model_server import Status
-from ..support.protocols import PROTOCOLS
+from ..support.protocols import WITH_AN_SDK
 from ..support.teams import JUDGE, MANAGER, in_turn, members
 
 SUMMARY = 'Use ```json\n{"a": 1}\n``` and C:\\new.'
@@ -51,7 +51,7 @@ def test_what_is_wrong_is_said(text, fault):
         extract(text, Verdict)
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
 def test_a_providers_structured_output_is_asked_for_and_its_use_counted(model, protocol):
     team = Team("t", "T.", agents=members(model, "a"), manager="plan")
     model.script[MANAGER] = in_turn({"steps": []}, {"steps": [{"id": "s", "agents": ["a"]}]})

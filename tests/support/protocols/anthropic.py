@@ -1,5 +1,7 @@
 """Anthropic's Messages API."""
 
+import hashlib
+import json
 import re
 import secrets
 from itertools import groupby
@@ -8,6 +10,8 @@ from chatlas import ChatAnthropic
 
 PATH = r"/messages"
 SIGNATURE = "signed-thinking"
+BINDS_THINKING = "claude-fable-5-1"
+MAX_OUTPUT = {"claude-3-5-haiku": 8_192}
 ERRORS = {429: "rate_limit_error", 500: "api_error", 503: "overloaded_error"}
 REASONS = {"content_filter": "refusal", "context_window": "model_context_window_exceeded"}
 
@@ -49,6 +53,53 @@ def violations(body):
             yield "tool_use blocks can only be in assistant messages"
     if len(set(used)) < len(used):
         yield "tool_use ids must be unique"
+    yield from unpaired_server_calls(body)
+
+
+def unpaired_server_calls(body):
+    """One may lack its result only where the server is about to run it."""
+    *earlier, (role, last) = turns(body)
+    is_next_step = role == "user" and all(block["type"] == "tool_result" for block in last)
+    settled = [block for _, blocks in earlier[: -1 if is_next_step else None] for block in blocks]
+    answered = {block.get("tool_use_id") for _, blocks in turns(body) for block in blocks}
+    if any(block["type"] == "server_tool_use" and block["id"] not in answered for block in settled):
+        yield "a server_tool_use was found without a corresponding result block"
+
+
+def signature(body, place):
+    """Newer models bind it to all that came before the message at that place."""
+    if body["model"] != BINDS_THINKING:
+        return SIGNATURE
+    prefix = json.dumps([body.get("system"), body.get("tools"), body["messages"][:place]])
+    prefix = re.sub(r', "cache_control": \{.*?\}', "", prefix)
+    return f"{SIGNATURE}:{hashlib.sha256(prefix.encode()).hexdigest()}"
+
+
+def refusal(body, headers):
+    if body["max_tokens"] > (most := MAX_OUTPUT.get(body["model"], 64_000)):
+        return 400, error(400, f"max_tokens: {body['max_tokens']} > {most}, which is the maximum")
+    binding = body.get("thinking", {}).get("block_binding")
+    if binding and "thinking-binding-controls-2026-08-01" not in headers.get("anthropic-beta", ""):
+        return 400, error(400, "thinking.block_binding: Extra inputs are not permitted")
+    if body["model"] != BINDS_THINKING or binding == {"prefix_mismatch_behavior": "drop_block"}:
+        return None
+    for place, message in enumerate(body["messages"]):
+        for block in message["content"]:
+            if block["type"] == "thinking" and block["signature"] != signature(body, place):
+                return 400, error(
+                    400,
+                    f"messages.{place}.content.0: Invalid `signature` in `thinking` block. "
+                    "The block is bound to a different conversation.",
+                )
+
+
+def too_long(body):
+    return 400, error(400, "prompt is too long: 213462 tokens > 200000 maximum")
+
+
+def no_images(body):
+    where = "messages.0.content.1.image.source.base64"
+    return 400, error(400, f"{where}: image exceeds 5 MB maximum: 6291456 bytes > 5242880 bytes")
 
 
 def wrong_with(block):
@@ -63,7 +114,7 @@ def wrong_with(block):
             return "a tool_result must be text or a list of blocks"
         case {"type": "tool_result", "is_error": True} if not block["content"]:
             return "content cannot be empty if is_error is true"
-        case {"type": "thinking"} if block["signature"] != SIGNATURE:
+        case {"type": "thinking"} if not block["signature"].startswith(SIGNATURE):
             return "invalid signature in thinking block"
 
 
@@ -90,6 +141,7 @@ class Stream:
     def __init__(self, body):
         self.blocks = []
         self.refused = False
+        self.signature = signature(body, len(body["messages"]))
 
     def start(self, tokens):
         yield {"type": "message_start", "message": opening(tokens)}
@@ -103,7 +155,7 @@ class Stream:
     def thought(self, text):
         yield from self.begin(type="thinking", thinking="", signature="")
         yield self.delta(type="thinking_delta", thinking=text)
-        yield self.delta(type="signature_delta", signature=SIGNATURE)
+        yield self.delta(type="signature_delta", signature=self.signature)
 
     def refusal(self, text):
         self.refused = True

@@ -1,8 +1,10 @@
-"""OpenAI's Chat Completions API."""
+"""OpenAI's Chat Completions API. A model's name can choose another server's dialect of it."""
 
 import re
 
 from chatlas import ChatOpenAICompletions
+
+from .dialects import dialect_of
 
 PATH = r"/chat/completions"
 
@@ -35,6 +37,21 @@ def violations(body):
         awaited = {call["id"] for call in message.get("tool_calls", [])}
     if awaited:
         yield f"tool calls without a result: {sorted(awaited)}"
+    for message in body["messages"]:
+        if message["role"] == "assistant":
+            yield from dialect_of(body).violations(message)
+
+
+def refusal(body, headers):
+    return dialect_of(body).refusal(body)
+
+
+def too_long(body):
+    return dialect_of(body).TOO_LONG
+
+
+def no_images(body):
+    return dialect_of(body).NO_IMAGES
 
 
 def messages(body):
@@ -55,26 +72,24 @@ def whole(text):
 
 class Stream:
     def __init__(self, body):
+        self.dialect = dialect_of(body)
         self.calls = 0
 
     def start(self, tokens):
+        yield from (chunk(choices=choices) for choices in self.dialect.OPENING)
         yield delta({"role": "assistant"})
 
     def text(self, text):
-        yield delta({"content": text})
+        yield from map(delta, self.dialect.text(text))
 
     def thought(self, text):
-        yield delta({"reasoning_content": text})
+        yield from map(delta, self.dialect.thought(text))
 
     def refusal(self, text):
         yield delta({"refusal": text})
 
     def call(self, name, arguments):
-        # The ids repeat from turn to turn, as some servers' do.
-        opening = {"id": f"call_{self.calls}", "type": "function", "function": {"name": name}}
-        pieces = [{"function": {"arguments": text}} for text in (arguments[:5], arguments[5:])]
-        for piece in (opening, *pieces):
-            yield delta({"tool_calls": [{"index": self.calls, **piece}]})
+        yield from map(delta, self.dialect.call(self.calls, name, arguments))
         self.calls += 1
 
     def error(self, code, message):
@@ -82,7 +97,7 @@ class Stream:
 
     def end(self, reason, tokens):
         reasons = {"done": "tool_calls" if self.calls else "stop", "max_tokens": "length"}
-        yield delta({}, reasons.get(reason, reason))
+        yield chunk(choices=[self.dialect.last_choice(reasons.get(reason, reason))])
         if tokens:
             usage = {
                 "prompt_tokens": tokens.sent + tokens.cached,

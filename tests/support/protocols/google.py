@@ -112,6 +112,15 @@ def messages(body):
     return found
 
 
+def too_long(body):
+    said = "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)."
+    return 400, error(400, said)
+
+
+def no_images(body):
+    return 400, error(400, "Unable to process input image. Please retry.")
+
+
 def error(code, message):
     status = STATUSES.get(code, "INVALID_ARGUMENT")
     return {"error": {"code": code, "message": message, "status": status}}

@@ -45,7 +45,8 @@ def violations(body):
             if following.get("type") != "function_call" and following.get("role") != "assistant":
                 yield "a reasoning item was provided without its required following item"
         elif "role" not in item:
-            yield f"not an input item: {item}"
+            if not kind.endswith("_call"):
+                yield f"not an input item: {item}"
         elif any(
             (part["type"] == "output_text") != (item["role"] == "assistant")
             for part in item["content"]
@@ -84,12 +85,25 @@ def messages(body):
             continue
         role, parts = item.get("role", "assistant"), list(item.get("content") or [])
         last = [message["role"] for message in found[-2:]]
-        is_question = role == "user" and "text" in parts[0] and last != ["tool", "user"]
+        is_question = role == "user" and is_typed(parts[0]) and last != ["tool", "user"]
         if last[-1:] == [role] and not is_question:
             found[-1]["content"] += parts
         else:
             found.append({"role": role, "content": parts})
     return found
+
+
+def is_typed(part):
+    return "text" in part and not part["text"].startswith("[")
+
+
+def too_long(body):
+    fault = {"type": "invalid_request_error", "code": "context_length_exceeded", "param": "input"}
+    return 400, {"error": {**fault, "message": "Your input exceeds the context window."}}
+
+
+def no_images(body):
+    return 400, error(400, "Invalid input: Expected file type to be a supported format.")
 
 
 def whole(text):

@@ -3,7 +3,6 @@
 import pytest
 
 from subagents import LeadAgent, Limits, Subagent
-from subagents.runtime import _exchange
 
 from ..support.model_server import Call, Drop, End, Silence, Status, delegate, echo
 from ..support.protocols import PROTOCOLS
@@ -12,8 +11,7 @@ pytestmark = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
 @pytest.fixture
-def lead(model, protocol, monkeypatch):
-    monkeypatch.setattr(_exchange, "RETRY_SECONDS", 0)
+def lead(model, protocol):
     # Google's SDK does not retry unless it is told to.
     client = model.client(protocol, retries=0 if protocol == "google" else 1)
     return LeadAgent(client, subagents=[Subagent("worker", "Works.")])

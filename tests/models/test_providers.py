@@ -1,4 +1,4 @@
-"""The same work through each of the four main APIs. The server fails a test that breaks a rule."""
+"""The same work through each of the main APIs. The server fails a test that breaks a rule."""
 
 import asyncio
 import json
@@ -19,12 +19,12 @@ from google.genai.types import GenerateContentConfig
 from pydantic import BaseModel, Field
 
 from subagents import LeadAgent, Subagent
-from subagents.runtime._model import Model
+from subagents.models import Model
 from subagents.runtime._threads import wait_for
 from subagents.tools import call_tool
 
 from ..support.model_server import Call, End, Thought, Tokens, delegate, echo, text_of
-from ..support.protocols import PROTOCOLS, google
+from ..support.protocols import PROTOCOLS, WITH_AN_SDK, google
 from ..support.stored_chat import StoredChat, turns_as_json
 from ..support.waiting import eventually
 
@@ -254,7 +254,8 @@ def test_a_saved_chat_goes_on_with_any_provider(model, protocol, restored_with):
     roles = [message["role"] for message in model.conversations[before]]
     assert " ".join(roles) == "user assistant tool tool assistant tool assistant user"
     assert "There is no agent named 'nobody'" in model.conversations[before][3]["content"]
-    thinks_on = protocol == restored_with != "openai-completions"
+    both_take_claudes = {protocol, restored_with} == {"anthropic", "bedrock"}
+    thinks_on = protocol == restored_with != "openai-completions" or both_take_claudes
     assert ("Two jobs." in json.dumps(model.requests[before])) == thinks_on
     third = StoredChat(model.client(protocol), TEAM, second.save())
     assert [record.task for record in third.saved.restored()] == ["a", "m", "a", "a"]
@@ -322,6 +323,7 @@ def test_an_answer_need_not_be_streamed(lead, model):
     assert lead.chat_structured("Go", data_model=Branch) == Branch(name="a", twigs=[])
 
 
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
 def test_a_child_inherits_parameters_but_not_the_leads_prompt_or_choice_of_tool(
     client, model, protocol
 ):

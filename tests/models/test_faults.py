@@ -1,4 +1,4 @@
-"""What one request makes of each way in which the four main APIs fail or stop early."""
+"""What one request makes of each way in which the main APIs fail or stop early."""
 
 import asyncio
 import socket
@@ -7,12 +7,12 @@ import pytest
 from chatlas import AssistantTurn, ContentToolRequest, Tool, UserTurn
 
 from subagents._errors import LimitReached, Refusal
-from subagents.runtime._faults import Transient, cut_off, is_busy
-from subagents.runtime._model import Model
+from subagents.models import Model
+from subagents.models._faults import Transient, cut_off, is_busy
 from subagents.testing import ScriptedChat
 
 from ..support.model_server import Call, Decline, Drop, End, Silence, Status, Tokens
-from ..support.protocols import PROTOCOLS
+from ..support.protocols import PROTOCOLS, WITH_AN_SDK
 
 HALF_A_CALL = Call("look_up", '{"key": "a')
 
@@ -89,25 +89,26 @@ async def test_the_cause_is_masked(answer):
         await answer("So far, ", Status(500, "Failed with password=hunter2! there"))
 
 
-async def test_only_google_leaves_a_busy_status_to_us(answer, model, protocol):
+async def test_google_and_bedrock_leave_a_busy_status_to_us(answer, model, protocol):
     codes = [400, 401, 403, 404, 429, 500, 503]
     faults = {code: await fault_of(answer(Status(code, "No."))) for code in codes}
     assert all("No." in str(fault) for fault in faults.values())
     transient = [code for code, fault in faults.items() if isinstance(fault, Transient)]
-    assert transient == ([429, 500, 503] if protocol == "google" else [])
+    assert transient == ([429, 500, 503] if protocol in ("google", "bedrock") else [])
     assert len(model.requests) == len(codes)
 
 
-async def test_only_google_leaves_a_refused_connection_to_us(protocol):
+async def test_google_and_bedrock_leave_a_refused_connection_to_us(protocol):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         root = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         async with PROTOCOLS[protocol].client(root, 0, model="m", api_key="test") as client:
             fault = await fault_of(request(client))
     assert "Connect" in f"{type(fault).__name__} {fault}"
-    assert isinstance(fault, Transient) == (protocol == "google")
+    assert isinstance(fault, Transient) == (protocol in ("google", "bedrock"))
 
 
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
 async def test_what_the_sdk_has_retried_is_final_but_its_broken_stream_is_not(model, protocol):
     client = model.client(protocol, retries=1)
     model.script["Go"] = [Status(503)]
@@ -162,7 +163,7 @@ async def test_max_tokens_is_a_limit_that_keeps_the_text_and_the_usage(answer, p
         ("openai-completions", "model_length", LimitReached, "context is full"),
         ("openai-completions", "insufficient_system_resource", Refusal, "system_resource"),
         ("openai", "max_messages", Refusal, "max_messages"),
-        ("anthropic", "pause_turn", Refusal, "pause_turn"),
+        ("bedrock", "context_window", LimitReached, "context is full"),
         ("google", "LANGUAGE", Refusal, "LANGUAGE"),
     ],
 )

@@ -1,0 +1,72 @@
+"""What has to be saved with a model's turn, and has no place in chatlas's classes.
+
+A remark is a piece of reasoning with a mark in its `extra`. So it is saved wherever the turn is,
+and follows the turn through edits and branches. No model is sent it as reasoning.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from chatlas import Turn
+from chatlas.types import Content, ContentThinking
+
+_KEY = "subagents"
+
+
+def remark(kind: str, value: Any, *, about: str, shown: str = "") -> ContentThinking:
+    """It holds for the API or the model that it is `about`. People see only what is `shown`."""
+    return ContentThinking(thinking=shown, extra={_KEY: {"about": about, kind: value}})
+
+
+def is_remark(content: Content) -> bool:
+    return isinstance(content, ContentThinking) and _KEY in (content.extra or ())
+
+
+def read_remark(content: Content, kind: str, *, about: str) -> Any:
+    """Its value, or None if `content` is no such remark."""
+    if not isinstance(content, ContentThinking) or not content.extra:
+        return None
+    fields = content.extra.get(_KEY) or {}
+    return fields.get(kind) if fields.get("about") == about else None
+
+
+def latest_remarks(turns: Sequence[Turn], kind: str, *, about: str) -> Iterator[tuple[int, Any]]:
+    """The index of each turn that has one, and its value, from the last turn back."""
+    for index in reversed(range(len(turns))):
+        for content in turns[index].contents:
+            if (value := read_remark(content, kind, about=about)) is not None:
+                yield index, value
+
+
+def kept_block(api: str, block: dict[str, Any]) -> ContentThinking:
+    """A part of a reply that chatlas has no class for."""
+    return remark("block", block, about=api)
+
+
+def kept_fields(api: str, fields: dict[str, Any]) -> ContentThinking:
+    """Those that came with the text before it."""
+    return remark("fields", fields, about=api)
+
+
+def is_kept(content: Content, api: str) -> bool:
+    return any(read_remark(content, kind, about=api) for kind in ("block", "fields"))
+
+
+def with_stand_ins(turn: Turn) -> Turn:
+    """For chatlas to translate. `as_they_came` then replaces the stand-ins."""
+    if not any(map(is_remark, turn.contents)):
+        return turn
+    stand_in = ContentThinking(thinking="-")
+    contents = [stand_in if is_remark(content) else content for content in turn.contents]
+    return turn.model_copy(update={"contents": contents})
+
+
+def as_they_came(api: str, contents: Sequence[Content], blocks: Sequence[Any]) -> list[Any]:
+    """`blocks` is chatlas's translation of `contents`, one for one."""
+    restored: list[Any] = []
+    for content, block in zip(contents, blocks, strict=True):
+        if fields := read_remark(content, "fields", about=api):
+            restored[-1] = {**restored[-1], **fields}
+        else:
+            restored.append(read_remark(content, "block", about=api) or block)
+    return restored

@@ -1,0 +1,46 @@
+"""Finds the cost limits that cannot bind, because a model has no price."""
+
+import functools
+import logging
+from collections.abc import Iterable, Iterator
+
+from ..models import Model, Prices
+from ._delegation import Agent
+from ._kit import Kit
+from ._limits import limits_cost
+
+log = logging.getLogger("subagents")
+
+
+def unpriced_under_a_limit(
+    model: Model, agents: Iterable[Agent], prices: Prices, *, is_limited: bool
+) -> list[str]:
+    """The names of such models, from `model` down. Someone may have set a limit above it."""
+    seen: set[tuple[int, str, bool]] = set()
+
+    def below(model: Model, agents: Iterable[Agent], is_limited: bool) -> Iterator[Model]:
+        if is_limited:
+            yield model
+        for agent in agents:
+            kit, chat = getattr(agent, "_kit", None), getattr(agent, "_chat", None)
+            key = (id(agent), model.name, is_limited)
+            if isinstance(kit, Kit) and key not in seen:
+                seen.add(key)
+                own = Model(chat.provider, {}) if chat else model
+                yield from below(own, kit.agents, is_limited or limits_cost(agent.limits))
+
+    models = {each.name: each for each in below(model, agents, is_limited)}
+    return [name for name, each in models.items() if not each.has_price(prices)]
+
+
+def no_price_warning(models: Iterable[str]) -> str:
+    return (
+        f"The cost limit does not hold for {', '.join(models)}, whose price is unknown. "
+        "Give it in SUBAGENTS_PRICES, or as prices=."
+    )
+
+
+@functools.cache  # An app makes a lead for each visitor, and should say it once.
+def warn_of(models: tuple[str, ...]) -> None:
+    if models:
+        log.warning("%s", no_price_warning(models))

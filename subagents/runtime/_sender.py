@@ -1,0 +1,120 @@
+"""Sends an agent's turns to its model, counts what that uses, and passes on what is written."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from chatlas import Tool, Turn
+from chatlas.types import Content
+from pydantic import BaseModel
+
+from ..models import AnyTurn, Chunk, Model, Transient, WasReasoning
+from ..tools import AnyTool
+from ._job import Job
+from ._large import PAGE_CHARS, has_references, reader_for
+from ._omissions import size_of
+from ._recovery import Recovery
+
+
+class Sender:
+    def __init__(
+        self, job: Job, model: Model | None, data_model: type[BaseModel] | None, *, streamed: bool
+    ) -> None:
+        self._job = job
+        self._model = model
+        self._data_model = data_model
+        self._streamed = streamed
+        self._notice = ""  # to be given once a request is accepted
+        self.labelled: Callable[[Sequence[Turn]], list[Turn]] = list
+        self.offered: list[AnyTool] = []
+        self.text: list[str] = []  # of the turn under way
+        self.remarks: list[Content] = []  # for the note that closes a reply which has failed
+
+    async def send(
+        self,
+        prompt: str | None,
+        own: Sequence[Turn],
+        tools: Sequence[AnyTool],
+        paused: Sequence[Turn],
+    ) -> AnyTurn:
+        """Sent again, with less in it, for as long as that may overcome a refusal."""
+        model = self._model or self._job.model
+        turns = self.labelled([*own, *paused])
+        recovery = Recovery(turns, model.name, keeps_task=self._job.id is not None)
+        self._job.count(requests=1)
+        while True:
+            self.offered = [*tools, *self._reader(turns, tools, recovery)]
+            self._notice = recovery.notice
+            try:
+                turn = await self._request(model, prompt, recovery.shown(turns))
+            except Exception as error:
+                try:
+                    if "".join(self.text).strip() or not recovery.give_way(error, turns):
+                        raise
+                finally:
+                    self.remarks = recovery.remarks(len(own))
+                continue
+            self._give_notice()
+            remarks = recovery.remarks(len(own), recovery.notice and as_notice(recovery.notice))
+            self.remarks = []
+            return turn.model_copy(update={"contents": [*remarks, *turn.contents]})
+
+    def _reader(
+        self, turns: list[Turn], tools: Sequence[AnyTool], recovery: Recovery
+    ) -> list[Tool]:
+        """From the start, where results may be large, since a change of tools spoils a cache."""
+        expects_some = self._job.tree.results is not None or recovery.omissions.shortens
+        has_functions = any(isinstance(tool, Tool) for tool in tools)
+        if not (expects_some and has_functions) and not has_references(turns):
+            return []
+        fitting = (size for _, size in recovery.omissions.cut_results)
+        return [reader_for(turns, min([PAGE_CHARS, *fitting]))]
+
+    async def _request(self, model: Model, prompt: str | None, turns: Sequence[Turn]) -> AnyTurn:
+        job = self._job
+
+        def count_by_size() -> None:
+            sent = len(prompt or "") + sum(map(size_of, turns))
+            job.count_unreported(model, sent, sum(map(len, self.text)))
+
+        try:
+            turn = await model.request(
+                prompt,
+                turns,
+                self.offered,
+                self._emit,
+                prices=job.tree.prices,
+                conversation_id=job.tree.conversation_id,
+                data_model=self._data_model,
+            )
+        except asyncio.CancelledError:
+            count_by_size()
+            raise
+        except Transient as fault:
+            if fault.spent:
+                job.count_turn(model, fault.spent)
+            raise
+        job.count_turn(model, turn)
+        if turn.tokens is None:
+            count_by_size()
+        return turn
+
+    def _emit(self, chunk: Chunk | WasReasoning) -> None:
+        self._give_notice()
+        if isinstance(chunk, WasReasoning):
+            self.text = []
+            if self._streamed:
+                self._job.was_reasoning(chunk.text)
+            return
+        if isinstance(chunk, str):
+            self.text.append(chunk)
+        if self._streamed:
+            self._job.emit(chunk)
+
+    def _give_notice(self) -> None:
+        notice, self._notice = self._notice, ""
+        if notice and not (self._data_model and self._job.id is None):  # That stream is JSON.
+            self._job.notify(notice)
+
+
+def as_notice(notice: str) -> str:
+    return f"*({notice})*\n\n"
