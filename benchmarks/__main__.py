@@ -10,7 +10,7 @@ from .method import missed
 NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load", "masking")
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(NAMES):
+    if unknown := set(sys.argv[1:]) - {*NAMES, "delegating"}:  # That one needs a real model.
         sys.exit(f"There is no benchmark {unknown.pop()!r}. They are: {', '.join(NAMES)}.")
     with asyncio.Runner() as runner:
         for name in sys.argv[1:] or NAMES:

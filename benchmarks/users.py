@@ -23,12 +23,12 @@ class User:
         self._text = ""
         self._news = asyncio.Event()
 
-    async def ask(self, question):
+    async def ask(self, question, expected=ANSWER):
         """The seconds until the reply has been shown and saved."""
         start, self._text = perf_counter(), ""
         await self._set("chat_user_input:shinychat.userInput", {"text": question}, "chunk_end")
         await self.until(lambda: self._seen["saved"])
-        assert ANSWER in self._text, self._text
+        assert expected in self._text, self._text
         return perf_counter() - start
 
     async def delegate(self, task):

@@ -4,6 +4,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import click
@@ -22,7 +23,7 @@ from ..records import ToolCall
 from ..records._text import cut
 from ..runtime._lead import LeadAgent
 from ..runtime._limits import Limits
-from ..runtime._pricing import no_price_warning, unpriced_under_a_limit
+from ..runtime._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit
 from ..runtime._threads import wait_for
 from ..specialists import calculator
 from ..ui._words import count
@@ -43,7 +44,7 @@ TRIAL_LIMITS = Limits(max_requests=8, max_tokens=50_000, timeout=120)
 @click.option("--model", metavar="PROVIDER/MODEL", help=f"By default, {MODEL_VARIABLE}.")
 @click.option("--agents-dir", metavar="FOLDER", help="By default, SUBAGENTS_AGENTS_DIR.")
 def doctor(**flags: Any) -> None:
-    """Check the store, identities, agents and model.
+    """Check the store, identities, agents, model and prices.
 
     It runs one small delegation on the model, which a hosted provider will charge for.
     """
@@ -155,14 +156,16 @@ def _model(settings: Settings) -> Iterator[Finding]:
 
 
 def _prices(settings: Settings) -> Iterator[Finding]:
-    """It cannot see the limits that an app sets in code, so any model with no price is named."""
     with suppress(StartupError):  # The other checks say why.
         client, agents = open_client(settings.model), gather_agents(settings, BUILT_IN).all
-        model = Model.of(client)
-        unpriced = unpriced_under_a_limit(model, agents, settings.prices, is_limited=True)
+        unpriced = partial(unpriced_under_a_limit, Model.of(client), agents, settings.prices)
         wait_for(client.close_async())
-        if unpriced:
-            yield "warning", no_price_warning(unpriced)
+        if escaping := unpriced(is_limited=bool(settings.daily_cost)):
+            yield "warning", no_price_warning(escaping)
+        elif names := ", ".join(unpriced(is_limited=True)):
+            yield "ok", f"No price is known for {names}, so no max_cost can hold. {HOW_TO_PRICE}"
+        elif settings.model:
+            yield "ok", "Each model has a price, so cost limits hold."
 
 
 CHECKS = {

@@ -6,11 +6,14 @@ delegation's card holds only its id, and the panel fills it in through the polic
 
 from collections.abc import Callable
 
-from chatlas import ContentToolRequest, ContentToolResult
-from htmltools import Tag
+from chatlas import ContentToolRequest, ContentToolResult, Turn
+from chatlas.types import Content, ContentThinking
+from htmltools import HTML, Tag, tags
 from shinychat import message_content
 from shinychat.types import ChatMessage
 
+from ..markup import safe_markdown
+from ..models import is_reasoning
 from ..runtime._aside import RETURNED, SPEAKER
 from ..runtime._marks import delegation_id_of, is_marked, read_mark
 
@@ -44,3 +47,21 @@ def register_cards() -> None:
             # Emptied, not replaced: shinychat would wrap any other message in a card.
             message.segments = []
         return message
+
+
+def fold_saved_reasoning() -> None:
+    """Of a saved turn, shinychat would show the reasoning as if it were the answer."""
+    usual: Draw = message_content.dispatch(Turn)
+
+    def folded(content: Content) -> object:
+        if not (isinstance(content, ContentThinking) and is_reasoning(content)):
+            return content
+        text = HTML(safe_markdown(content.thinking))
+        details = tags.details(
+            tags.summary("Reasoning"), text, class_="small text-body-secondary mb-2"
+        )
+        return details if content.thinking.strip() else ""
+
+    @message_content.register
+    def _(turn: Turn) -> ChatMessage:
+        return usual(turn.model_copy(update={"contents": [*map(folded, turn.contents)]}))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import accumulate, takewhile
 from typing import Any
 
@@ -15,15 +15,21 @@ MAX_FOUND = 15
 FOUND_CHARS = 600
 
 
+def _bullet(name: str, description: str) -> str:
+    return f"- {name}: {description}"
+
+
 class Catalogue:
     """All in full if they fit, else all in brief, else the first and a tool that finds the rest."""
 
-    def __init__(self, kind: str, descriptions: Mapping[str, str]) -> None:
+    def __init__(
+        self, kind: str, descriptions: Mapping[str, str], entry: Callable[[str, str], str] = _bullet
+    ) -> None:
         self._kind = kind
         self._descriptions = descriptions
-        lines = [f"- {name}: {text}" for name, text in descriptions.items()]
+        lines = [entry(name, text) for name, text in descriptions.items()]
         if sum(map(len, lines)) > MAX_LISTING_CHARS:
-            lines = [self._line(name, BRIEF_CHARS) for name in descriptions]
+            lines = [entry(name, self._brief(name, BRIEF_CHARS)) for name in descriptions]
         sizes = accumulate(map(len, lines))
         shown = len(list(takewhile(lambda size: size <= MAX_LISTING_CHARS, sizes)))
         self.has_more = shown < len(lines)
@@ -52,7 +58,8 @@ class Catalogue:
             for name, weight in hits.items():  # A word that few have says more.
                 scores[name] = scores.get(name, 0) + weight * math.log(1 + len(texts) / len(hits))
         best = sorted(scores, key=lambda name: -scores[name])[:MAX_FOUND]
-        return "\n".join(self._line(name, FOUND_CHARS) for name in best) or "Nothing matches."
+        lines = (_bullet(name, self._brief(name, FOUND_CHARS)) for name in best)
+        return "\n".join(lines) or "Nothing matches."
 
-    def _line(self, name: str, size: int) -> str:
-        return f"- {name}: {clip(' '.join(self._descriptions[name][: 2 * size].split()), size)}"
+    def _brief(self, name: str, size: int) -> str:
+        return clip(" ".join(self._descriptions[name][: 2 * size].split()), size)

@@ -114,7 +114,9 @@ def reader_for(turns: Sequence[Turn], page_chars: int) -> Tool:
         rest = f"Read on with offset={end}." if end < len(text) else "That is the end."
         return f"{text[offset:end]}\n\n[{rest}]"
 
-    description = "Read more of a result that was cut short and gave you a reference."
+    description = (
+        "Paging only: the next page of an earlier result whose note gave a reference and an offset."
+    )
     properties = {"reference": {"type": "string"}, "offset": {"type": "integer"}}
     return OwnTool(read_result, READ_RESULT, description, properties)
 

@@ -9,6 +9,8 @@ from ._delegation import Agent
 from ._kit import Kit
 from ._limits import limits_cost
 
+HOW_TO_PRICE = "Give it in SUBAGENTS_PRICES, or as prices=."
+
 log = logging.getLogger("subagents")
 
 
@@ -34,10 +36,8 @@ def unpriced_under_a_limit(
 
 
 def no_price_warning(models: Iterable[str]) -> str:
-    return (
-        f"The cost limit does not hold for {', '.join(models)}, whose price is unknown. "
-        "Give it in SUBAGENTS_PRICES, or as prices=."
-    )
+    names = ", ".join(models)
+    return f"The cost limit does not hold for {names}, whose price is unknown. {HOW_TO_PRICE}"
 
 
 @functools.cache  # An app makes a lead for each visitor, and should say it once.

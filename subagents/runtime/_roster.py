@@ -29,8 +29,9 @@ HAND_OFF = "hand_off"
 HAND_BACK = "hand_back"
 
 _DELEGATE = """\
-Hand a task to another agent and get its answer. The agent sees nothing of this conversation, \
-so put all that it needs in the task. Calls made in the same turn run at the same time."""
+Get the answer to a question, or get a task done, by the agent that is made for it. The agent \
+sees nothing of this conversation, so put all that it needs in the task. Calls made in the same \
+turn run at the same time."""
 
 _HAND_OFF = """\
 Let another agent talk with the user in your place, until it is done. It sees nothing of this \
@@ -45,7 +46,8 @@ _ATTACHMENTS = {
 
 
 class Roster:
-    def __init__(self, agents: Iterable[Agent]) -> None:
+    def __init__(self, agents: Iterable[Agent], tool: str = DELEGATE) -> None:
+        self._tool = tool
         if isinstance(agents, Agent | str):
             raise TypeError("subagents must be a list of agents.")
         self.agents: dict[str, Agent] = {}
@@ -71,25 +73,34 @@ class Roster:
     def tools(self, attachments: Sequence[Content] | None, *, talks_to_user: bool) -> list[OwnTool]:
         """Only an agent that has the conversation can hand it off. Any other delegates."""
         agents = self.agents.values()
-        takers = Roster(a for a in agents if talks_to_user and getattr(a, "handoff", False))
+        takers = Roster(
+            (a for a in agents if talks_to_user and getattr(a, "handoff", False)), HAND_OFF
+        )
         workers = Roster(a for a in agents if a.name not in takers.agents)
         hidden = any(roster._catalogue.has_more for roster in (workers, takers))
-        return [
-            *([_delegate_tool(workers, attachments)] if workers.agents else []),
-            *([_hand_off_tool(takers)] if takers.agents else []),
+        return [  # A small model favours the last.
             *([self._catalogue.finder()] if hidden else []),
+            *([_hand_off_tool(takers)] if takers.agents else []),
+            *([_delegate_tool(workers, attachments)] if workers.agents else []),
         ]
 
     @cached_property
     def _catalogue(self) -> Catalogue:
-        return Catalogue("agents", {name: a.description for name, a in self.agents.items()})
+        descriptions = {name: agent.description for name, agent in self.agents.items()}
+        return Catalogue("agents", descriptions, self._entry)
+
+    def _entry(self, name: str, description: str) -> str:
+        """With the name first, a small model takes it for a tool of its own."""
+        return f"{description.rstrip().removesuffix('.')}: {self._tool} to {name}."
 
     def _listed(self, description: str) -> str:
-        return f"{description}\n\nAgents:\n{self._catalogue.listing}"
+        return f"{description}\n{self._catalogue.listing}"
 
     def _parameters(self) -> dict[str, Any]:
-        agent = self._catalogue.parameter()
-        return {"agent": agent, "task": text_parameter("What to do, in full.")}
+        return {
+            "task": text_parameter("What to do, in full."),
+            "agent": self._catalogue.parameter(),
+        }
 
     def _asked_for(self, arguments: dict[str, Any]) -> Agent:
         try:

@@ -42,7 +42,7 @@ class Sender:
         recovery = Recovery(turns, model.name, keeps_task=self._job.id is not None)
         self._job.count(requests=1)
         while True:
-            self.offered = [*tools, *self._reader(turns, tools, recovery)]
+            self.offered = [*self._reader(turns, tools, recovery), *tools]
             self._notice = recovery.notice
             try:
                 turn = await self._request(model, prompt, recovery.shown(turns))

@@ -49,7 +49,7 @@ async def calendar(day: str, since: str = "today") -> ContentToolResult:
 
 clock = Subagent(
     "clock",
-    "Tells the date and time in any city or where the user is, converts between zones, "
+    "Tells the time, date or day of the week anywhere, converts between time zones, "
     "and counts days.",
     prompt="Use your tools; never guess. Give the time, the date and the zone.",
     tools=[

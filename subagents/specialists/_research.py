@@ -19,8 +19,7 @@ def _researcher(name: str, aim: str) -> Subagent:
 
 research_team = Team(
     "research_team",
-    "Researches a question from two sides, and returns a short sourced report with a review. "
-    "It takes longer and costs more than one search.",
+    "Writes a slow, costly report from two sides, with a review, when the user asks for the team.",
     agents=[
         _researcher("researcher", "Find the main facts on the question."),
         _researcher("sceptic", "Find what speaks against the usual answer, and its limits."),

@@ -51,7 +51,9 @@ def _as_lead(request: Request) -> Contents:
         agent: name
         for name in (DELEGATE, HAND_OFF)
         if (tool := request.tools.get(name))
-        for agent in re.findall(r"^- (\w+): ", tool.schema["function"]["description"], re.MULTILINE)
+        for agent in re.findall(
+            rf": {name} to (\w+)\.$", tool.schema["function"]["description"], re.M
+        )
     }
     routes = [route for route in ROUTES if route.agent.name in agents]
     if not routes:

@@ -80,11 +80,11 @@ class ListFeed(Feed):
         with reactive.isolate():
             notes = _words.status_notes(self.conversation._status(view.conversation_id))
         notes += dict.fromkeys(item.problem for item in items.values() if item.problem)
-        if unpriced := lead._unpriced():
-            notes.append(no_price_warning(unpriced))
+        unpriced = lead._unpriced()
         state = {
             "totals": _words.totals_line(roots, total(usages.values())) if roots else None,
             "notes": notes,
+            "warning": no_price_warning(unpriced) if unpriced else "",
             "query": query,
             "unstarted": [
                 key

@@ -59,3 +59,17 @@ def test_restrictions_and_unused_keys_are_named_and_fail_nothing(cli, tmp_path):
     output = cli("doctor", "--agents-dir", tmp_path)
     for text in ("hooks are not run", "b.md, line 3: It is switched off", "no effect here: color"):
         assert text in output
+
+
+@pytest.mark.parametrize(
+    ("env", "level", "words"),
+    [
+        ({}, "ok", "No price is known for OpenAI/test-model"),
+        ({"SUBAGENTS_DAILY_COST": "1"}, "warning", "does not hold for OpenAI/test-model"),
+        ({"SUBAGENTS_PRICES": "{test-model: {input: 0, output: 0}}"}, "ok", "cost limits hold"),
+    ],
+)
+def test_a_model_with_no_price_is_named(cli, model, env, level, words):
+    model.script = {TRIAL: DELEGATES, "Sum.": CALLS}
+    output = cli("doctor", env=model.env() | env)
+    assert (levels(output, "prices"), words in output) == ([level], True)

@@ -30,6 +30,8 @@ def own_store(monkeypatch, tmp_path):
         ({"SUBAGENTS_STORE": f"sqlite:///{os.devnull}/a.db"}, "Cannot create the store"),
         ({"SUBAGENTS_DISCLOSURE": "some"}, "SUBAGENTS_DISCLOSURE is not valid"),
         ({"SUBAGENTS_DAILY_COST": "0,500"}, "SUBAGENTS_DAILY_COST is not valid"),
+        ({"SUBAGENTS_PRICES": "m=3,15"}, "SUBAGENTS_PRICES is not valid"),
+        ({"SUBAGENTS_PRICES": '{"m": {"input": 3}}'}, "m: output: Field required"),
         ({"SUBAGENTS_DAILY_COST": "1,5"}, "SUBAGENTS_DAILY_COST is not valid"),
         ({"SUBAGENTS_ALLOWED_ORIGINS": "*"}, "'*' is not an address"),
         ({"SUBAGENTS_TRUST_PROXY": "maybe"}, "SUBAGENTS_TRUST_PROXY is not valid"),

@@ -1,19 +1,20 @@
-"""However badly a real model answers, the records say what it did. See docs/figures.md."""
+"""The shipped app on a real model, left to choose for itself. `scripts/real-model` runs these."""
 
 import json
 import os
-from pathlib import Path
+from pydoc_data.topics import topics
 
 import pytest
 from playwright.sync_api import expect
 
 from subagents.records import ToolCall
 
+from ..browser.test_models import NOTE, PIXEL
 from ..support.apps import records_in
 from .wire import Wire
 
-MUST_CALL = {"tool_choice": "required", "temperature": 0, "max_tokens": 200}
-TASK = 'Delegate to the agent "worker" the task "Call look_up for the key cat."'
+QUESTION = "Split a bill of 187.50 between 6 people"
+PATIENCE = 600
 
 
 @pytest.fixture
@@ -23,26 +24,19 @@ def wire():
 
 
 @pytest.fixture
-def ask(serve, visit, wire):
-    """Asks in a browser. Returns the tab, reloaded after a restart, and what was saved."""
+def start(serve, wire):
     name = os.environ.get("REAL_MODEL_NAME", "local")
-    env = {
+    model = {
         "CHATLAS_CHAT_PROVIDER_MODEL": f"openai-completions/{name}",
         "CHATLAS_CHAT_ARGS": json.dumps({"base_url": wire.url, "api_key": "none"}),
-        "SUBAGENTS_MODEL_TITLES": "false",
     }
-    app = serve(Path(__file__).with_name("app.py"), env=env)
+    return lambda **settings: serve(env=model | settings)
 
-    def run(question):
-        tab = visit(app.url)
-        tab.send(question)
-        expect(tab.sidebar).to_contain_text(question[:20], timeout=600_000)
-        app.restart()
-        tab.reload()
-        (conversation,) = app.conversations()
-        return tab, conversation
 
-    return run
+def ask(tab, question):
+    seen = len(tab.frames)
+    tab.send(question)
+    tab.wait_for_frame('"history_update"', seen, seconds=PATIENCE)
 
 
 def check_tokens(conversation, wire):
@@ -52,36 +46,60 @@ def check_tokens(conversation, wire):
     assert workers == sum(turn.tokens for turn in wire.turns if turn.by_worker)
 
 
-def test_an_answer_streams_and_is_saved_as_it_was_said(ask, wire):
-    wire.lead = {"tools": None, "temperature": 0, "max_tokens": 60}
-    tab, conversation = ask("Describe Paris in three sentences.")
-    (turn,) = wire.turns
+def test_a_question_is_delegated_answered_and_reopened(start, visit, wire):
+    app = start()
+    tab = visit(app.url)
+    ask(tab, QUESTION)
     assert sum('"chunk"' in frame for frame in tab.frames) > 2
-    assert conversation.path_turns()[1]["contents"][0]["text"].startswith(turn.text.strip())
-    check_tokens(conversation, wire)
-
-
-def test_a_loop_of_calls_ends_at_the_limits_and_each_is_in_the_record(ask, wire):
-    wire.lead = wire.worker = MUST_CALL
-    tab, conversation = ask(TASK)
-    records = records_in(conversation)
-    assert (len(wire.turns), records[0].outcome.status) == (6, "limit_reached")
-    made = [text for turn in wire.turns if turn.by_worker for text in turn.arguments.values()]
-    saved = [e.arguments for r in records for e in r.transcript if isinstance(e, ToolCall)]
-    assert len(made) >= 3
-    assert list(map(json.loads, saved)) == list(map(json.loads, made))
-    check_tokens(conversation, wire)
+    requests = len(wire.turns)
+    app.restart()
+    tab.reload()
+    expect(tab.chat).to_contain_text("31.25")
     tab.open_panel()
-    expect(tab.rows).to_have_count(len(records))
+    tab.rows.first.click()
+    expect(tab.transcript).to_contain_text("31.25")
+    tab.page.screenshot(path="/tmp/shots/real1.png")
+    assert len(wire.turns) == requests
+
+    (conversation,) = app.conversations()
+    (record,) = records_in(conversation)
+    assert (record.agent, record.outcome.status) == ("calculator", "completed")
+    worked = [turn for turn in wire.turns if turn.by_worker]
+    made = [json.loads(text) for turn in worked for text in turn.arguments.values()]
+    assert [json.loads(e.arguments) for e in record.transcript if isinstance(e, ToolCall)] == made
+    assert record.outcome.answer == worked[-1].text
+    assert conversation.path_turns()[-1]["contents"][0]["text"] == wire.turns[-1].text
+    check_tokens(conversation, wire)
 
 
-def test_a_call_that_breaks_off_is_not_run_and_the_record_says_why(ask, wire):
-    wire.lead, wire.worker = MUST_CALL, MUST_CALL | {"max_tokens": 20}
-    _, conversation = ask(TASK)
+def test_a_call_that_breaks_off_is_not_run_and_the_record_says_why(start, visit, wire):
+    wire.worker = {"max_tokens": 16}
+    app = start()
+    ask(visit(app.url), QUESTION)
     broken = next(turn for turn in wire.turns if turn.by_worker)
     with pytest.raises(json.JSONDecodeError):
         json.loads(broken.arguments[0])
+    (conversation,) = app.conversations()
     record = records_in(conversation)[0]
     assert "max_tokens" in record.outcome.error
     assert (record.usage.tool_calls, record.usage.total_tokens) == (0, broken.tokens)
     check_tokens(conversation, wire)
+
+
+def test_a_chat_goes_on_past_the_context_and_a_refused_image(start, visit, wire):
+    """For a model that takes 8,192 tokens and no images."""
+    app = start(SUBAGENTS_ENABLED="false")
+    tab = visit(app.url)
+    for topic in ("types", "specialnames", "compound", "formatstrings"):
+        ask(tab, f"{topics[topic][:11_000]}\n\nSay in five words what that was about.")
+    tab.attach("dot.png", PIXEL, "image/png")
+    expect(tab.page.get_by_role("img", name="dot.png")).to_be_visible()
+    ask(tab, "What is in this picture?")
+    expect(tab.chat.get_by_text("refused the attachment")).to_have_count(1)
+    app.restart()
+    tab.reload()
+    ask(tab, "What is the capital of France?")
+    expect(tab.chat).to_contain_text("Paris")
+    expect(tab.chat.get_by_text(NOTE)).to_have_count(1)
+    tab.page.screenshot(path="/tmp/shots/real2.png")
+    assert {400, 500} <= {turn.status for turn in wire.turns}

@@ -14,6 +14,7 @@ class Turn:
     text: str = ""
     arguments: dict[int, str] = field(default_factory=dict)  # of each tool call
     tokens: int = 0
+    status: int = 0
 
     def add(self, event):
         self.tokens = (event.get("usage") or {}).get("total_tokens", self.tokens)
@@ -25,13 +26,13 @@ class Turn:
 
 
 class Wire(ThreadingHTTPServer):
-    """`lead` and `worker` are parameters to put in their requests. None removes one."""
+    """`worker` holds parameters to put in the requests of subagents."""
 
     def __init__(self, url, key):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"})
-        self.lead, self.worker, self.turns = {}, {}, []
+        self.worker, self.turns = {}, []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
@@ -43,11 +44,13 @@ class Wire(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         wire, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        turn = Turn(any(tool["function"]["name"] == "look_up" for tool in body.get("tools", ())))
+        tools = [tool["function"]["name"] for tool in body.get("tools", ())]
+        turn = Turn(by_worker=bool(tools) and "delegate" not in tools)
         wire.turns.append(turn)
-        body |= wire.worker if turn.by_worker else wire.lead
-        body = {name: value for name, value in body.items() if value is not None}
+        if turn.by_worker:
+            body |= wire.worker
         with wire.http.stream("POST", self.path, json=body, timeout=300) as response:
+            turn.status = response.status_code
             self.send_response(response.status_code)
             self.send_header("Content-Type", response.headers["Content-Type"])
             self.end_headers()

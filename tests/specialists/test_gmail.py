@@ -51,6 +51,13 @@ def test_each_owner_reads_only_their_own_mailbox(ask, sign_in, services):
     assert len(services.requests) == seen
 
 
+def test_a_page_that_a_model_makes_up_is_not_taken_for_an_empty_inbox(ask, model, client):
+    model.script["Read."] = [[Call("list_email", {"page": page}) for page in ("1", "77")], echo]
+    first, made_up = ask("Read.", model=client).transcript[1:3]
+    assert "Order 0," in first.result
+    assert "no such page" in made_up.error
+
+
 def test_a_model_pages_and_reads_and_no_token_is_recorded(ask, model, client, services):
     model.script["Read."] = [
         Call("list_email", {}),

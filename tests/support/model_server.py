@@ -232,6 +232,12 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True
 
+    def do_GET(self):
+        """chatlas asks Ollama and LM Studio for their models."""
+        ollama = {"name": "test-model:latest", "modified_at": "2026-01-01T09:00:00Z", "size": 1}
+        listed = {"/api/tags": {"models": [ollama]}, "/v1/models": {"data": [{"id": "test-model"}]}}
+        self.answer(200 if self.path in listed else 404, listed.get(self.path, {}))
+
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         if len(raw := self.rfile.read(length)) < length:

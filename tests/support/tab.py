@@ -37,8 +37,8 @@ class Tab:
     def reload(self):
         self.go(self.page.url)
 
-    def wait_for_frame(self, text, start=0):
-        for _ in range(1500):
+    def wait_for_frame(self, text, start=0, seconds=30):
+        for _ in range(seconds * 50):
             if any(text in frame for frame in self.frames[start:]):
                 return
             self.page.wait_for_timeout(20)

@@ -60,11 +60,12 @@ export class SubagentList extends PanelElement {
     this.filters = element("div", "subagents-filters");
     this.filters.append(this.search, this.agent, this.status);
 
+    this.warning = element("div", "alert alert-warning small p-2 my-2");
     this.notes = element("div");
     this.found = element("subagent-note");
     const messages = element("div");
     messages.setAttribute("role", "status");
-    messages.append(this.notes, this.found);
+    messages.append(this.warning, this.notes, this.found);
     this.groups = element("div", "subagents-groups");
     this.groups.addEventListener("keydown", (event) => this.moveFocus(event));
     this.empty = element("div", "subagents-empty");
@@ -105,7 +106,9 @@ export class SubagentList extends PanelElement {
   }
 
   draw() {
-    const { rows, groups, notes, totals, memory, picked } = this.state;
+    const { rows, groups, notes, warning, totals, memory, picked } = this.state;
+    setText(this.warning, warning ?? "");
+    this.warning.hidden = !warning;
     setText(this.totals, totals ?? "");
     this.memory.hidden = !memory;
     this.exporter.hidden = this.filters.hidden = !rows.size;
