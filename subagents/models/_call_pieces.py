@@ -45,7 +45,8 @@ class CallPieces:
             if is_the_same_call and call.arguments in ("{}", arguments):
                 call.pieces.clear()
             else:
-                call, name = None, name or call.name
+                name = name or call.name
+                call = None
         if call is None:
             call = Call()
             self.calls.append(call)

@@ -29,15 +29,12 @@ def test_three_times_the_context_with_a_refused_image_and_a_restart(team, visit,
             expect(tab.page.get_by_role("img", name="dot.png")).to_be_visible()
             tab.ask("See this", "The model refused the attachment.")
             expect(tab.chat.get_by_text("refused the attachment")).to_have_count(1)
-            tab.page.screenshot(path="/tmp/shots/c.png")
         if number == 6:
             expect(tab.chat.get_by_text(NOTE)).to_have_count(1)
             app.restart()
             tab.reload()
 
     expect(tab.chat.get_by_text(NOTE)).to_have_count(1)
-    tab.chat.get_by_text(NOTE).scroll_into_view_if_needed()
-    tab.page.screenshot(path="/tmp/shots/d.png")
     (conversation,) = app.conversations()
     stored = json.dumps(conversation.path_turns())
     assert (stored.count("pears"), stored.count("plums")) == (4_000, 3_000)
@@ -76,7 +73,6 @@ def test_reasoning_is_apart_from_the_answer_also_after_a_reload(team, visit, mod
     model.script["Work."] = "Did."
     tab = visit(team().url)
     tab.ask("Go", "-4")
-    tab.page.screenshot(path="/tmp/shots/e.png")
     for _ in range(2):
         expect(tab.chat.get_by_text("-4", exact=True)).to_be_visible()
         expect(tab.chat).not_to_contain_text("think>")
@@ -85,7 +81,6 @@ def test_reasoning_is_apart_from_the_answer_also_after_a_reload(team, visit, mod
     expect(tab.chat.get_by_text("Ponder.")).to_be_hidden()
     tab.chat.get_by_text("Reasoning").first.click()
     expect(tab.chat.get_by_text("Ponder.")).to_be_visible()
-    tab.page.screenshot(path="/tmp/shots/f.png")
 
 
 def test_a_cost_limit_with_no_price_is_named_until_a_price_is_given(team, visit, model):
@@ -97,7 +92,6 @@ def test_a_cost_limit_with_no_price_is_named_until_a_price_is_given(team, visit,
     tab.ask("Go", "Done.")
     tab.open_panel()
     expect(tab.panel).to_contain_text(warning)
-    tab.page.screenshot(path="/tmp/shots/g.png")
 
     app.restart(SUBAGENTS_PRICES='{"test-model": {"input": 30000, "output": 0}}')
     tab.reload()

@@ -58,7 +58,6 @@ def test_a_question_is_delegated_answered_and_reopened(start, visit, wire):
     tab.open_panel()
     tab.rows.first.click()
     expect(tab.transcript).to_contain_text("31.25")
-    tab.page.screenshot(path="/tmp/shots/real1.png")
     assert len(wire.turns) == requests
 
     (conversation,) = app.conversations()
@@ -87,11 +86,11 @@ def test_a_call_that_breaks_off_is_not_run_and_the_record_says_why(start, visit,
 
 
 def test_a_chat_goes_on_past_the_context_and_a_refused_image(start, visit, wire):
-    """For a model that takes 8,192 tokens and no images."""
+    """For a model that takes 2,048 tokens and no images."""
     app = start(SUBAGENTS_ENABLED="false")
     tab = visit(app.url)
     for topic in ("types", "specialnames", "compound", "formatstrings"):
-        ask(tab, f"{topics[topic][:11_000]}\n\nSay in five words what that was about.")
+        ask(tab, f"{topics[topic][:2_800]}\n\nSay in five words what that was about.")
     tab.attach("dot.png", PIXEL, "image/png")
     expect(tab.page.get_by_role("img", name="dot.png")).to_be_visible()
     ask(tab, "What is in this picture?")
@@ -101,5 +100,4 @@ def test_a_chat_goes_on_past_the_context_and_a_refused_image(start, visit, wire)
     ask(tab, "What is the capital of France?")
     expect(tab.chat).to_contain_text("Paris")
     expect(tab.chat.get_by_text(NOTE)).to_have_count(1)
-    tab.page.screenshot(path="/tmp/shots/real2.png")
     assert {400, 500} <= {turn.status for turn in wire.turns}
