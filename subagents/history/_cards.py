@@ -13,7 +13,7 @@ from shinychat import message_content
 from shinychat.types import ChatMessage
 
 from ..markup import safe_markdown
-from ..models import is_reasoning
+from ..models import is_remark, shown_by
 from ..runtime._aside import RETURNED, SPEAKER
 from ..runtime._marks import delegation_id_of, is_marked, read_mark
 
@@ -50,11 +50,13 @@ def register_cards() -> None:
 
 
 def fold_saved_reasoning() -> None:
-    """Of a saved turn, shinychat would show the reasoning as if it were the answer."""
+    """Of a saved turn, shinychat would show the reasoning as the answer, and no remark."""
     usual: Draw = message_content.dispatch(Turn)
 
     def folded(content: Content) -> object:
-        if not (isinstance(content, ContentThinking) and is_reasoning(content)):
+        if is_remark(content):
+            return shown_by(content)
+        if not isinstance(content, ContentThinking):
             return content
         text = HTML(safe_markdown(content.thinking))
         details = tags.details(

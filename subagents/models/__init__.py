@@ -24,8 +24,8 @@ from ._opening import (
 )
 from ._output import Chunk, WasReasoning
 from ._prices import Price, Prices, Tokens, as_prices
-from ._remarks import is_remark, latest_remarks, remark
-from ._sendable import is_reasoning
+from ._remarks import is_remark, latest_remarks, shown_by
+from ._sendable import is_reasoning, without_reasoning
 from ._tracing import mark_failed, model_attributes
 
 __all__ = [
@@ -60,8 +60,9 @@ __all__ = [
     "protocol_of",
     "provider_of",
     "redirected",
-    "remark",
+    "shown_by",
     "streams_structured_output",
     "tool_request_callbacks",
     "tool_result_callbacks",
+    "without_reasoning",
 ]

@@ -4,15 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from typing import Any
 
 import orjson
 from chatlas import Turn
 from chatlas.types import Content, ContentCitation
 
-from ._api import Answer, Api, Request
+from ._api import Answer, Api, Request, arguments_of
 from ._chatlas import caches_for_an_hour, sdk_client, streams_structured_output
 from ._events import Event, events_in
+from ._faults import Objection, objection_in
 from ._output import Output
 from ._prices import Tokens, claude_surcharge
 from ._remarks import as_they_came, is_kept, kept_block, read_remark
@@ -109,18 +111,23 @@ class Messages(Api):
     def quirk_behind(self, error: Exception) -> str | None:
         if "bound to a different conversation" in str(error):
             return _DROPS_THINKING
+        if objection_in(error) is Objection.TOO_LONG:  # It may name max_tokens too.
+            return None
         is_about_output = re.search(r"max_tokens|maximum tokens", str(error))
         return _FEWER_TOKENS if is_about_output and self._asks_for_more else None
 
-    def _arguments(self) -> Any:
-        request = self.request
-        turns = _without_unpaired_activity(request.turns)
+    def mended(self) -> Request:
+        turns = _without_unpaired_activity(self.request.turns)
         turns = sendable(turns, takes_back=self._takes_back, ids=CallIds())
+        return replace(self.request, turns=turns)
+
+    def _arguments(self) -> Any:
+        request = self.mended()
         by_a_tool = request.data_model and not streams_structured_output(self.provider)
         # chatlas would warn that it cannot stream that.
-        arguments = self.arguments(turns, request.tools, stream=request.stream and not by_a_tool)
+        arguments = arguments_of(replace(request, stream=request.stream and not by_a_tool))
         arguments["stream"] = request.stream
-        said = (turn for turn in turns if turn.role != "system")
+        said = (turn for turn in request.turns if turn.role != "system")
         for message, turn in zip(arguments["messages"], said, strict=True):
             message["content"] = as_they_came(self.name, turn.contents, message["content"])
 
@@ -207,7 +214,9 @@ class Messages(Api):
             return [content for content in turn.contents if isinstance(content, ContentCitation)]
         return [turn.contents[-1].model_copy(update={"extra": block})]
 
-    def _tokens(self, usage: Event) -> Tokens:
+    def _tokens(self, usage: Event) -> Tokens | None:
+        if not any(usage.values()):
+            return None
         written = usage.get("cache_creation_input_tokens") or 0
         for_an_hour = written if caches_for_an_hour(self.provider) else 0
         if by_duration := usage.get("cache_creation"):

@@ -4,7 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import orjson
@@ -19,6 +19,7 @@ from ._faults import may_pass
 from ._output import Output
 from ._prices import Tokens
 from ._remarks import with_stand_ins
+from ._sendable import sendable
 
 _LONG_NUMBER = re.compile(r"\d{19}")
 
@@ -111,16 +112,21 @@ class Api(ABC):
         """What the server would have needed to accept the request, if we know."""
         return None
 
-    def arguments(self, turns: Sequence[Turn], tools: Sequence[AnyTool], **changes: Any) -> Any:
-        """The request as chatlas would make it."""
-        given: dict[str, Any] = {
-            "stream": self.request.stream,
-            "turns": [with_stand_ins(turn) for turn in turns],
-            "tools": {tool.name: tool for tool in tools},
-            "data_model": self.request.data_model,
-            "kwargs": dict(self.request.params),
-        }
-        return request_arguments(self.provider, **given | changes)
+    def mended(self) -> Request:
+        """The request, as far as it can be fitted to the API before chatlas translates it."""
+        return replace(self.request, turns=sendable(self.request.turns))
+
+
+def arguments_of(request: Request) -> Any:
+    """What chatlas would pass to the provider's SDK."""
+    return request_arguments(
+        request.provider,
+        stream=request.stream,
+        turns=[with_stand_ins(turn) for turn in request.turns],
+        tools={tool.name: tool for tool in request.tools},
+        data_model=request.data_model,
+        kwargs=dict(request.params),
+    )
 
 
 def _from_json(text: str) -> object:

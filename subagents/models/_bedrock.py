@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 import httpx
 from chatlas.types import Content
 
 from .._threads import in_thread
-from ._api import Answer, Api, Request
+from ._api import Answer, Api, Request, arguments_of
 from ._chatlas import caches_for_an_hour, converse, converse_target, sdk_client
 from ._events import Event
 from ._faults import may_pass
@@ -97,9 +98,12 @@ class Converse(Api):
     def can_try_again(self, error: Exception) -> bool:
         return bool(_BUSY.search(str(error))) or may_pass(error)  # No SDK has tried before us.
 
-    def _arguments(self) -> Any:
+    def mended(self) -> Request:
         turns = sendable(self.request.turns, takes_back=_is_sealed, ids=CallIds())
-        arguments = self.arguments(turns, self.request.tools)
+        return replace(self.request, turns=turns)
+
+    def _arguments(self) -> Any:
+        arguments = arguments_of(self.mended())
         arguments["messages"] = _taking_turns(arguments["messages"])
         blocks = [block for message in arguments["messages"] for block in message["content"]]
         results = [block["toolResult"] for block in blocks if "toolResult" in block]

@@ -27,7 +27,8 @@ class Call:
 
 
 class CallPieces:
-    def __init__(self) -> None:
+    def __init__(self, tool_names: set[str]) -> None:
+        self._tool_names = tool_names
         self.calls: list[Call] = []
         self._by_index: dict[object, Call] = {}
 
@@ -70,6 +71,8 @@ class CallPieces:
         if id and call.id and id != call.id:
             known = next((other for other in self.calls if other.id == id), None)
             return known or (None if name or call.is_whole() else call)
+        if name != call.name and {name, call.name} <= self._tool_names:
+            return None  # The first took no arguments.
         if name and call.pieces and (name != call.name or (not id and call.is_whole())):
             return None
         return call

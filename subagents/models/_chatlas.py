@@ -45,8 +45,15 @@ def _protocol_of(provider_class: type) -> str | None:
 
 def has_own_code(provider: AnyProvider) -> bool:
     """Whether someone has changed how it sends a request or reads the reply."""
-    modules = (getattr(getattr(provider, name), "__module__", None) for name in _BYPASSED)
-    return not all(str(module).startswith("chatlas.") for module in modules)
+    return any(_is_overridden(provider, name) for name in _BYPASSED)
+
+
+def has_own_prices(provider: AnyProvider) -> bool:
+    return _is_overridden(provider, "value_cost")
+
+
+def _is_overridden(provider: AnyProvider, method: str) -> bool:
+    return not str(getattr(getattr(provider, method), "__module__", "")).startswith("chatlas.")
 
 
 def request_arguments(provider: Any, *, stream: bool, **request: Any) -> Any:

@@ -1,8 +1,9 @@
 """OpenAI's Chat Completions API, as the many servers that copy it speak it."""
 
 import re
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from chatlas import ContentToolRequest, Turn
@@ -10,7 +11,7 @@ from chatlas.types import ContentThinking
 
 from .._errors import Refusal
 from ..tools import files_in
-from ._api import Answer, Api, Request
+from ._api import Answer, Api, Request, arguments_of
 from ._call_pieces import CallPieces
 from ._chatlas import sdk_client
 from ._events import DONE, Event, events_in
@@ -30,7 +31,9 @@ _OPENS_IN_THOUGHT = re.compile(r"(?i)deepseek-r1|qwq|thinking")
 _IMPLIED_THINK_TAG = "implied <think>"
 _NEEDS_REASONING = "reasoning_content on every call"
 _NEEDS_STRINGS = "an assistant's content as a string"
+_NEEDS_ALTERNATION = "roles that alternate"
 _SIGNS = {
+    _NEEDS_ALTERNATION: re.compile(r"alternate|role .{0,3}user.{0,3} after role"),
     _NEEDS_REASONING: re.compile(r"reasoning_content.{0,80}(?:passed back|missing)"),
     _NEEDS_STRINGS: re.compile(r"content.{0,80}(?:must be a|valid) string"),
 }
@@ -46,7 +49,7 @@ class Completions(Api):
             self.provider.model
         )
         self._text = ThinkTags(output, implied=bool(implied) and not request.data_model)
-        self._calls = CallPieces()
+        self._calls = CallPieces({tool.name for tool in request.tools})
         self._reasoning: list[str] = []
         self._reasoning_field: str | None = None
         self._fields: dict[str, Any] = {}  # of the message, to be sent back
@@ -55,11 +58,16 @@ class Completions(Api):
         self._finish_reason: str | None = None
         self._refused = self._done = False
 
+    def mended(self) -> Request:
+        ids = CallIds(_MISTRAL_ID) if self.provider.name == "Mistral" else None
+        return replace(self.request, turns=sendable(self.request.turns, ids=ids))
+
     async def events(self) -> AsyncGenerator[Event, None]:
-        is_mistral = self.provider.name == "Mistral"
-        turns = sendable(self.request.turns, ids=CallIds(_MISTRAL_ID) if is_mistral else None)
-        arguments = self.arguments(turns, self.request.tools)
-        self._mend(arguments["messages"], turns)
+        request = self.mended()
+        arguments = arguments_of(request)
+        self._mend(arguments["messages"], request.turns)
+        if _NEEDS_ALTERNATION in request.quirks:
+            arguments["messages"] = _alternating(arguments["messages"])
         create = sdk_client(self.provider).chat.completions.with_streaming_response.create
         async with create(**untransformed(arguments, "messages", "tools")) as response:
             self.has_begun, self._sent = True, response.http_request
@@ -90,6 +98,8 @@ class Completions(Api):
         if not (self._last and (self._done or self._finish_reason)):
             return None
         reason = "refusal" if self._refused else self._finish_reason
+        if is_whole(reason) and not self._calls.calls:
+            self._text.take_unclosed_for_the_answer()
         answer = Answer(
             finish_reason=reason and _FINISH_REASONS.get(reason, reason),
             tokens=_tokens_of(self._usage) if self._usage else None,
@@ -158,7 +168,7 @@ class Completions(Api):
         fields = dict((extra or {}).get(_CAME_WITH) or {})
         return fields if fields.pop("model", None) == self.request.model_name else {}
 
-    def _mend(self, messages: list[Event], turns: list[Turn]) -> None:
+    def _mend(self, messages: list[Event], turns: Sequence[Turn]) -> None:
         holds_files = any(files_in(turn.contents) for turn in turns if turn.role == "user")
         if holds_files and not any(isinstance(m.get("content"), list) for m in messages):
             raise Refusal(f"{self.provider.name} does not support images or other files.")
@@ -193,6 +203,19 @@ class Completions(Api):
         choice = {"index": 0, "message": message, "finish_reason": self._finish_reason}
         fields: Event = self._last | {"choices": [choice], "usage": self._usage}
         return ChatCompletion.construct(**fields)
+
+
+def _alternating(messages: list[Event]) -> list[Event]:
+    """Some models' templates refuse a role that speaks twice, or a user after a tool."""
+    result = messages[:1]
+    for message in messages[1:]:
+        roles = result[-1]["role"], message["role"]
+        if roles == ("assistant", "assistant"):
+            result.append({"role": "user", "content": "(No message.)"})
+        elif roles in (("user", "user"), ("tool", "user")):
+            result.append({"role": "assistant", "content": "(No message.)"})
+        result.append(message)
+    return result
 
 
 def _flattened(parts: list[Any], is_reasoning: bool = False) -> Iterator[tuple[bool, str]]:

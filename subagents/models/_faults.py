@@ -60,7 +60,8 @@ _OBJECTIONS = {
         re.IGNORECASE | re.VERBOSE,
     ),
     Objection.REASONING: re.compile(
-        r"""invalid_encrypted_content|signature\W*\ in\ \W*thinking|corrupted\ thought\ signature
+        r"""invalid_encrypted_content|signature\W*\ in\ \W*thinking|redacted_thinking
+        |(?:corrupted|invalid)\ thought.signature|thought.signature\ is\ not\ valid
         |(?:cannot\ contain|n't\ support)[^\n.]{0,30}?reasoning""",
         re.IGNORECASE | re.VERBOSE,
     ),

@@ -4,12 +4,13 @@ import base64
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 from chatlas.types import Content, ContentImageInline
 
-from ._api import Answer, Api, Request
+from ._api import Answer, Api, Request, arguments_of
 from ._chatlas import sdk_client
 from ._events import Event
 from ._faults import may_pass
@@ -58,9 +59,10 @@ class Gemini(Api):
         # chatlas reads the finish reason, the searches and the citations.
         read = self.provider.stream_turn({"candidates": [self._candidate]}, has_data_model=False)
         candidate = self._candidate | {"content": {"role": "model", "parts": self._parts}}
+        usage = self._response.get("usage_metadata")
         answer = Answer(
             finish_reason=read.finish_reason,
-            tokens=_tokens_of(self._response.get("usage_metadata") or {}),
+            tokens=_tokens_of(usage) if usage else None,
             completion=self._response | {"candidates": [candidate]},
             id=self._response.get("response_id"),
             model=self._response.get("model_version"),
@@ -83,12 +85,19 @@ class Gemini(Api):
         delay = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(error))
         return float(delay[1]) if delay else 0
 
-    def _arguments(self) -> Any:
+    def mended(self) -> Request:
         turns = sendable(self.request.turns, takes_back=self._takes_back)
-        turns = [_for_chatlas(turn) for turn in turns]
-        params = {**self.request.params, "config": self._config}
-        arguments = self.arguments(turns, declared(self.request.tools), kwargs=params)
-        said = (turn for turn in turns if turn.role != "system")
+        return replace(
+            self.request,
+            turns=[_for_chatlas(turn) for turn in turns],
+            tools=declared(self.request.tools),
+            params={**self.request.params, "config": self._config},
+        )
+
+    def _arguments(self) -> Any:
+        request = self.mended()
+        arguments = arguments_of(request)
+        said = (turn for turn in request.turns if turn.role != "system")
         for index, turn in enumerate(said):
             if any(map(is_remark, turn.contents)):
                 sent = arguments["contents"][index]

@@ -24,6 +24,7 @@ from ._chatlas import (
     api_key_of,
     count_in_chatlas,
     has_own_code,
+    has_own_prices,
     model_params,
     protocol_of,
 )
@@ -34,7 +35,7 @@ from ._google_config import fields_of
 from ._other import Other
 from ._output import Emit, Output
 from ._prices import Price, Prices, Tokens, given_price, known_price
-from ._remarks import latest_remarks, remark
+from ._remarks import Remark, latest_remarks, remark
 from ._responses import Responses
 from ._sendable import OUR_ID
 from ._tracing import chat_span, record_answer
@@ -82,6 +83,10 @@ class Model:
         if protocol_of(self.provider) == Gemini.name:
             params["config"] = _without_own(fields_of(params.get("config")))
         return replace(self, params=params)
+
+    def remark(self, kind: str, value: Any, *, shown: str = "") -> Remark:
+        """For a turn to carry. It holds for this model alone."""
+        return remark(kind, value, about=self.name, api=protocol_of(self.provider), shown=shown)
 
     def cost_of(self, tokens: Tokens, prices: Prices) -> float | None:
         """Of a request that the provider has reported nothing for."""
@@ -131,7 +136,7 @@ class Model:
         if data_model and is_whole(answer.finish_reason):
             turn.contents = _structured(turn.contents)
         if answer.quirks != request.quirks:
-            turn.contents.append(remark("quirks", sorted(answer.quirks), about=self.name))
+            turn.contents.append(self.remark("quirks", sorted(answer.quirks)))
         return turn
 
     def _as_turn(self, answer: Answer, prices: Prices) -> AnyTurn:
@@ -151,6 +156,9 @@ class Model:
         is_given = given_price(prices, self.provider.name, self.provider.model)
         if answer.cost is not None and not is_given:
             return answer.cost
+        if answer.tokens and not is_given and has_own_prices(self.provider):
+            counts = answer.tokens.input, answer.tokens.output, answer.tokens.cached
+            return self.provider.value_cost(answer.completion, counts)
         price = self._price(answer, prices)
         return answer.tokens.cost_at(price) if price and answer.tokens else None
 
@@ -164,8 +172,9 @@ class Model:
 
 
 async def _answer_to(request: Request, output: Output) -> Answer:
-    kind = _APIS.get(protocol_of(request.provider), Other)
-    api = (Other if has_own_code(request.provider) else kind)(request, output)
+    api = _APIS.get(protocol_of(request.provider), Other)(request, output)
+    if not isinstance(api, Other) and has_own_code(request.provider):
+        api = Other(request, output, like=api)
     try:
         async with aclosing(api.events()) as events:
             async for event in events:

@@ -12,16 +12,20 @@ from ..records._text import well_formed
 from ._api import Answer, Api, Request
 from ._output import Output
 from ._prices import Tokens
-from ._sendable import is_activity, sendable
+from ._sendable import is_activity
 
 _BLANK = "[empty string]"  # What chatlas puts in place of white space.
 _END = object()
 
 
 class Other(Api):
-    def __init__(self, request: Request, output: Output) -> None:
+    def __init__(self, request: Request, output: Output, like: Api | None = None) -> None:
+        """`like` is the API that it speaks, if it only overrides some of chatlas's code for it."""
         super().__init__(request, output)
-        self._turns = sendable(request.turns)
+        self._like = like
+        self.request = (like or self).mended()
+        self._turns = list(self.request.turns)
+        self._must_say_why_it_ended = False
         self._completion: Any = None
         self._streamed: list[str] = []
 
@@ -40,6 +44,9 @@ class Other(Api):
         else:
             response = await self.provider.chat_perform_async(**arguments)
         self.has_begun = True
+        if self._like:  # Chunks of someone's own making, in place of OpenAI's, need not.
+            is_the_sdks = hasattr(response, "response")
+            self._must_say_why_it_ended = is_the_sdks or self._like.name in ("anthropic", "google")
         if not request.stream:
             yield response
         elif blocks:
@@ -73,6 +80,8 @@ class Other(Api):
         provider = self.provider
         read = provider.stream_turn if self.request.stream else provider.value_turn
         turn = read(self._completion, self.request.data_model is not None, turns=self._turns)
+        if self._must_say_why_it_ended and turn.finish_reason is None:
+            return None
         _trust_the_stream(turn, "".join(self._streamed))
         tokens, cost = turn.tokens, turn.cost
         if turn.completion:

@@ -1,6 +1,7 @@
 """What a request costs."""
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
@@ -51,11 +52,17 @@ def as_prices(given: object) -> dict[str, Price]:
 
 
 def given_price(prices: Prices, provider: str, model: str) -> Price | None:
-    """Under the model's name, with or without a provider's before it."""
-    for name in (f"{provider}/{model}", model):
-        if name in prices:
-            return prices[name]
-    return next((price for name, price in prices.items() if name.partition("/")[2] == model), None)
+    """Under the model's name, with or without its provider's before it."""
+    for name, price in prices.items():
+        if name.endswith(f"/{model}") and _is_the_same(name.removesuffix(model), provider):
+            return price
+    return prices.get(model)
+
+
+def _is_the_same(named: str, provider: str) -> bool:
+    """People write "bedrock" and "openai-completions" for "AWS/Bedrock" and "OpenAI"."""
+    first, second = (re.sub(r"\W", "", name).lower() for name in (named, provider))
+    return first in second or second in first
 
 
 @functools.lru_cache(maxsize=256)

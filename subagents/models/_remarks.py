@@ -1,33 +1,58 @@
 """What has to be saved with a model's turn, and has no place in chatlas's classes.
 
-A remark is a piece of reasoning with a mark in its `extra`. So it is saved wherever the turn is,
-and follows the turn through edits and branches. No model is sent it as reasoning.
+A remark is an empty piece of content with our data in its `extra`. So it is saved wherever the
+turn is, and follows the turn through edits and branches.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from chatlas import Turn
-from chatlas.types import Content, ContentThinking
+from chatlas.types import Content, ContentCitation, ContentThinking
+
+Remark = ContentThinking | ContentCitation
 
 _KEY = "subagents"
+_APIS_THAT_SKIP_CITATIONS = ("anthropic", "google", "openai")
 
 
-def remark(kind: str, value: Any, *, about: str, shown: str = "") -> ContentThinking:
-    """It holds for the API or the model that it is `about`. People see only what is `shown`."""
-    return ContentThinking(thinking=shown, extra={_KEY: {"about": about, kind: value}})
+def remark(kind: str, value: Any, *, about: str, api: str | None, shown: str = "") -> Remark:
+    """It holds for the API or the model that it is `about`. People see only what is `shown`.
+
+    It is of a class that chatlas does not send to `api`, so a plain `Chat` can take the turn.
+    For Bedrock's there is no such class.
+    """
+    extra = {_KEY: {"about": about, "shown": shown, kind: value}}
+    if api in _APIS_THAT_SKIP_CITATIONS:
+        return ContentCitation(extra=extra)
+    return ContentThinking(thinking="", extra=extra)
+
+
+def _fields_of(content: Content) -> dict[str, Any]:
+    if isinstance(content, Remark) and content.extra:
+        return content.extra.get(_KEY) or {}
+    return {}
 
 
 def is_remark(content: Content) -> bool:
-    return isinstance(content, ContentThinking) and _KEY in (content.extra or ())
+    return bool(_fields_of(content))
+
+
+def shown_by(content: Content) -> str:
+    """What people are told by it, if it is a remark."""
+    return str(_fields_of(content).get("shown", ""))
 
 
 def read_remark(content: Content, kind: str, *, about: str) -> Any:
     """Its value, or None if `content` is no such remark."""
-    if not isinstance(content, ContentThinking) or not content.extra:
-        return None
-    fields = content.extra.get(_KEY) or {}
+    fields = _fields_of(content)
     return fields.get(kind) if fields.get("about") == about else None
+
+
+def holds_sealed_reasoning(content: Content) -> bool:
+    fields = _fields_of(content)
+    kept = fields.get("block") or fields.get("fields") or {}
+    return kept.get("type") == "redacted_thinking" or "thought_signature" in kept
 
 
 def latest_remarks(turns: Sequence[Turn], kind: str, *, about: str) -> Iterator[tuple[int, Any]]:
@@ -38,14 +63,14 @@ def latest_remarks(turns: Sequence[Turn], kind: str, *, about: str) -> Iterator[
                 yield index, value
 
 
-def kept_block(api: str, block: dict[str, Any]) -> ContentThinking:
+def kept_block(api: str, block: dict[str, Any]) -> Content:
     """A part of a reply that chatlas has no class for."""
-    return remark("block", block, about=api)
+    return remark("block", block, about=api, api=api)
 
 
-def kept_fields(api: str, fields: dict[str, Any]) -> ContentThinking:
+def kept_fields(api: str, fields: dict[str, Any]) -> Content:
     """Those that came with the text before it."""
-    return remark("fields", fields, about=api)
+    return remark("fields", fields, about=api, api=api)
 
 
 def is_kept(content: Content, api: str) -> bool:

@@ -3,13 +3,14 @@
 import copy
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from chatlas import Tool
 from chatlas.types import Content, ContentCitation, ContentThinking, WebSource
 
 from ..tools import AnyTool, OwnTool
-from ._api import Answer, Api, Request
+from ._api import Answer, Api, Request, arguments_of
 from ._chatlas import sdk_client
 from ._events import DONE, Event, events_in
 from ._faults import ServerError
@@ -36,11 +37,15 @@ class Responses(Api):
         self._items: list[Event] = []
         self._response: Event | None = None
 
-    async def events(self) -> AsyncGenerator[Event, None]:
+    def mended(self) -> Request:
         turns = sendable(self.request.turns, takes_back=self._takes_back, ids=CallIds())
         tools = [_strict_if_it_can_be(tool) for tool in self.request.tools]
-        arguments = self.arguments(turns, tools)
-        contents = [content for turn in turns for content in turn.contents]
+        return replace(self.request, turns=turns, tools=tools)
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        request = self.mended()
+        arguments = arguments_of(request)
+        contents = [content for turn in request.turns for content in turn.contents]
         arguments["input"] = as_they_came(self.name, contents, arguments["input"])
         create = sdk_client(self.provider).responses.with_streaming_response.create
         async with create(**untransformed(arguments, "input", "tools")) as response:

@@ -21,7 +21,7 @@ from chatlas.types import (
 
 from ..tools import files_in, sendable_name, unfinished
 from ._chatlas import with_results_joined
-from ._remarks import is_remark
+from ._remarks import holds_sealed_reasoning, is_remark
 
 TakesBack = Callable[[Content], bool]
 
@@ -38,11 +38,22 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
 
 def is_activity(content: Content) -> bool:
     """A search, a fetch or a citation by the provider itself."""
-    return isinstance(content, _ACTIVITY)
+    return isinstance(content, _ACTIVITY) and not is_remark(content)
 
 
 def is_reasoning(content: Content) -> bool:
     return isinstance(content, ContentThinking) and not is_remark(content)
+
+
+def without_reasoning(turn: Turn) -> Turn:
+    """And without its signatures, some of which are on calls."""
+    contents: list[Content] = []
+    for content in turn.contents:
+        if isinstance(content, ContentToolRequest):
+            contents.append(content.model_copy(update={"extra": {}}))
+        elif not (is_reasoning(content) or holds_sealed_reasoning(content)):
+            contents.append(content)
+    return _with_contents(turn, contents)
 
 
 class CallIds:

@@ -61,6 +61,11 @@ class ThinkTags:
         else:
             self._say(text)
 
+    def take_unclosed_for_the_answer(self) -> None:
+        """The model has finished, so an opener that was never closed was part of what it said."""
+        if self._state is _State.REASONING:
+            self.answer, self.reasoning = [OPENER, *self.reasoning], []
+
     def _start(self, text: str) -> None:
         opening = text.lstrip()
         if opening.startswith(OPENER):
@@ -84,7 +89,7 @@ class ThinkTags:
     def _close(self) -> None:
         if self._state is _State.UNSURE:
             so_far = "".join([*self.answer, *self._unsent])
-            if _speaks_of_the_tag(so_far):
+            if _is_in_code(so_far) or (not self._implied and _leads_up_to_the_tag(so_far)):
                 self.expect_none()
                 return self._say(CLOSER)
             if self._implied:
@@ -103,7 +108,11 @@ class ThinkTags:
         self._output.text(text)
 
 
-def _speaks_of_the_tag(before: str) -> bool:
-    """In code, in quotes, in mid-sentence or after an opener, it is part of an answer."""
-    in_code = before.count("`") % 2 == 1
-    return in_code or OPENER in before or before.endswith(('"', "'", "“", "(", " "))
+def _is_in_code(before: str) -> bool:
+    """Or after an opener in mid-text. There the closer is part of an answer."""
+    return before.count("`") % 2 == 1 or before.lstrip().startswith("{") or OPENER in before
+
+
+def _leads_up_to_the_tag(before: str) -> bool:
+    """As a sentence does that quotes it."""
+    return before.endswith(tuple("\"'“([*_ ")) or before.rstrip().endswith(":")

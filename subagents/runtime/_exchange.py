@@ -134,7 +134,7 @@ class Exchange:
         closing = f"{text}\n\n{note}" if text else note
         return [
             *turns,
-            AssistantTurn([closing, *self.sender.remarks], partial_reason="interrupted"),
+            AssistantTurn([*self.sender.remarks, closing], partial_reason="interrupted"),
         ]
 
     def unfinished(self) -> list[ContentToolResult]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 from chatlas.types import Content, ContentText, ContentThinking
 
-from ..models import is_reasoning
+from ..models import without_reasoning
 from ..records._text import cut
 from ..tools import as_file, files_in, json_text
 from ._large import LARGE, PREVIEW_CHARS, how_to_read, place_of, text_and_files
@@ -27,6 +27,7 @@ class Omissions:
 
     turns_before: int = 0
     results_before: int = 0  # and attachments
+    spared: tuple[int, ...] = ()  # the messages being worked on, which keep their attachments
     reasoning_before: int = 0
     cut_results: tuple[tuple[int, int], ...] = ()  # a turn, and the characters kept of each result
     refused_files: tuple[int, ...] = ()
@@ -50,6 +51,7 @@ class Omissions:
         return cls(
             turns_before=moved(saved["turns_before"]),
             results_before=moved(saved["results_before"]),
+            spared=tuple(turn + shift for turn in saved["spared"]),
             reasoning_before=moved(saved["reasoning_before"]),
             cut_results=tuple((turn + shift, size) for turn, size in saved["cut_results"]),
             refused_files=tuple(turn + shift for turn in saved["refused_files"]),
@@ -76,18 +78,15 @@ class Omissions:
     def shown(self, turns: Sequence[Turn], index: int) -> Turn:
         turn = turns[index]
         if turn.role == "assistant":
-            if index >= self.reasoning_before:
-                return turn
-            contents: list[Any] = [c for c in turn.contents if not is_reasoning(c)]
-        else:
-            contents = [self._part(c, index, place) for place, c in enumerate(turn.contents)]
+            return without_reasoning(turn) if index < self.reasoning_before else turn
+        contents = [self._part(c, index, place) for place, c in enumerate(turn.contents)]
         return turn if contents == turn.contents else turn.model_copy(update={"contents": contents})
 
     def _part(self, content: Content, turn: int, place: int) -> Content:
         if isinstance(content, ContentToolResult):
             return self._result(content, turn, place)
         if isinstance(content, ContentText):
-            is_old_attachment = place > 0 and turn < self.results_before
+            is_old_attachment = place > 0 and self._is_old(turn)
             if is_old_attachment or turn in self.long_messages:
                 return content.model_copy(
                     update={"text": cut(content.text, KEPT_OF_A_LONG_MESSAGE)}
@@ -124,7 +123,10 @@ class Omissions:
     def _why_no_files(self, turn: int) -> str | None:
         if turn in self.refused_files:
             return "since your provider refused it"
-        return _NO_ROOM if turn < self.results_before or turn in self.long_messages else None
+        return _NO_ROOM if self._is_old(turn) or turn in self.long_messages else None
+
+    def _is_old(self, turn: int) -> bool:
+        return turn < self.results_before and turn not in self.spared
 
 
 def _left_out(file: Content, why: str) -> str:

@@ -6,7 +6,7 @@ from chatlas import AssistantTurn, ContentToolResult, Turn
 from chatlas.types import Content
 
 from .._errors import Refusal, describe
-from ..models import Objection, latest_remarks, objection_in, remark
+from ..models import Model, Objection, latest_remarks, objection_in
 from ._marks import is_question
 from ._omissions import KEPT_OF_A_LONG_MESSAGE, Omissions, files_of, size_of
 
@@ -20,13 +20,17 @@ _SHORTENED = (
 _FILES_LEFT_OUT = "The model refused an image or a file, and goes on without it."
 
 
+def as_notice(notice: str) -> str:
+    return f"*({notice})*\n\n"
+
+
 class Recovery:
     """For one turn of a model. What it decides is saved as a remark on that turn."""
 
-    def __init__(self, turns: Sequence[Turn], model_name: str, *, keeps_task: bool) -> None:
-        self._model_name = model_name
+    def __init__(self, turns: Sequence[Turn], model: Model, *, keeps_task: bool) -> None:
+        self._model = model
         self._keeps_task = keeps_task
-        found = next(latest_remarks(turns, _REMARK, about=model_name), None)
+        found = next(latest_remarks(turns, _REMARK, about=model.name), None)
         self._saved = Omissions.found_at(*found) if found else Omissions()
         self.omissions = self._saved
 
@@ -42,13 +46,12 @@ class Recovery:
             said.append(_FILES_LEFT_OUT)
         return " ".join(said)
 
-    def remarks(self, index: int, shown: str = "") -> list[Content]:
+    def remarks(self, index: int) -> list[Content]:
         """For the turn at `index`."""
         if self.omissions == self._saved:
             return []
-        return [
-            remark(_REMARK, self.omissions.saved_at(index), about=self._model_name, shown=shown)
-        ]
+        shown = self.notice and as_notice(self.notice)
+        return [self._model.remark(_REMARK, self.omissions.saved_at(index), shown=shown)]
 
     def give_way(self, error: Exception, turns: Sequence[Turn]) -> bool:
         """Whether to send the request again. It raises where it can say more than `error` does."""
@@ -72,13 +75,14 @@ class Recovery:
         accepted = max((i for i, turn in enumerate(turns) if _is_a_models(turn)), default=-1)
         untried = [index for index in holders if index > accepted]
         suspects = untried or (holders if is_sure else [])
-        asked = [index for index in suspects if index == len(turns) - 1]
-        if asked and is_question(turns[-1]):
-            self.omissions = self._saved.but(refused_files=(*self._saved.refused_files, *asked))
-            what = "the attachment" if is_sure else "a message that had an attachment"
-            raise Refusal(
-                f"The model refused {what}. The chat can go on without it. {describe(error)}"
-            ) from error
+        if len(turns) - 1 in suspects and is_question(turns[-1]):
+            self.omissions = self._saved
+            cause = "The model refused a message that had an attachment."
+            if is_sure:  # Otherwise the file gets one more try, with the next message.
+                refused = (*self._saved.refused_files, len(turns) - 1)
+                self.omissions = self._saved.but(refused_files=refused)
+                cause = "The model refused the attachment. The chat can go on without it."
+            raise Refusal(f"{cause} {describe(error)}") from error
         self.omissions = omissions.but(refused_files=(*omissions.refused_files, *suspects))
 
     def _shorten(self, error: Exception, turns: Sequence[Turn]) -> None:
@@ -88,7 +92,9 @@ class Recovery:
             return
         self.omissions, question = self._saved, _last_question(turns)
         cause = "The model's context has too little room beside the instructions and the tools."
-        if size_of(turns[question]) > 2 * KEPT_OF_A_LONG_MESSAGE:
+        if question < len(turns) - 1:
+            cause = "The model's last step is too large for its context."
+        elif size_of(turns[question]) > 2 * KEPT_OF_A_LONG_MESSAGE:
             cause = "The message is too long for the model's context. Send less at a time."
             self.omissions = self._saved.but(long_messages=(*self._saved.long_messages, question))
         raise Refusal(f"{cause} {describe(error)}") from error
@@ -116,7 +122,9 @@ def _halved(omissions: Omissions, turns: Sequence[Turn], *, keeps_task: bool) ->
     for index in (index for index in sizes if index < last - 1):
         if sum(sizes.values()) <= target:
             break
-        cleared = omissions.but(results_before=max(index + 1, omissions.results_before))
+        cleared = omissions.but(
+            results_before=max(index + 1, omissions.results_before), spared=tuple(sorted(needed))
+        )
         if (size := size_of(cleared.shown(turns, index))) < sizes[index]:
             omissions, sizes[index] = cleared, size
 

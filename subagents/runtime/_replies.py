@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn
-from chatlas.types import ContentText, ContentThinking
+from chatlas.types import ContentText
 
-from ..models import is_remark
+from ..models import shown_by
 from ..records import Message, ToolCall, Usage
 from ..records._text import well_formed
 from ..tools import plain
@@ -38,8 +38,8 @@ class LeadReply:
         shown: list[tuple[str | None, Message | ToolCall]] = []
         for turn in self.turns[1:]:
             first = turn.contents[0] if turn.contents else None
-            if isinstance(first, ContentThinking) and is_remark(first) and first.thinking:
-                shown.append((None, Message(role="assistant", text=first.thinking.strip())))
+            if first and shown_by(first):
+                shown.append((None, Message(role="assistant", text=shown_by(first).strip())))
             if turn.role == "assistant" and turn.text.strip():
                 call = first if isinstance(first, ContentToolRequest) else None
                 message = Message(role="assistant", text=well_formed(turn.text))

@@ -19,8 +19,8 @@ from ._large import previewed_if_large
 from ._limits import Budget
 from ._marks import is_marked, mark_decision
 from ._permissions import Permissions
+from ._recovery import as_notice
 from ._saved_turns import saved_turn
-from ._sender import as_notice
 from ._tracing import agent_span
 
 # A StreamController is only a flag, so it has to be looked at.

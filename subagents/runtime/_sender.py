@@ -7,6 +7,7 @@ from chatlas import Tool, Turn
 from chatlas.types import Content
 from pydantic import BaseModel
 
+from .._errors import Refusal
 from ..models import AnyTurn, Chunk, Model, Transient, WasReasoning
 from ..tools import AnyTool
 from ._job import Job
@@ -23,7 +24,7 @@ class Sender:
         self._model = model
         self._data_model = data_model
         self._streamed = streamed
-        self._notice = ""  # to be given once a request is accepted
+        self._awaiting_acceptance: tuple[str, list[Content]] | None = None
         self.labelled: Callable[[Sequence[Turn]], list[Turn]] = list
         self.offered: list[AnyTool] = []
         self.text: list[str] = []  # of the turn under way
@@ -39,24 +40,26 @@ class Sender:
         """Sent again, with less in it, for as long as that may overcome a refusal."""
         model = self._model or self._job.model
         turns = self.labelled([*own, *paused])
-        recovery = Recovery(turns, model.name, keeps_task=self._job.id is not None)
+        recovery = Recovery(turns, model, keeps_task=self._job.id is not None)
         self._job.count(requests=1)
         while True:
             self.offered = [*self._reader(turns, tools, recovery), *tools]
-            self._notice = recovery.notice
+            remarks = recovery.remarks(len(own))
+            self._awaiting_acceptance = recovery.notice, remarks
             try:
                 turn = await self._request(model, prompt, recovery.shown(turns))
             except Exception as error:
                 try:
-                    if "".join(self.text).strip() or not recovery.give_way(error, turns):
-                        raise
-                finally:
+                    can_go_on = not "".join(self.text).strip() and recovery.give_way(error, turns)
+                except Refusal:
                     self.remarks = recovery.remarks(len(own))
-                continue
-            self._give_notice()
-            remarks = recovery.remarks(len(own), recovery.notice and as_notice(recovery.notice))
-            self.remarks = []
-            return turn.model_copy(update={"contents": [*remarks, *turn.contents]})
+                    raise
+                if not can_go_on:
+                    raise
+            else:
+                self._note_acceptance()
+                self.remarks = []
+                return turn.model_copy(update={"contents": [*remarks, *turn.contents]})
 
     def _reader(
         self, turns: list[Turn], tools: Sequence[AnyTool], recovery: Recovery
@@ -92,6 +95,8 @@ class Sender:
         except Transient as fault:
             if fault.spent:
                 job.count_turn(model, fault.spent)
+            elif self.text:
+                count_by_size()
             raise
         job.count_turn(model, turn)
         if turn.tokens is None:
@@ -99,7 +104,7 @@ class Sender:
         return turn
 
     def _emit(self, chunk: Chunk | WasReasoning) -> None:
-        self._give_notice()
+        self._note_acceptance()
         if isinstance(chunk, WasReasoning):
             self.text = []
             if self._streamed:
@@ -110,11 +115,11 @@ class Sender:
         if self._streamed:
             self._job.emit(chunk)
 
-    def _give_notice(self) -> None:
-        notice, self._notice = self._notice, ""
+    def _note_acceptance(self) -> None:
+        """What was left out is saved only once people have been told of it."""
+        if self._awaiting_acceptance is None:
+            return
+        notice, self.remarks = self._awaiting_acceptance
+        self._awaiting_acceptance = None
         if notice and not (self._data_model and self._job.id is None):  # That stream is JSON.
             self._job.notify(notice)
-
-
-def as_notice(notice: str) -> str:
-    return f"*({notice})*\n\n"

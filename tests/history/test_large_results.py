@@ -62,7 +62,7 @@ async def test_an_agent_gets_a_preview_and_reads_on(start, model):
     assert (fetched.result, fetched.reference.characters) == (LONG[:4_000], len(MASKED))
     assert page.result == MASKED[34_000:] + "\n\n[That is the end.]"
     assert "offset must be" in past_the_end.error
-    assert "read_result" not in json.dumps(model.requests[0])
+    assert model.requests[0]["tools"] == model.requests[-1]["tools"]
     assert await saved.open_result(record.delegation_id, fetched.reference) == MASKED
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from subagents import LeadAgent, Subagent
 
 from ..support.model_server import Call, End, Raw, Silence, Thought, Whole, delegate, echo
+from ..support.protocols import WITH_AN_SDK
 from ..support.protocols.completions import chunk, delta
 from ..support.stored_chat import StoredChat
 from .agents import SERVERS, ask, client_of, image, look_up, steps, worker
@@ -82,6 +83,7 @@ TAGGED = [
     ("\n<think>a < b</think>a <b>", "a < b", "a <b>"),
     ("Hm, well.\n</think>\n\n4", "Hm, well.\n", "4"),
     ("<think></think>4 </thin", "", "4 </thin"),
+    ('{"text": "Done.</think>Hi"}', "", '{"text": "Done.</think>Hi"}'),
     ("<thin air", "", "<thin air"),
     ("Close it with `</think>`.", "", "Close it with `</think>`."),
     ("Use <think>x</think>, then </think>", "", "Use <think>x</think>, then </think>"),
@@ -98,6 +100,27 @@ def test_reasoning_in_tags_however_it_is_cut(model, name, text, reasoning, answe
     record = lead.delegate_sync("worker", "Task.")
     thought = [("thinking", reasoning)] if reasoning else []
     assert (steps(record), record.outcome.answer) == ([*thought, ("message", answer)], answer)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "R1 ends it with **</think>** and answers.",
+        "Cut it here:\n</think>\nDone.",
+        "<think> opens it.",
+    ],
+)
+def test_an_answer_that_speaks_of_a_tag_is_whole(client, model, text):
+    model.script["Task."] = text
+    assert (
+        LeadAgent(client, subagents=[worker]).delegate_sync("worker", "Task.").outcome.answer
+        == text
+    )
+
+
+def test_a_model_that_opens_in_thought_may_end_it_with_a_quote(model):
+    model.script["Go"] = 'I should say "Hi"</think>Hi'
+    assert ask(LeadAgent(model.client("openai-completions", model="deepseek-r1")), "Go") == "Hi"
 
 
 def test_once_an_opener_was_missing_the_lead_streams_no_more_reasoning(client, model):
@@ -286,3 +309,28 @@ def test_a_provider_with_code_of_its_own_still_runs_it(client, model):
     lead = LeadAgent(client)
     assert (ask(lead, "Go"), lead.get_last_turn().text, seen) == ("110", "110", ["Go", "Go"])
     assert "found-a" in json.dumps(model.requests[-1])
+
+
+@pytest.mark.parametrize("protocol", WITH_AN_SDK)
+def test_and_its_requests_are_still_mended_and_its_broken_stream_is_no_answer(model, protocol):
+    client = model.client(protocol)
+
+    class Wrapped(type(client.provider)):
+        async def chat_perform_async(self, **request):
+            return await super().chat_perform_async(**request)
+
+    client.provider.__class__ = Wrapped
+    model.script = {"Go": [delegate("worker", "Task."), echo], "Task.": [["Half an", Silence]]}
+    said = ask(LeadAgent(client, subagents=[worker]), "Go")
+    assert "stream ended before its answer did" in said
+
+
+def test_a_call_with_no_arguments_is_not_fused_with_the_next(client, model):
+    def now() -> str:
+        """Tells the time."""
+        return "noon"
+
+    calls = [piece("", "now", index=0), piece(A, "look_up", index=0)]
+    model.script["Go"] = [deltas(*calls), echo]
+    client.set_tools([now, look_up])
+    assert ask(LeadAgent(client), "Go") == "noon | found-a"

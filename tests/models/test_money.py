@@ -11,6 +11,7 @@ from subagents import LeadAgent, Limits, Subagent
 from subagents.runtime._pricing import warn_of
 
 from ..support.model_server import Call, End, Raw, Silence, Thought, Tokens, delegate, echo
+from ..support.protocols import PROTOCOLS
 from ..support.protocols.completions import chunk
 from ..support.stored_chat import StoredChat
 from .agents import SERVERS, ask, client_of, image, worker
@@ -29,11 +30,13 @@ def usage_with(model, client, *parts, prices=None):
 @pytest.mark.parametrize("server", SERVERS[:5])
 @pytest.mark.parametrize(
     ("name", "price", "cost"),
-    [("gpt-5", PRICE, 18.3), ("any/gpt-5", {"input": 1, "output": 2}, 4)],
+    [("gpt-5", PRICE, 18.3), ("SERVER/gpt-5", {"input": 1, "output": 2}, 4)],
 )
 def test_a_given_price_comes_first(model, server, name, price, cost):
     end = End(tokens=Tokens(MILLION, MILLION, MILLION))
-    usage = usage_with(model, client_of(model, server), end, prices={name: price})
+    usage = usage_with(
+        model, client_of(model, server), end, prices={name.replace("SERVER", server): price}
+    )
     assert usage.cost == pytest.approx(cost)
 
 
@@ -157,3 +160,31 @@ def test_each_request_begins_with_the_one_before(model, server):
     for earlier, later in pairwise(leads):
         assert later[: len(earlier)] == earlier
     assert image().data in json.dumps(model.asked("Task.")[-1])
+
+
+@pytest.mark.parametrize(("names", "cost"), [(["ollama/a", "groq/a"], 2), (["ollama/a"], None)])
+def test_another_providers_price_is_not_used(model, names, cost):
+    client = chatlas.ChatGroq(base_url=model.url, api_key="test", model="a")
+    model.clients.append(client)
+    model.script["Task."] = [["Did.", End(tokens=Tokens(MILLION, 0))]]
+    prices = {name: {"input": price, "output": 0} for price, name in enumerate(names, 1)}
+    lead = LeadAgent(client, subagents=[worker], prices=prices)
+    assert lead.delegate_sync("worker", "Task.").usage.cost == cost
+
+
+def test_a_providers_own_prices_make_the_limit_bind(client, model):
+    class Priced(type(client.provider)):
+        def value_cost(self, completion, tokens=None):
+            return 0.6
+
+    client.provider.__class__ = Priced
+    model.script["Task."] = [Call("look_up", {"key": "a"})]
+    lead = LeadAgent(client, subagents=[worker], limits=Limits(max_cost=1))
+    assert lead.delegate_sync("worker", "Task.").usage.cost == 1.2
+
+
+@pytest.mark.parametrize("server", PROTOCOLS)
+def test_tokens_that_no_server_reports_still_count_toward_the_limit(model, server):
+    model.script["Task."] = [["word " * 100, Call("look_up", {"key": "a"}), End(tokens=None)]]
+    lead = LeadAgent(client_of(model, server), subagents=[worker], limits=Limits(max_tokens=50))
+    assert lead.delegate_sync("worker", "Task.").usage.requests == 1

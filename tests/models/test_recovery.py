@@ -1,16 +1,30 @@
 """No refusal ends a conversation: what the model sees is shortened, and the turns stay whole."""
 
+import asyncio
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from chatlas import content_image_url
+from chatlas.types import ContentText
 
 from subagents import LeadAgent, Subagent
 from subagents.models import Objection, objection_in
 
-from ..support.model_server import Call, Prompt, Raw, Silence, Status, Thought, delegate, echo
-from ..support.protocols import PROTOCOLS
+from ..support.model_server import (
+    Call,
+    End,
+    Prompt,
+    Raw,
+    Silence,
+    Status,
+    Thought,
+    delegate,
+    echo,
+    text_of,
+)
+from ..support.protocols import PROTOCOLS, WITH_AN_SDK
 from ..support.stored_chat import StoredChat, turns_as_json
 from .agents import ask, client_of, image, worker
 
@@ -256,3 +270,129 @@ def test_reasoning_that_the_server_can_no_longer_read_is_left_out(model):
 )
 def test_what_other_servers_say(words, expected):
     assert objection_in(RuntimeError(words)) is expected
+
+
+@pytest.mark.parametrize("is_a_task", [False, True])
+def test_the_message_being_worked_on_keeps_its_attachments(model, is_a_task):
+    steps = [*([Call("page", {"number": number})] for number in range(8)), "Read."]
+    model.script["*"] = [lambda _: steps.pop(0)]
+    reader = Subagent("reader", "Reads.", tools=[page])
+    lead = LeadAgent(with_pages(model, "openai-completions"), subagents=[reader])
+    attachments = [ContentText(text=f"{'rule. ' * 200}The last rule."), image()]
+    if is_a_task:
+        lead.delegate_sync("reader", "Check.", attachments=attachments)
+    else:
+        ask(lead, "Check.", *attachments)
+    last = json.dumps(model.requests[-1])
+    assert model.refusals
+    assert ("The last rule." in last, "image_url" in last) == (True, True)
+
+
+def test_a_step_that_can_never_fit_is_not_blamed_on_the_message(model):
+    question = f"{'detail ' * 200}The last detail."
+    model.script = {question: [Call("page", {"number": "1" * CONTEXT})], "*": "Fine."}
+    lead = LeadAgent(with_pages(model, "openai-completions"))
+    with pytest.raises(Exception, match="last step is too large"):
+        ask(lead, question)
+    assert ask(lead, "Next").endswith("Fine.")
+
+
+async def test_a_stop_does_not_leave_the_shortening_unmentioned(model):
+    async def say(message):
+        return "".join([chunk async for chunk in await lead.stream_async(message)])
+
+    gate, lead = model.gate(), LeadAgent(with_pages(model, "openai-completions"))
+    model.script = {"*": "word " * 1_500, "Slow": [[gate, "Late."]]}
+    for message in "ABC":
+        assert NOTE not in await say(message)
+    slow = asyncio.create_task(say("Slow"))
+    await asyncio.to_thread(gate.wait)
+    lead.stop()
+    assert NOTE in await slow + await say("Next")
+
+
+def test_claudes_overflow_is_not_taken_for_a_limit_on_its_output(model):
+    def answer(_):
+        is_long = "A" in [text_of(message) for message in model.conversations[-1]]
+        return (
+            Status(400, "input length and `max_tokens` exceed context limit")
+            if is_long
+            else "Fine."
+        )
+
+    model.script = {"A": "word " * 500, "B": [answer]}
+    lead = LeadAgent(model.client("anthropic", reasoning=8_000))
+    ask(lead, "A")
+    assert ask(lead, "B").endswith("Fine.")
+    assert {request["max_tokens"] for request in model.requests} == {24_000}
+
+
+REDACTED = {"index": 7, "content_block": {"type": "redacted_thinking", "data": "abc"}}
+
+
+@pytest.mark.parametrize(
+    ("server", "first", "sign", "words"),
+    [
+        ("google", [], "thoughtSignature", "Corrupted thought signature."),
+        (
+            "anthropic",
+            [Raw({"type": "content_block_start", **REDACTED})],
+            "redacted_thinking",
+            "Invalid `data` in `redacted_thinking` block",
+        ),
+    ],
+)
+def test_a_signature_that_is_refused_is_left_out(model, server, first, sign, words):
+    def answer(_):
+        return Status(400, words) if sign in json.dumps(model.requests[-1]) else "Fine."
+
+    model.script = {
+        "Go": [[*first, Thought("Hm."), Call("page", {"number": 1})], "Done."],
+        "*": [answer],
+    }
+    lead = LeadAgent(with_pages(model, server))
+    ask(lead, "Go")
+    assert sign in json.dumps(model.requests[-1])
+    assert (ask(lead, "Next"), ask(lead, "More")) == ("Fine.", "Fine.")
+
+
+@pytest.mark.parametrize("first", [["Half an", End("max_tokens")], [Thought("Hm.")]])
+def test_a_template_that_needs_the_roles_to_alternate(client, model, first):
+    def answer(_):
+        roles = [message["role"] for message in model.requests[-1]["messages"]]
+        repeats = any(before == after for before, after in pairwise(roles))
+        return Status(400, "Conversation roles must alternate") if repeats else "Fine."
+
+    model.script = {"Go": [first], "*": [answer]}
+    lead = LeadAgent(client)
+    ask(lead, "Go")
+    assert (ask(lead, "Next"), ask(lead, "More"), len(model.requests)) == ("Fine.", "Fine.", 4)
+
+
+@pytest.mark.parametrize("is_the_cause", [False, True])
+def test_an_image_is_blamed_for_an_unexplained_refusal_only_the_second_time(
+    client, model, is_the_cause
+):
+    def answer(_):
+        is_refused = is_the_cause and "image_url" in json.dumps(model.requests[-1])
+        return Status(400, "No.") if is_refused else "Fine."
+
+    model.script = {"See": [Status(400, "No.")], "*": [answer]}
+    lead = LeadAgent(client)
+    with pytest.raises(Exception, match="had an attachment"):
+        ask(lead, "See", image())
+    assert ask(lead, "Next").endswith("Fine.")
+    assert ("image_url" in json.dumps(model.requests[-1])) != is_the_cause
+
+
+@pytest.mark.parametrize("server", WITH_AN_SDK)
+async def test_a_plain_chat_can_go_on_from_turns_that_were_shortened(model, server):
+    model.script["*"] = "word " * 1_500
+    lead = LeadAgent(with_pages(model, server))
+    for message in "ABCD":
+        await lead.chat_async(message, echo="none")
+    assert model.refusals
+    model.context_chars, plain = float("inf"), client_of(model, server)
+    plain.set_turns(lead.get_turns())
+    answer = await plain.chat_async("Next", echo="none")
+    assert (await answer.get_content()).startswith("word")

@@ -62,7 +62,7 @@ def test_a_child_has_a_fresh_context_its_own_tools_and_the_leads_parameters(clie
     ask(LeadAgent(client, subagents=[worker]), "Private")
     first, child, _ = model.requests
     assert first["messages"][0]["content"] == "Lead well."
-    assert "worker: Does the work." in first["tools"][0]["function"]["description"]
+    assert "Does the work: delegate to worker." in first["tools"][0]["function"]["description"]
     assert [message["role"] for message in child["messages"]] == ["system", "user"]
     assert child["messages"][0]["content"] == "Work well."
     assert [tool["function"]["name"] for tool in child["tools"]] == ["look_up"]
