@@ -1,8 +1,19 @@
-"""A lead agent that delegates, and a record of what each subagent did."""
+"""A lead agent that delegates, and a record of what each subagent did.
+
+Define agents with `Subagent`, give them to a `LeadAgent`, and in a Shiny app pass that to
+`subagent_chat`. The panel is in `subagents.ui`, and a scripted model in `subagents.testing`.
+
+Example:
+    >>> lead = LeadAgent(ChatOpenAI(), subagents=[Subagent("poet", "Writes verse.")])
+    >>> lead.chat("Get me a haiku on rain.")
+    >>> lead.get_delegations()[0].outcome.answer
+"""
 
 from typing import TYPE_CHECKING
 
-from ._lazy import lazy_names
+from ._exceptions import SubagentsError
+from ._lazy import lazy_names, names_in
+from ._version import __version__
 
 if TYPE_CHECKING:
     from .definitions import load_skills, load_subagents
@@ -20,6 +31,7 @@ if TYPE_CHECKING:
     from .specialists._batch import run_agent, run_agents, run_agents_async
     from .tools import MCPServer, isolated
 else:
+    __dir__ = names_in(__name__)
     __getattr__ = lazy_names(
         __name__,
         {
@@ -52,7 +64,9 @@ __all__ = [
     "RunningAgent",
     "Skill",
     "Subagent",
+    "SubagentsError",
     "Subtasks",
+    "__version__",
     "current_agent",
     "isolated",
     "load_skills",

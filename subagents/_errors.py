@@ -1,12 +1,13 @@
 """Turns exceptions into text that is safe to store, show and log."""
 
+from ._exceptions import SubagentsError
 from .records import mask_secrets
 from .records._text import cut, well_formed
 
 MAX_ERROR_CHARS = 2_000
 
 
-class Refusal(Exception):
+class Refusal(SubagentsError):
     """An error whose message is already written for its reader."""
 
 
@@ -24,13 +25,3 @@ def describe(error: BaseException) -> str:
     if not isinstance(error, Refusal):
         message = f"{type(error).__name__}: {message}" if message else type(error).__name__
     return cut(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)
-
-
-def outline(error: BaseException | None) -> str:
-    """For the log: types and HTTP statuses, since a provider's message can quote the request."""
-    steps: list[str] = []
-    while error is not None and len(steps) < 4:
-        status = getattr(error, "status_code", None) or getattr(error, "code", None)
-        steps.append(type(error).__name__ + (f" (HTTP {status})" if type(status) is int else ""))
-        error = error.__cause__
-    return ", from ".join(steps)

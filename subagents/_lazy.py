@@ -20,3 +20,9 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object
         return value
 
     return find
+
+
+def names_in(package: str) -> Callable[[], list[str]]:
+    """A module's `__dir__`, for `help()` and completion: those it has, and those it will load."""
+    module = sys.modules[package]
+    return lambda: sorted({*vars(module), *module.__all__})

@@ -23,12 +23,28 @@ _Step = _Said | Exception | Callable[[list[str]], _Said]
 
 
 def call(tool: str, /, **arguments: Any) -> _Call:
-    """A step in which the model calls a tool."""
+    """A step in which the model calls a tool.
+
+    Args:
+        tool: The tool's name.
+        arguments: What the model passes to it.
+
+    Example:
+        >>> ScriptedChat({"Count pears.": [call("lookup", item="pear"), "Three."]})
+    """
     return _Call(tool, arguments)
 
 
 def delegate(agent: str, task: str) -> _Call:
-    """A step in which the model delegates."""
+    """A step in which the model delegates.
+
+    Args:
+        agent: The subagent's name.
+        task: What it is to do, which is also its key in the script.
+
+    Example:
+        >>> ScriptedChat({"Hi": [delegate("poet", "Greet."), "Done."], "Greet.": "Hail!"})
+    """
     return call("delegate", agent=agent, task=task)
 
 
@@ -39,6 +55,10 @@ class ScriptedChat(Chat[Any, Any]):
     answer to it, so it does not matter in which order subagents run. A turn is text, a
     `call`, a list of those, an exception to raise, or a function that is given the text of
     each tool result so far and returns the turn.
+
+    Args:
+        script: The turns for each message and task.
+        system_prompt: As for any chatlas Chat.
 
     Example:
         >>> ScriptedChat({

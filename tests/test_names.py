@@ -13,14 +13,13 @@ import click
 from pydantic import BaseModel
 
 from storage._store import SqlStore
-from subagents import ApprovalRequest, RunningAgent
+from subagents import ApprovalRequest, RunningAgent, __version__
 from subagents.app._cli import main
 from subagents.app._settings import Settings, variable_of
 from subagents.definitions._load import Loaded
 from subagents.definitions._problems import Problem
 from subagents.history._history import Status, SubagentHistory
 from subagents.runtime._memory import Note
-from subagents.ui._panel import VERSION
 
 from .support.apps import ROOT
 
@@ -87,8 +86,8 @@ def test_what_is_public():
     assert listing() == (ROOT / "tests" / "public.txt").read_text().splitlines()
 
 
-def test_the_pages_scripts_have_the_projects_version():
-    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == VERSION
+def test_the_package_has_the_projects_version():
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == __version__
 
 
 if __name__ == "__main__":

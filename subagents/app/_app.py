@@ -9,7 +9,7 @@ from typing import Any
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
 from ..definitions._load import Tools
-from ..history import subagent_chat
+from ..history import UnsupportedShinychat, check_interception, subagent_chat
 from ..models import as_prices
 from ..runtime._delegation import Agent
 from ..runtime._lead import LeadAgent
@@ -25,7 +25,7 @@ from ._client import open_client
 from ._idle import Idle
 from ._page import CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
-from ._settings import read_settings
+from ._settings import StartupError, read_settings
 from ._stores import StoreOpener
 from ._viewer import SAVING, VIEWING, Viewer, viewer_of
 
@@ -72,9 +72,16 @@ def create_app(
         examples: The requests that the greeting offers.
         lead_options: `limits`, `needs_approval`, `approver`, `skills`, `subtasks`,
             `subtask_defaults`, `remembers` and `prices`, as for `LeadAgent`.
+
+    Example:
+        >>> app = create_app(subagents=[Subagent("poet", "Writes verse.")], title="Verse")
     """
     if unknown := lead_options.keys() - LEAD_OPTIONS:
         raise TypeError(f"create_app() does not take {unknown.pop()}.")
+    try:
+        check_interception()
+    except UnsupportedShinychat as error:
+        raise StartupError(str(error)) from None
     config = read_settings()
     client = open_client(config.model)
     agents = gather_agents(config, subagents, tools)

@@ -11,8 +11,8 @@ from htmltools import HTML, HTMLDependency, Tag, TagList, tags
 from shiny import ui
 from shinychat import chat_drawer, chat_nav_panel, chat_sidebar, page_chat
 
+from .._version import __version__
 from ..ui import subagent_chat_button, subagent_chat_ui
-from ..ui._panel import VERSION
 from ._security import LOCK_SCRIPT
 
 CHAT_ID = "chat"
@@ -20,7 +20,7 @@ PANEL_ID = "subagents"
 
 _assets = HTMLDependency(
     "shiny-subagents-app",
-    VERSION,
+    __version__,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "app.js"},
     head=TagList(tags.link(rel="icon", href="data:,"), tags.script(HTML(LOCK_SCRIPT))),

@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
+from .._exceptions import SubagentsError
 from ..history._owner import on_connect
 from ..models import (
     ARGUMENTS_VARIABLE,
@@ -23,7 +24,7 @@ from ..specialists._settings import Services, listed
 from ._origins import site_of
 
 
-class StartupError(SystemExit):
+class StartupError(SystemExit, SubagentsError):
     """The app cannot start. Python prints the one-line message, and no traceback."""
 
     def __init__(self, message: str) -> None:

@@ -42,6 +42,7 @@ def load_subagents(
     """Read the agents in a folder and below it. A bad file is a problem, not an exception.
 
     Args:
+        folder: Where the Markdown files are.
         tools: The tools that files may name.
         default_tools: Those of an agent that names none. By default, all of `tools`.
         subagents: Agents of your own that files may name as theirs.

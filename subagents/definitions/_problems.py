@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from .._exceptions import SubagentsError
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -17,7 +19,7 @@ class Problem:
         return f"{where}: {self.message}{' It was not loaded.' * self.skipped}"
 
 
-class Fault(Exception):
+class Fault(SubagentsError):
     """The file cannot be loaded as its author meant it."""
 
     def __init__(self, message: str, line: int | None = None) -> None:

@@ -21,6 +21,9 @@ def load_skills(folder: Folder) -> list[Skill]:
 
     One with `disable-model-invocation: true` is left out, with a warning.
 
+    Args:
+        folder: A skill's folder, or one that holds skills.
+
     Raises:
         ValueError: There is none, or one cannot be read. It names the file.
 

@@ -1,10 +1,10 @@
 """Asks a policy what the current requester may see."""
 
-import logging
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from .._exceptions import log_unexpected
 from ..records import DelegationDisclosure
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, allows
@@ -12,8 +12,6 @@ from ..runtime._lead import LeadAgent
 from ._pump import anywhere
 
 REFUSED = "You may not see this conversation's subagents."
-
-log = logging.getLogger("subagents")
 
 
 class Access(NamedTuple):
@@ -64,5 +62,5 @@ class Gate:
         try:
             return anywhere(ask)
         except Exception as error:
-            log.warning("Naming the requester raised %s: access refused.", type(error).__name__)
+            log_unexpected("Naming the requester raised, so access was refused.", error)
             return Access(policy)

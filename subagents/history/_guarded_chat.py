@@ -10,7 +10,8 @@ from typing import Any
 from chatlas.types import ContentThinkingDelta
 from htmltools import tags
 
-from .._errors import describe, outline
+from .._errors import describe
+from .._exceptions import outline
 from ._safe_chat import SafeChat
 
 # An effect that waits holds the lock of every session, so the wait has a bound.

@@ -1,6 +1,5 @@
 """The records of the open conversation, saved and restored through shinychat's callbacks."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ from shiny import reactive
 from shiny.session import get_current_session
 from shinychat import Chat
 
+from .._exceptions import log_unexpected
 from .._threads import in_thread
 from ..records import DelegationDisclosure, DelegationRecord, DisclosureError, Reference
 from ..records._archive import VALUES_KEY, Archive, NoRoom
@@ -31,8 +31,6 @@ from ._view import View
 DEFAULT_MAX_BYTES = 16 * 1024**2
 
 Current = Callable[[list[Encoded], Scope], list[Encoded]]
-
-log = logging.getLogger("subagents")
 
 
 @dataclass(frozen=True)
@@ -178,7 +176,7 @@ class SubagentHistory:
             self._save_problem = f"New subagents were not saved: {reason}."
         except Exception as error:
             self._save_problem = f"New subagents were not saved: {type(error).__name__} was raised."
-            log.error("Saving conversation %s raised %s.", conversation_id, type(error).__name__)
+            log_unexpected(f"Saving conversation {conversation_id} failed.", error)
         if conversation_id == self._held_id and self._archive.value is not None:
             values[VALUES_KEY] = self._archive.value
         if before != (self._archive.value, self._save_problem):
@@ -191,7 +189,7 @@ class SubagentHistory:
         try:
             conversation_id = self._lead.conversation_id = self._open_id()
         except Exception as error:
-            log.error("Reading the conversation's id raised %s.", type(error).__name__)
+            log_unexpected("Reading the conversation's id failed.", error)
         value = values.get(VALUES_KEY) if isinstance(values, dict) else None
         self._hold(conversation_id, value)
         self._changed()

@@ -3,18 +3,17 @@
 import asyncio
 import contextlib
 import inspect
-import logging
 from collections.abc import Callable
 from typing import TypeVar
 
 from shiny import Session, reactive
 
+from .._exceptions import log_unexpected
+
 COALESCE_SECONDS = 0.05
 RECHECK_SECONDS = 1.0
 
 T = TypeVar("T")
-
-log = logging.getLogger("subagents")
 
 
 def anywhere(function: Callable[[], T]) -> T:
@@ -70,7 +69,7 @@ class Pump:
                     seen = now
                     await self._apply()
             except Exception as error:
-                log.error("Updating the page raised %s.", type(error).__name__)
+                log_unexpected("Updating the page failed.", error)
             await asyncio.sleep(COALESCE_SECONDS)
 
     async def _apply(self) -> None:

@@ -5,13 +5,14 @@ from typing import Any
 
 from .._threads import in_thread
 from ._cleaning import Action, Cleaner
-from ._shinychat import InterceptedChat
+from ._shinychat import InterceptedChat, check_interception
 
 MAX_ON_LOOP_CHARS = 2_000
 
 
 class SafeChat(InterceptedChat):
     def __init__(self, id: str, *, trust_ui: bool = False, **options: Any) -> None:
+        check_interception()
         self._trust_ui = trust_ui
         self._cleaner = Cleaner(trust_ui=trust_ui)
         self._in_order = asyncio.Lock()

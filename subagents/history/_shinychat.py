@@ -1,5 +1,7 @@
 """The private shinychat names in use. tests/test_private_names.py fails when they change."""
 
+import inspect
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +12,27 @@ from shinychat._history_store import resolve_history_dir, resolve_store, sanitiz
 from shinychat._history_title import fallback_title
 from shinychat.types import ConversationRecord, ConversationStore
 
+from .._exceptions import SubagentsError
+
 StoreName = Literal["memory", "file"]
+
+
+class UnsupportedShinychat(RuntimeError, SubagentsError):
+    """With this one, a model's HTML could reach the page uncleaned."""
+
+
+def check_interception() -> None:
+    """Raises unless `InterceptedChat` sees all that a Chat sends to the browser."""
+    senders = {
+        name
+        for name, method in inspect.getmembers(Chat, inspect.isfunction)
+        if "send_custom_message" in method.__code__.co_names
+    }
+    if senders != {"_send_action"}:
+        raise UnsupportedShinychat(
+            f"shinychat {version('shinychat')} lacks the hook through which messages are cleaned. "
+            "Install a version that shiny-subagents asks for."
+        )
 
 
 class InterceptedChat(Chat):

@@ -4,7 +4,8 @@ import logging
 
 from chatlas import UserTurn
 
-from .._errors import LimitReached, outline
+from .._errors import LimitReached
+from .._exceptions import outline
 from ..models import Model
 from ..runtime._lead import LeadAgent
 from ..runtime._usage import usage_of

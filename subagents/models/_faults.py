@@ -7,6 +7,7 @@ from typing import Any
 from chatlas import AssistantTurn
 
 from .._errors import LimitReached, Refusal
+from .._exceptions import SubagentsError
 
 # By name, since the SDKs and their HTTP libraries need not be installed.
 _BROKEN_CONNECTION = {
@@ -80,7 +81,7 @@ class Transient(Refusal):
         self.spent = spent  # a turn that is of no use, and was paid for
 
 
-class ServerError(RuntimeError):
+class ServerError(RuntimeError, SubagentsError):
     """An error event in a stream."""
 
     def __init__(self, body: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from .._exceptions import SubagentsError
 from ._disclosure import Scope
 from ._encoded import Encoded
 from ._fit import fit
@@ -15,7 +16,7 @@ VALUES_KEY = "subagents"  # in shinychat's `values`
 CONVERSATION_KEY = "chat_conversation_id"
 
 
-class NoRoom(Exception):
+class NoRoom(SubagentsError):
     """Nothing can be added without destroying what is there."""
 
 

@@ -1,11 +1,11 @@
 """The policy that decides who sees which part of a record."""
 
 import inspect
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._exceptions import SubagentsError, log_unexpected
 from ._models import DelegationRecord
 from ._text import map_text, well_formed
 
@@ -13,14 +13,12 @@ MIN_BYTES = 1024
 
 Scope = dict[str, Any]
 
-log = logging.getLogger("subagents")
 
-
-class DisclosureError(PermissionError):
+class DisclosureError(PermissionError, SubagentsError):
     """The requester may not see these records."""
 
 
-class RedactionFault(Exception):
+class RedactionFault(SubagentsError):
     """The redactor gave no usable record. The message holds nothing from the record."""
 
 
@@ -55,7 +53,7 @@ def allows(policy: DelegationDisclosure, requester: object, scope: Scope) -> boo
     try:
         return policy.authorize(requester, scope) is True
     except Exception as error:
-        log.warning("authorize raised %s, so access was refused.", type(error).__name__)
+        log_unexpected("authorize raised, so access was refused.", error)
         return False
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
+from .._exceptions import SubagentsError
 from ._disclosure import Scope
 from ._encoded import Encoded, to_json
 from ._models import DelegationRecord
@@ -53,7 +54,7 @@ class Document:
     unreadable: tuple[str, ...] = ()  # JSON values, carried and never interpreted
 
 
-class NewerFormat(Exception):
+class NewerFormat(SubagentsError):
     """A later release wrote the text."""
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Any, Literal
 from chatlas import ContentToolRequest, Tool, ToolRejectError
 
 from .._errors import MAX_ERROR_CHARS, LimitReached, Refusal
+from .._exceptions import log_unexpected
 from .._threads import in_thread
 from ..records import Approval
 from ..records._text import cut, well_formed
@@ -30,8 +30,6 @@ STOPPED = "The work was stopped before anyone decided."
 REPEATED = "It was refused earlier in this reply, so nobody was asked again."
 
 Approver = Callable[["ApprovalRequest"], object]
-
-log = logging.getLogger("subagents")
 
 
 class ApprovalRequest:
@@ -119,7 +117,7 @@ class Desk:
                 async with self._one_at_a_time:  # It may be a prompt in a terminal.
                     await _ask_in_thread(self.approver, request)
         except Exception as error:
-            log.warning("The approver raised %s, so the call was refused.", type(error).__name__)
+            log_unexpected("The approver raised, so the call was refused.", error)
             request._refuse(f"The approver raised {type(error).__name__}.")
         if not self.has_page:
             request._refuse(NOBODY)

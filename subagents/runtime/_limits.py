@@ -19,6 +19,16 @@ class Limits(BaseModel):
     `None` lifts a limit. On a Subagent only the limits that are named apply, to that agent
     and those below it, and the lead's still hold.
 
+    Args:
+        max_requests: Requests to models.
+        max_tool_calls: Calls to tools, delegations included.
+        max_tokens: Tokens sent and received.
+        max_cost: In USD, for the models that have a price.
+        timeout: In seconds.
+        max_depth: Levels of subagents.
+        max_delegations: Delegations started.
+        max_concurrency: Subagents at work at once. The others wait.
+
     Example:
         >>> LeadAgent(client, subagents=[...], limits=Limits(max_cost=0.50, timeout=60))
     """

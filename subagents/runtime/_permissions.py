@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from chatlas import ContentToolRequest, Tool
 
+from .._exceptions import log_unexpected
 from ..records._disclosure import check_function
 from ..tools import AnyTool, OwnTool, sendable_name
 
@@ -20,8 +20,6 @@ MAX_REPEATS = 3  # turns in which an agent insists, after which it is ended
 Rule = Callable[[dict[str, Any]], object]
 NeedsApproval = Iterable[str] | Mapping[str, bool | Rule]
 Rules = tuple[tuple[str, Rule], ...]
-
-log = logging.getLogger("subagents")
 
 
 def as_rules(given: NeedsApproval) -> Rules:
@@ -86,7 +84,7 @@ def asks(rule: Rule, arguments: dict[str, Any]) -> bool:
         verdict = rule(dict(arguments))
         return verdict is None or bool(verdict)
     except Exception as error:
-        log.warning("An approval rule raised %s, so a person is asked.", type(error).__name__)
+        log_unexpected("An approval rule raised, so a person is asked.", error)
         return True
 
 

@@ -25,6 +25,8 @@ class Skill:
     """An agent always sees the name and the description. It can load the rest.
 
     Args:
+        name: What the model loads it by.
+        description: When it is of use.
         body: The instructions.
         folder: Where the files that they refer to are.
 

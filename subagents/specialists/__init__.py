@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._lazy import lazy_names
+from .._lazy import lazy_names, names_in
 
 if TYPE_CHECKING:
     from ._calculator import calculator
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._search import search
     from ._weather import weather
 else:
+    __dir__ = names_in(__name__)
     __getattr__ = lazy_names(
         __name__,
         {

@@ -9,6 +9,8 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
+from .._exceptions import SubagentsError
+
 MAX_CHARS = 500
 MAX_DIGITS = 1_000
 SIGNIFICANT_DIGITS = 15
@@ -53,7 +55,7 @@ _PERCENT_OF = re.compile(r"([\d.]+) ?% ?of ?([\d.]++|\([^()]*\))(?! ?(?:\*\*|%|\
 _PERCENT = r"([\d.]+) ?%(?! ?[\w(.])"
 
 
-class SumError(ValueError):
+class SumError(ValueError, SubagentsError):
     """The sum is refused, for the reason given."""
 
 

@@ -27,7 +27,12 @@ WIND_DOWN_SECONDS = 2
 
 
 def run_agent(agent: Agent, task: Task, **options: Any) -> DelegationRecord:
-    """Run one agent and return its record. The options are those of `run_agents`.
+    """Run one agent and return its record.
+
+    Args:
+        agent: Any agent.
+        task: What it is to do. A mapping is a code agent's arguments.
+        options: `timeout`, `model` and `memory`, as for `run_agents_async`.
 
     Example:
         >>> run_agent(weather, "Paris").outcome.answer
@@ -36,7 +41,14 @@ def run_agent(agent: Agent, task: Task, **options: Any) -> DelegationRecord:
 
 
 def run_agents(tasks: Iterable[tuple[Agent, Task]], **options: Any) -> list[DelegationRecord]:
-    """`run_agents_async` for a script with no event loop."""
+    """`run_agents_async` for a script with no event loop.
+
+    Args:
+        tasks, options: As for `run_agents_async`.
+
+    Example:
+        >>> paris, rome = run_agents([(weather, "Paris"), (weather, "Rome")], timeout=20)
+    """
     return wait_for(run_agents_async(tasks, **options))
 
 
@@ -56,6 +68,9 @@ async def run_agents_async(
         timeout: One deadline for all, in seconds. What has not ended by then is `timed_out`.
         model: For agents that need one. Code agents and the built-in specialists do not.
         memory: As for `LeadAgent`.
+
+    Example:
+        >>> paris, rome = await run_agents_async([(weather, "Paris"), (weather, "Rome")])
     """
     pairs = [_checked(pair, model) for pair in tasks]
     if len(pairs) > MAX_TASKS:

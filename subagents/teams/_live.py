@@ -2,10 +2,10 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Callable
 from typing import Self
 
+from .._exceptions import log_unexpected
 from ..records import DelegationRecord
 from ..runtime._delegation import Delegation
 from ..runtime._job import Job
@@ -16,13 +16,15 @@ MAX_UNDER_WAY = 64
 
 Subscriber = Callable[[DelegationRecord], object]
 
-log = logging.getLogger("subagents")
-
 
 class LiveTeam:
     """Each input is one run, with a fresh budget, and runs overlap.
 
     Leaving `async with` waits for all of them, or after an exception cancels them.
+
+    Args:
+        lead: The agent that delegates each run, and keeps its records.
+        team: What runs.
 
     Example:
         >>> async with LiveTeam(lead, team) as live:
@@ -103,5 +105,5 @@ class LiveTeam:
                     if inspect.isawaitable(returned := subscriber(record)):
                         await returned
                 except Exception as error:
-                    log.warning("A team's subscriber raised %s.", type(error).__name__)
+                    log_unexpected("A team's subscriber raised.", error)
             self._results.task_done()

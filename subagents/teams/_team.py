@@ -34,6 +34,7 @@ class Team:
     """Agents that work on one task together. A lead delegates to it like any other agent.
 
     Args:
+        name, description: As for `Subagent`.
         agents: Its members.
         after: The members that each one waits for, and whose results it gets.
         mode: "live" starts each member when its inputs are ready, and "sync" one at a time.

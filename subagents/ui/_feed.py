@@ -1,7 +1,6 @@
 """Keeps one part of the panel up to date, without holding Shiny's process-wide lock."""
 
 import asyncio
-import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 from shiny import Session, reactive
 
+from .._exceptions import SubagentsError, log_unexpected
 from .._threads import in_thread
 from ..history import SubagentHistory
 from ..history._view import View
@@ -19,10 +19,8 @@ T = TypeVar("T")
 MIN_PAUSE_SECONDS = 0.05
 MAX_PAUSE_SECONDS = 1.0
 
-log = logging.getLogger("subagents")
 
-
-class Overtaken(Exception):
+class Overtaken(SubagentsError):
     """Access, or the open conversation, changed while something was being read."""
 
 
@@ -93,7 +91,7 @@ class Feed(ABC):
             except Overtaken:
                 self.wake()
             except Exception as error:
-                log.error("Updating the panel raised %s.", type(error).__name__)
+                log_unexpected("Updating the panel failed.", error)
             # A panel that is slow to update takes only a small share of the process.
             pause = 4 * (time.monotonic() - began)
             await asyncio.sleep(min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS))

@@ -1,13 +1,13 @@
 """Long texts and exports. They go over the session's own socket, so no URL leads to them."""
 
 import asyncio
-import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from shiny import Inputs, Session, reactive
 
+from .._exceptions import log_unexpected
 from .._threads import in_thread
 from ..history import SubagentHistory
 from ..history._access import REFUSED
@@ -25,8 +25,6 @@ MAX_WAITING = 3
 
 Answer = Callable[[SubagentHistory, object], Awaitable[dict[str, str]]]
 
-log = logging.getLogger("subagents")
-
 
 def serve_on_demand(input: Inputs, session: Session, conversation: SubagentHistory) -> None:
     tasks: dict[str, asyncio.Task[None]] = {}
@@ -42,7 +40,7 @@ def serve_on_demand(input: Inputs, session: Session, conversation: SubagentHisto
         except DisclosureError as error:
             fields = {"error": str(error)}
         except Exception as error:
-            log.error("Preparing the panel's %s raised %s.", kind, type(error).__name__)
+            log_unexpected(f"Preparing the panel's {kind} failed.", error)
             fields = {"error": "The store could not be read. Try again."}
         await post(session, f"subagents-{kind}", **fields)
 

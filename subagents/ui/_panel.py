@@ -6,6 +6,7 @@ from htmltools import HTMLDependency, Tag, tags
 from shiny import Inputs, Outputs, Session, module, reactive, ui
 from shinychat import chat_ui
 
+from .._version import __version__
 from ..history import SubagentHistory
 from ._controls import serve_controls
 from ._list import ListFeed
@@ -14,11 +15,9 @@ from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
 
-VERSION = "0.1.0"  # the project's, so that a browser keeps no script of an older one
-
 _assets = HTMLDependency(
     "shiny-subagents",
-    VERSION,
+    __version__,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "panel.js", "type": "module"},
     stylesheet=[{"href": f"{name}.css"} for name in ("record", "panel", "controls")],
@@ -26,17 +25,55 @@ _assets = HTMLDependency(
 )
 
 
+def subagent_chat_button(id: str) -> Tag:
+    """A "Subagents" button that opens the chat's drawer.
+
+    Args:
+        id: The panel's id.
+
+    Example:
+        >>> ui.page_fillable(subagent_chat_button("panel"), chat_ui("chat", drawer=drawer))
+    """
+    return _button(id)
+
+
+def subagent_chat_ui(id: str) -> Tag:
+    """The panel, for a `chat_drawer()` or any other place in a page.
+
+    Args:
+        id: The panel's id, which `subagent_chat_server` is given too.
+
+    Example:
+        >>> chat_ui("chat", drawer=chat_drawer(subagent_chat_ui("panel")))
+    """
+    return _panel(id)
+
+
+def subagent_chat_server(id: str, conversation: SubagentHistory, *, steering: bool = False) -> None:
+    """Fill the panel, and show approval requests and handoffs above the chat's message box.
+
+    Args:
+        id: The panel's id.
+        conversation: What `subagent_chat` or `subagent_chat_history` returned.
+        steering: Whether users may stop and steer the running subagents that they can see.
+
+    Example:
+        >>> subagent_chat_server("panel", subagent_chat("chat", lead=lead, requester=me))
+    """
+    if not isinstance(conversation, SubagentHistory):
+        raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
+    _serve(id, conversation, steering)
+
+
 @module.ui
-def subagent_chat_button() -> Tag:
-    """A "Subagents" button that opens the chat's drawer. Give it the panel's id."""
+def _button() -> Tag:
     count = Tag("subagent-count", data_panel=module.resolve_id("panel"), aria_hidden="true")
     label = tags.span("Subagents", count)
     return ui.input_action_button("toggle", label, class_="btn-sm")
 
 
 @module.ui
-def subagent_chat_ui() -> Tag:
-    """The panel, for a `chat_drawer()` or any other place in a page."""
+def _panel() -> Tag:
     steps = chat_ui(
         "transcript",
         drawer=False,
@@ -59,22 +96,9 @@ def subagent_chat_ui() -> Tag:
 
 
 @module.server
-def subagent_chat_server(
-    input: Inputs,
-    output: Outputs,
-    session: Session,
-    conversation: SubagentHistory,
-    *,
-    steering: bool = False,
+def _serve(
+    input: Inputs, output: Outputs, session: Session, conversation: SubagentHistory, steering: bool
 ) -> None:
-    """Fill the panel, and show approval requests and handoffs above the chat's message box.
-
-    Args:
-        conversation: What `subagent_chat` or `subagent_chat_history` returned.
-        steering: Whether users may stop and steer the running subagents that they can see.
-    """
-    if not isinstance(conversation, SubagentHistory):
-        raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
     listing = ListFeed(session, conversation)
     picked = PickedFeed(session, conversation, steering=steering)
     serve_controls(input, session, conversation)

@@ -4,9 +4,14 @@ import subprocess
 import sys
 
 import pytest
+import shinychat
+from shiny.express._stub_session import ExpressStubSession
+from shiny.session import session_context
 
+from subagents import LeadAgent, SubagentsError, subagent_chat
 from subagents.app import create_app
 from subagents.app._settings import read_settings
+from subagents.testing import ScriptedChat
 
 from ..support.apps import COMMAND, ROOT
 
@@ -84,3 +89,19 @@ def test_settings_read_as_people_type_them_and_a_key_alone_names_no_model(monkey
     assert (found.daily_replies, found.daily_tokens, found.daily_cost) == (None, 1_500_000, 2.5)
     monkeypatch.setenv("POSIT_PRODUCT", "CONNECT")
     assert read_settings().trust_proxy
+
+
+async def send_directly(self, action):
+    await self._session.send_custom_message("shinyChatMessage", action)
+
+
+@pytest.mark.parametrize("change", ["the hook is gone", "there is a way round it"])
+def test_with_a_shinychat_that_cannot_be_cleaned_nothing_starts(monkeypatch, change):
+    if change == "the hook is gone":
+        monkeypatch.delattr(shinychat.Chat, "_send_action")
+    else:
+        monkeypatch.setattr(shinychat.Chat, "_send_quickly", send_directly, raising=False)
+    with pytest.raises(SystemExit, match="lacks the hook"):
+        create_app()
+    with session_context(ExpressStubSession()), pytest.raises(SubagentsError, match="the hook"):
+        subagent_chat(lead=LeadAgent(ScriptedChat({})), requester=str, store="memory", owner="a")
