@@ -16,18 +16,11 @@ from ._lazy import lazy_names, names_in
 from ._version import __version__
 
 if TYPE_CHECKING:
+    from .agents import CodeAgent, LeadAgent, RunningAgent, Skill, Subagent, current_agent
     from .definitions import load_skills, load_subagents
     from .history import subagent_chat, subagent_chat_history
     from .records import DelegationDisclosure, DisclosureError, mask_secrets
-    from .runtime._approvals import ApprovalRequest
-    from .runtime._code import CodeAgent
-    from .runtime._handle import RunningAgent, current_agent
-    from .runtime._lead import LeadAgent
-    from .runtime._limits import Limits
-    from .runtime._memory import Memory
-    from .runtime._skills import Skill
-    from .runtime._subagent import Subagent
-    from .runtime._subtasks import Subtasks
+    from .runtime import ApprovalRequest, Limits, Memory, Subtasks
     from .specialists._batch import run_agent, run_agents, run_agents_async
     from .tools import MCPServer, isolated
 else:
@@ -35,18 +28,11 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            ".agents": "CodeAgent LeadAgent RunningAgent Skill Subagent current_agent",
             ".definitions": "load_skills load_subagents",
             ".history": "subagent_chat subagent_chat_history",
             ".records": "DelegationDisclosure DisclosureError mask_secrets",
-            ".runtime._approvals": "ApprovalRequest",
-            ".runtime._code": "CodeAgent",
-            ".runtime._handle": "RunningAgent current_agent",
-            ".runtime._lead": "LeadAgent",
-            ".runtime._limits": "Limits",
-            ".runtime._memory": "Memory",
-            ".runtime._skills": "Skill",
-            ".runtime._subagent": "Subagent",
-            ".runtime._subtasks": "Subtasks",
+            ".runtime": "ApprovalRequest Limits Memory Subtasks",
             ".specialists._batch": "run_agent run_agents run_agents_async",
             ".tools": "MCPServer isolated",
         },

@@ -7,7 +7,7 @@ from typing import Any
 from chatlas import Chat
 from chatlas.types import ContentText
 
-from .runtime._local import Contents, LocalProvider, Request, tool_request
+from .agents import Contents, LocalProvider, Request, tool_request
 
 __all__ = ["ScriptedChat", "call", "delegate"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..definitions import load_subagents
 from ..definitions._load import Tools
 from ..definitions._problems import PassedOver, Problem
-from ..runtime._delegation import Agent
+from ..runtime import Agent
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
 from ..tools import as_tools
 from ._settings import Settings, StartupError

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from htmltools import Tag, TagChild, TagList, tags
 
+from ..agents import CodeAgent, Setup
 from ..definitions._problems import Problem
 from ..models import Model
 from ..records._text import clip
-from ..runtime._code import CodeAgent
-from ..runtime._delegation import Agent
-from ..runtime._kit import Kit
+from ..runtime import Agent
 from ..teams import Team
 from ..ui._words import count
 from ._agents import Agents
@@ -56,18 +55,18 @@ def _problems(problems: Sequence[Problem | str], title: str, style: str) -> Tag 
 
 
 def _agent(agent: Agent) -> Tag:
-    kit: Kit = getattr(agent, "_kit", None) or Kit(name=agent.name, tools=())
+    setup: Setup = getattr(agent, "_setup", None) or Setup(name=agent.name, tools=())
     chat = getattr(agent, "_chat", None)
     inherited = "Its parent's" if not isinstance(agent, CodeAgent) else "None: it is plain code"
     facts: dict[str, TagChild] = {
         "Model": Model.of(chat).name if chat else inherited,
-        "Tools": _names(tool.name for tool in kit.tools) or "None",
-        "Skills": _names(skill.name for skill in kit.skills),
+        "Tools": _names(tool.name for tool in setup.tools) or "None",
+        "Skills": _names(skill.name for skill in setup.skills),
         "Members" if isinstance(agent, Team) else "Subagents": _names(
-            below.name for below in kit.agents
+            below.name for below in setup.agents
         ),
-        "Needs approval": _names(name for name, _ in kit.rules),
-        "MCP servers": str(len(kit.mcp_servers) or ""),
+        "Needs approval": _names(name for name, _ in setup.rules),
+        "MCP servers": str(len(setup.mcp_servers) or ""),
     }
     rows = [
         (

@@ -8,12 +8,11 @@ from typing import Any
 
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
+from ..agents import LeadAgent, warn_of
 from ..definitions._load import Tools
 from ..history import UnsupportedShinychat, check_interception, subagent_chat
 from ..models import as_prices
-from ..runtime._delegation import Agent
-from ..runtime._lead import LeadAgent
-from ..runtime._pricing import warn_of
+from ..runtime import Agent
 from ..specialists import research_team
 from ..specialists._clock import TIME_ZONE
 from ..specialists._places import MAX_PLACE_CHARS

@@ -15,16 +15,14 @@ from storage import StoreError
 from storage._store import SqlStore
 
 from .._errors import describe
+from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a_limit
 from ..definitions._problems import AsMeant
 from ..history._owner import on_connect
 from ..history._snapshot import first_record
 from ..models import MODEL_VARIABLE, Model
 from ..records import ToolCall
 from ..records._text import cut
-from ..runtime._lead import LeadAgent
-from ..runtime._limits import Limits
-from ..runtime._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit
-from ..runtime._threads import wait_for
+from ..runtime import Limits, wait_for
 from ..specialists import calculator
 from ..ui._words import count
 from ._agents import BUILT_IN, gather_agents

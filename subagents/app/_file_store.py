@@ -14,7 +14,7 @@ from storage import StoreError
 
 from ..history._revisions import mapped, unescape
 from ..history._shinychat import file_store_name
-from ..runtime._threads import wait_for
+from ..runtime import wait_for
 
 MAX_GUESSES = 200_000
 

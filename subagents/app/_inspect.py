@@ -17,8 +17,7 @@ from ..history._reading import as_interrupted, read
 from ..history._results import disclosed
 from ..records import DelegationRecord, Reference
 from ..records._archive import VALUES_KEY, Archive
-from ..runtime._marks import Branch
-from ..runtime._threads import wait_for
+from ..runtime import Branch, wait_for
 from ..ui import _words
 from ..ui._export import FORMATS
 from ..ui._export_markdown import delegation_as_markdown

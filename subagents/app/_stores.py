@@ -19,7 +19,7 @@ from storage._store import SqlStore
 from .._threads import in_thread
 from ..history._owner import posit_product
 from ..history._shinychat import lasting_folder
-from ..runtime._threads import wait_for
+from ..runtime import wait_for
 from ._settings import Settings, StartupError
 
 ADVICE = "Name a PostgreSQL database in SUBAGENTS_STORE."

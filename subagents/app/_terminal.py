@@ -13,7 +13,7 @@ from storage._open import open_database
 
 from ..history._owner import user_owner
 from ..records._text import clip, well_formed
-from ..runtime._threads import wait_for
+from ..runtime import wait_for
 from ._settings import Settings
 from ._stores import store_url
 

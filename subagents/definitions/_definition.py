@@ -10,13 +10,9 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 
 from .._errors import describe
+from ..agents import Skill, Subagent, setups_of
 from ..models import AnyChat, open_chat
-from ..runtime._delegation import Agent
-from ..runtime._kit import kits_of
-from ..runtime._limits import Limits
-from ..runtime._permissions import Rule, as_rules
-from ..runtime._skills import Skill
-from ..runtime._subagent import Subagent
+from ..runtime import Agent, Limits, Rule, as_rules
 from ..teams import Team
 from ..teams._team import Manager, Mode
 from ..tools import AnyTool, MCPServer
@@ -136,16 +132,16 @@ class Definition:
         guarded._started_by_a_person = self._restrictions.started_by_a_person
         real = {}
         if names:
-            real = {key_of(t.name): t.name for kit in kits_of([guarded]) for t in kit.tools}
+            real = {key_of(t.name): t.name for setup in setups_of([guarded]) for t in setup.tools}
         rules: dict[str, bool | Rule] = {}
         if not self._team:
-            rules |= self._restrictions.approvals_for(self.agent._kit)
+            rules |= self._restrictions.approvals_for(self.agent._setup)
         if self._restrictions.asks_for_all:
             rules["*"] = True
         rules |= {real.get(key_of(name), name): True for name in names}
         with self._faults_at("needsapproval"):
             guarded._rules = as_rules(rules)
-            guarded._kit.check_rules()
+            guarded._setup.check_rules()
 
     def _subagents(self, choice: ToolChoice) -> list[str]:
         names = [*self._names("subagents"), *choice.subagents]

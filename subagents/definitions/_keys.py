@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
-from ..runtime._limits import Limits
+from ..runtime import Limits
 from ._front_matter import Value, key_of
 from ._problems import Fault
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..agents import Roster, Subagent
 from ..models import AnyChat
-from ..runtime._delegation import Agent
-from ..runtime._roster import Roster
-from ..runtime._subagent import Subagent
+from ..runtime import Agent
 from ..teams import Team
 from ..tools import AnyTool, as_tools, check_unique
 from ._definition import Definition, Offer

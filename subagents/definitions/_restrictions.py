@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 
-from ..runtime._kit import Kit
-from ..runtime._permissions import Rule
-from ..runtime._roster import rules_on_starting
-from ..runtime._skills import READ_SKILL, Skill
+from ..agents import READ_SKILL, Setup, Skill, rules_on_starting
+from ..runtime import Rule
 from ..tools import AnyTool, MCPServer
 from ._front_matter import Value, key_of
 from ._permission import NOTHING, Effect, Permission, read_permission
@@ -72,17 +70,17 @@ class Restrictions:
         is_listed = self.allowed_agents is None or name in self.allowed_agents
         return is_listed and self._permission.on_using("task", name) is not Effect.DENY
 
-    def approvals_for(self, kit: Kit) -> dict[str, bool | Rule]:
+    def approvals_for(self, setup: Setup) -> dict[str, bool | Rule]:
         """As `needs_approval` takes them."""
-        tools = [(tool.name, "") for tool in kit.tools]
-        tools += [(name, s.prefix) for s in kit.mcp_servers for name in s.tools or ()]
+        tools = [(tool.name, "") for tool in setup.tools]
+        tools += [(name, s.prefix) for s in setup.mcp_servers for name in s.tools or ()]
         rules: dict[str, bool | Rule] = {
             prefix + name: True for name, prefix in tools if self._on_tool(name, prefix)
         }
-        if skills := self._asked_about("skill", (skill.name for skill in kit.skills)):
+        if skills := self._asked_about("skill", (skill.name for skill in setup.skills)):
             rules[READ_SKILL] = lambda call: call.get("skill") in skills
-        if agents := self._asked_about("task", (agent.name for agent in kit.agents)):
-            offered = {tool.name for tool in kit.own_tools()}
+        if agents := self._asked_about("task", (agent.name for agent in setup.agents)):
+            offered = {tool.name for tool in setup.own_tools()}
             rules |= {name: rule for name, rule in rules_on_starting(agents) if name in offered}
         return rules
 

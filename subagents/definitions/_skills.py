@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from ..runtime._skills import Skill
+from ..agents import Skill
 from ._folder import Files, Folder, files_in
 from ._front_matter import read_document
 from ._problems import AsMeant, Fault, Problem, SwitchedOff

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ..records._text import plain_number
-from ..runtime._limits import Limits
+from ..runtime import Limits
 from ..tools import MCPServer
 from ._front_matter import Value, key_of
 from ._problems import Fault

@@ -5,11 +5,11 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from .._exceptions import log_unexpected
+from ..agents import LeadAgent
 from ..records import DelegationDisclosure
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, allows
-from ..runtime._lead import LeadAgent
-from ._pump import anywhere
+from ._page_updater import anywhere
 
 REFUSED = "You may not see this conversation's subagents."
 

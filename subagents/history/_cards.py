@@ -14,8 +14,7 @@ from shinychat.types import ChatMessage
 
 from ..markup import safe_markdown
 from ..models import is_remark, shown_by
-from ..runtime._aside import RETURNED, SPEAKER
-from ..runtime._marks import delegation_id_of, is_marked, read_mark
+from ..runtime import RETURNED, SPEAKER, delegation_id_of, is_marked, read_mark
 
 Draw = Callable[[object], ChatMessage]
 

@@ -9,11 +9,11 @@ from typing import Any, Literal, get_args
 from shiny.session import require_active_session
 from shinychat.types import ConversationStore, HistoryOptions
 
+from ..agents import LeadAgent
 from ..records import DelegationDisclosure
 from ..records._disclosure import check_function
 from ..records._masking import note_secret
-from ..runtime._lead import LeadAgent
-from ..runtime._memory import Memory, MemoryStore
+from ..runtime import Memory, MemoryStore
 from ._attachments import read_attachments_as_written
 from ._guarded_chat import GuardedChat
 from ._guards import Guards

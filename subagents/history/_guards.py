@@ -11,10 +11,10 @@ from shiny import Session, reactive, ui
 from shinychat.types import ConversationRecord, ConversationStore
 
 from .._errors import describe
-from ..runtime._lead import LeadAgent
-from ._elsewhere import Elsewhere
+from ..agents import LeadAgent
 from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory
+from ._other_tabs import OtherTabs
 from ._results import Results
 from ._shinychat import (
     change_open_id,
@@ -43,14 +43,14 @@ class Guards:
     def install(self, id: str, chat: GuardedChat, history: SubagentHistory) -> None:
         self._chat = chat
         self._history = history
-        if history._pump is None:
+        if history._updater is None:
             return  # Shiny Express runs the server code once with no browser.
         self._lead._ledger.results = Results(self.store, history._gate)
         self._lead._ledger.listeners.append(self._on_event)
-        history._pump.steps.append(self._checkpoint_if_due)
-        self._elsewhere = Elsewhere(self.store, history, partial(self._tell, "elsewhere"))
-        history._current = self._elsewhere.current
-        history._pump.steps.append(self._elsewhere.follow_open_conversation)
+        history._updater.steps.append(self._checkpoint_if_due)
+        self._other_tabs = OtherTabs(self.store, history, partial(self._tell, "elsewhere"))
+        history._current = self._other_tabs.current
+        history._updater.steps.append(self._other_tabs.follow_open_conversation)
         chat.on_stream = self._checkpoint
         self._session.on_ended(self._on_ended)
 
@@ -194,7 +194,7 @@ class Guards:
             self._history._changed()
 
     async def _on_ended(self) -> None:
-        self._elsewhere.stop()
+        self._other_tabs.stop()
         self._lead._ledger.stop_all("interrupted")
         self._checkpoint()
         if self._write:

@@ -10,6 +10,7 @@ from shinychat import Chat
 
 from .._exceptions import log_unexpected
 from .._threads import in_thread
+from ..agents import LeadAgent
 from ..records import DelegationDisclosure, DelegationRecord, DisclosureError, Reference
 from ..records._archive import VALUES_KEY, Archive, NoRoom
 from ..records._disclosure import (
@@ -20,9 +21,8 @@ from ..records._disclosure import (
     redacted,
 )
 from ..records._encoded import Encoded
-from ..runtime._lead import LeadAgent
 from ._access import REFUSED, Access, Gate
-from ._pump import Pump, anywhere
+from ._page_updater import PageUpdater, anywhere
 from ._reading import as_interrupted, read
 from ._results import disclosed, large_results
 from ._shinychat import has_history
@@ -103,19 +103,19 @@ class SubagentHistory:
         self._archive = Archive()
         self._save_problem: str | None = None
         self._read_problem: str | None = None
-        self._pump: Pump | None = None
+        self._updater: PageUpdater | None = None
         # Given the saved records that this lead did not start, it says how they stand now.
         self._current: Current = lambda saved, _: list(map(as_interrupted, saved))
         lead._ledger.find_saved = self._find_saved
         if (session := get_current_session()) and not session.is_stub_session():
-            self._pump = Pump(session, self._watched)
+            self._updater = PageUpdater(session, self._watched)
             lead._ledger.listeners.append(lambda _: self._changed())
             session.on_ended(lead._ledger.stack.clear)
 
     def conversation_id(self) -> str | None:
         """The open conversation's id, or None."""
-        if self._pump:
-            self._pump.depend()
+        if self._updater:
+            self._updater.depend()
         return _checked(anywhere(self._read_id))
 
     def restored(
@@ -306,8 +306,8 @@ class SubagentHistory:
         self._save_problem = self._read_problem = None
 
     def _changed(self) -> None:
-        if self._pump:
-            self._pump.wake()
+        if self._updater:
+            self._updater.wake()
 
 
 def check_arguments(

@@ -10,7 +10,7 @@ from .._threads import in_thread
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, mask_secrets
 from ..records._disclosure import RedactionFault, redacted
 from ..records._masking import mask_certain
-from ..runtime._job import Kept
+from ..runtime import Kept
 from ._access import REFUSED, Access, Gate
 from ._tab_store import TabStore
 

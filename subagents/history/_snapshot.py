@@ -10,8 +10,8 @@ from itertools import groupby
 from chatlas import Turn, UserTurn
 from shinychat.types import ConversationRecord
 
-from ..runtime._marks import is_question
-from ..runtime._replies import question_text
+from ..agents import question_text
+from ..runtime import is_question
 from ._shinychat import first_title, stored_turn
 
 

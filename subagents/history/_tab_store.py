@@ -14,9 +14,9 @@ from shinychat.types import (
 )
 
 from ..records._archive import VALUES_KEY, Archive
-from ._patience import in_time
 from ._revisions import LargeResults, revisions_of
 from ._snapshot import snapshot
+from ._store_timeout import in_time
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from chatlas import UserTurn
 
 from .._errors import LimitReached
 from .._exceptions import outline
+from ..agents import LeadAgent
 from ..models import Model
-from ..runtime._lead import LeadAgent
-from ..runtime._usage import usage_of
+from ..runtime import usage_of
 
 EXCERPT_CHARS = 500
 

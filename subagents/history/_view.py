@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from ..records import DelegationRecord
 from ..records._encoded import Encoded
-from ..runtime._delegation import Delegation
+from ..runtime import Delegation
 from ._access import Access
-from ._pump import anywhere
+from ._page_updater import anywhere
 from ._reading import Reading, read
 
 

@@ -91,11 +91,11 @@ class ApprovalRequest:
         self._refuse(STOPPED)
         if self in self._job.asking:
             self._job.asking.remove(self)
-            self._job.tree.desk.waiting.pop(self._id, None)
+            self._job.tree.approvals.waiting.pop(self._id, None)
             self._job.on_approval(self._call, self._decided.result()[0])
 
 
-class Desk:
+class Approvals:
     """Who can be asked for one lead: its code first, and then its page."""
 
     def __init__(self, approver: Approver | None = None) -> None:
@@ -185,7 +185,7 @@ async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
 async def _wait(job: Job, request: ApprovalRequest) -> tuple[Approval, object]:
     job.asking.append(request)
     job.on_approval(request._call, None)
-    asking = asyncio.create_task(job.tree.desk.ask(request))
+    asking = asyncio.create_task(job.tree.approvals.ask(request))
     try:
         return await asyncio.wrap_future(request._decided)
     finally:

@@ -22,7 +22,7 @@ from ..models import (
 )
 from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
 from ._approvals import cleared
-from ._aside import without_asides
+from ._handoff_turns import without_handoffs
 from ._job import Call, Job, current_call
 from ._large import READ_RESULT
 from ._marks import mark, new_id
@@ -90,7 +90,7 @@ class Exchange:
             limit = await self._job.before_request()
             if not paused:
                 self.turns += self._job.take_messages()
-            turns = _asking_to_finish(without_asides([*self._earlier, *self.turns]), limit)
+            turns = _asking_to_finish(without_handoffs([*self._earlier, *self.turns]), limit)
             written = len(self.sender.text)
             try:
                 turn = await self.sender.send(prompt, turns, tools, paused)

@@ -9,15 +9,15 @@ from chatlas.types import ContentText
 from ..models import Chunk
 from ..records import Outcome
 from ..records._text import well_formed
-from ._aside import return_turns
 from ._delegation import Agent, Delegation
+from ._handoff_turns import return_turns
 from ._job import Job, current_call
 from ._permissions import Refusals
 
 NO_SUMMARY = "It left no summary."
 
 
-class Floor(Protocol):
+class HostReply(Protocol):
     """The reply in which a handed-off agent's words appear."""
 
     def speak(self, speaker: "Handoff", text: str) -> None: ...
@@ -28,7 +28,7 @@ class Stack:
 
     def __init__(self) -> None:
         self.handoffs: list[Handoff] = []
-        self.floor: Floor | None = None  # None while it is the user's turn, or the lead's
+        self.host_reply: HostReply | None = None  # None while it is the user's turn, or the lead's
         self._returns: dict[str | None, list[Turn]] = {}  # by the id of the job that resumes
         self._changed: asyncio.Event | None = None
 
@@ -59,17 +59,17 @@ class Stack:
                 handoff.tree.conversation_id = reply.tree.conversation_id
         self.handoffs[-1].hear(question)
 
-    async def run(self, floor: Floor) -> None:
+    async def run(self, host_reply: HostReply) -> None:
         """Let the agents work, until one waits for the user or all have ended."""
-        self.floor = floor
+        self.host_reply = host_reply
         self.notify()
         try:
-            while self.floor is floor and self.handoffs:
+            while self.host_reply is host_reply and self.handoffs:
                 self.handoffs[0].start()
                 await self.change()
         finally:
-            if self.floor is floor:
-                self.floor = None
+            if self.host_reply is host_reply:
+                self.host_reply = None
 
     def recover(self, returns: list[Turn]) -> None:
         """For the lead, unless it has been told already."""
@@ -128,8 +128,8 @@ class Handoff(Delegation):
 
     def emit(self, chunk: Chunk) -> None:
         super().emit(chunk)
-        if isinstance(chunk, str) and not self.ended and self.tree.stack.floor:
-            self.tree.stack.floor.speak(self, chunk)
+        if isinstance(chunk, str) and not self.ended and self.tree.stack.host_reply:
+            self.tree.stack.host_reply.speak(self, chunk)
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
         stack, due = self.tree.stack, not answered
@@ -137,15 +137,15 @@ class Handoff(Delegation):
             returns = stack.take_returns(self)
             turns += returns
             due = due or bool(returns)
-            if stack.floor:
+            if stack.host_reply:
                 if stack.handoffs[-1] is not self:
                     stack.handoffs[stack.handoffs.index(self) + 1].start()
                 elif due or self._question or self.steering:
                     self._show("running")
-                    stack.floor.speak(self, "\n\n")
+                    stack.host_reply.speak(self, "\n\n")
                     return True
                 else:
-                    stack.floor = None
+                    stack.host_reply = None
                     stack.notify()
             self.budget.give_up_slot()
             self._transcript.close()

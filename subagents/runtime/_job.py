@@ -17,7 +17,7 @@ from ._permissions import Permissions, Refusals
 from ._usage import usage_of
 
 if TYPE_CHECKING:
-    from ._approvals import ApprovalRequest, Desk
+    from ._approvals import ApprovalRequest, Approvals
     from ._delegation import Agent
     from ._handoff import Stack
     from ._memory import Memory
@@ -65,7 +65,7 @@ class Tree:
     data: dict[str, Any]  # the lead's
     lead: Callable[[], "Job"]  # as it stands now: its reply, if one is under way
     agents: Iterable["Agent"]  # the lead's
-    desk: "Desk"
+    approvals: "Approvals"
     stack: "Stack"
     results: ResultStore | None
     allowance: Allowance | None

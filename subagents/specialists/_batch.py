@@ -7,15 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._threads import in_thread
+from ..agents import LeadAgent, Roster, setups_of
 from ..models import AnyChat
 from ..records import DelegationRecord
-from ..runtime._delegation import Agent, Delegation
-from ..runtime._kit import kits_of
-from ..runtime._lead import LeadAgent
-from ..runtime._limits import Limits
-from ..runtime._memory import Memory
-from ..runtime._roster import Roster
-from ..runtime._threads import wait_for
+from ..runtime import Agent, Delegation, Limits, Memory, wait_for
 from ..teams import Team
 from ..tools import json_text, warm
 from ._router import ROUTES, keyword_chat
@@ -83,8 +78,8 @@ async def run_agents_async(
     root = lead._root()
 
     # Before the clock starts, since a first import can take seconds.
-    kits = kits_of(agent for agent, _ in pairs)
-    functions = {getattr(tool, "func", print) for kit in kits for tool in kit.tools}
+    setups = setups_of(agent for agent, _ in pairs)
+    functions = {getattr(tool, "func", print) for setup in setups for tool in setup.tools}
     await asyncio.gather(*(in_thread(functools.partial(warm, f)) for f in functions))
 
     deadline = time.monotonic() + timeout

@@ -6,7 +6,7 @@ from chatlas import ContentToolResult, Tool
 from htmltools import tags
 
 from .._errors import Refusal
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
 from ._arithmetic import FUNCTIONS, SumError, evaluate
 from ._perform import perform, shown
 from ._route import Found, Invocation, Route

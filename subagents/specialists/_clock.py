@@ -6,8 +6,8 @@ from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
 from .._errors import Refusal
-from ..runtime._job import current_call
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
+from ..runtime import current_call
 from ._dates import date_of, time_of
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of

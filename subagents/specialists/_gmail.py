@@ -7,8 +7,8 @@ from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
 from .._errors import Refusal
-from ..runtime._job import current_call
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
+from ..runtime import current_call
 from ._clock import own_zone
 from ._mailbox import Page, list_mails, one_mail
 from ._mime import Mail

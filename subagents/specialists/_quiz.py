@@ -7,8 +7,7 @@ from decimal import Decimal
 
 from chatlas import Tool
 
-from ..runtime._handle import current_agent
-from ..runtime._subagent import Subagent
+from ..agents import Subagent, current_agent
 from ._route import Found, Route
 
 QUESTIONS = 3

@@ -1,7 +1,7 @@
 """A team: two researchers at once, a writer, and a critic."""
 
-from ..runtime._limits import Limits
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
+from ..runtime import Limits
 from ..teams import Team
 from ._search import search
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
 
 Invocation = tuple[Callable[..., Any], dict[str, Any]]
 

@@ -6,8 +6,7 @@ from typing import Any
 from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
-from ..runtime._local import Contents, LocalProvider, Request, tool_request
-from ..runtime._roster import DELEGATE, HAND_OFF
+from ..agents import DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
 from . import _calculator, _clock_route, _gmail, _quiz, _search, _weather
 from ._reading import Misread, Task, read
 from ._route import Route

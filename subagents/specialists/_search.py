@@ -7,7 +7,7 @@ from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
 from .._errors import Refusal
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
 from ._perform import perform, shown
 from ._results import Hit, Results, results_for
 from ._route import Found, Invocation, Route, end_of_request

@@ -6,7 +6,7 @@ from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
 from .._errors import Refusal
-from ..runtime._subagent import Subagent
+from ..agents import Subagent
 from ._forecast import Day, Forecast, forecast
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of

@@ -7,8 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from .._errors import LimitReached
 from ..records import DelegationRecord
-from ..runtime._delegation import Agent
-from ..runtime._graph import Node
+from ..runtime import Agent, Node
 from ._run import Run, with_results
 from ._structured import failure_of
 

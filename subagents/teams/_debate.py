@@ -5,9 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ..runtime._delegation import Agent
-from ..runtime._graph import Node
-from ..runtime._large import bounded
+from ..runtime import Agent, Node, bounded
 from ._run import Run, with_results
 from ._structured import Structured, failure_of
 

@@ -1,7 +1,7 @@
 """Runs deepagents' graph for one delegation.
 
 The graph decides what happens. Its model is the delegation's, its subagents start delegations,
-and its interrupts go to the approval desk, so limits, Stop and records need nothing new.
+and its interrupts go to the lead's approvals, so limits, Stop and records need nothing new.
 """
 
 import asyncio
@@ -19,14 +19,8 @@ from langgraph.types import Command
 
 from .._errors import Refusal
 from .._threads import in_thread
-from ..runtime._approvals import cleared
-from ..runtime._delegation import Agent, Delegation
-from ..runtime._job import Call, current_call
-from ..runtime._large import READ_RESULT
-from ..runtime._local import tool_request
-from ..runtime._marks import mark, new_id
-from ..runtime._roster import DELEGATE, Roster, delegated
-from ..runtime._subagent import Subagent
+from ..agents import DELEGATE, Roster, Subagent, delegated, tool_request
+from ..runtime import READ_RESULT, Agent, Call, Delegation, cleared, current_call, mark, new_id
 from ..tools import call_tool, failure, noting_edit, text_of
 from ._deep_model import DelegationModel
 from ._supervised import Supervisor

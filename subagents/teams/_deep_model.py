@@ -9,9 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ..runtime._delegation import Delegation
-from ..runtime._exchange import Exchange
-from ..runtime._marks import new_id
+from ..runtime import Delegation, Exchange, new_id
 from ..tools import AnyTool
 
 Calls = dict[str, ContentToolRequest]

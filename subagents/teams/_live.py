@@ -6,10 +6,9 @@ from collections.abc import Callable
 from typing import Self
 
 from .._exceptions import log_unexpected
+from ..agents import LeadAgent
 from ..records import DelegationRecord
-from ..runtime._delegation import Delegation
-from ..runtime._job import Job
-from ..runtime._lead import LeadAgent
+from ..runtime import Delegation, Job
 from ._team import Team
 
 MAX_UNDER_WAY = 64

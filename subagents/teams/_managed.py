@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from ..runtime._delegation import Agent
+from ..runtime import Agent
 from ._run import Run, roster_of
 from ._structured import Structured
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..runtime._delegation import Agent
+from ..runtime import Agent
 from ._dag import Part, in_order, run_steps
 from ._run import Run, joined, roster_of, with_results
 from ._structured import Structured

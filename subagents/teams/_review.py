@@ -7,9 +7,7 @@ from pydantic import BaseModel, Field
 
 from .._errors import Refusal
 from ..records._text import cut
-from ..runtime._delegation import Delegation
-from ..runtime._limits import Limits
-from ..runtime._memory import MAX_NOTE_CHARS
+from ..runtime import MAX_NOTE_CHARS, Delegation, Limits
 from ._run import Run, with_results
 from ._structured import Structured
 

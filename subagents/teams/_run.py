@@ -7,9 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from ..records import DelegationRecord
-from ..runtime._delegation import Agent, Delegation
-from ..runtime._graph import Node
-from ..runtime._large import bounded, whole_at_work
+from ..runtime import Agent, Delegation, Node, bounded, whole_at_work
 from ._structured import Structured
 
 Shape = TypeVar("Shape", bound=BaseModel)

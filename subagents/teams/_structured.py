@@ -10,11 +10,10 @@ from chatlas import AssistantTurn, Turn, UserTurn
 
 from .._errors import LimitReached, Refusal
 from .._threads import in_thread
+from ..agents import Setup
 from ..models import Transient, streams_structured_output
 from ..records import DelegationRecord
-from ..runtime._delegation import Agent, Delegation
-from ..runtime._exchange import Exchange
-from ..runtime._kit import Kit
+from ..runtime import Agent, Delegation, Exchange
 from ..tools import json_text
 from ._extract import Shape, extract
 
@@ -43,7 +42,7 @@ class Structured(Generic[Shape]):
     async def _run(self, delegation: Delegation) -> str:
         schema = json_text(self.shape.model_json_schema())
         prompt = f"{self.prompt}\n\nEnd with one JSON object of this schema:\n{schema}"
-        kit = Kit(name=self.name, prompt=prompt, tools=(), agents=self.subagents)
+        setup = Setup(name=self.name, prompt=prompt, tools=(), agents=self.subagents)
         # Some providers cannot do both tools and structured output.
         native = streams_structured_output(delegation.model.provider) and not self.subagents
         turns: list[Turn] = [UserTurn([delegation.task, *delegation.attachments])]
@@ -51,7 +50,7 @@ class Structured(Generic[Shape]):
         while True:
             exchange = Exchange(delegation, turns, data_model=self.shape if native else None)
             try:
-                await kit.run(delegation, exchange, delegation.attachments)
+                await setup.run(delegation, exchange, delegation.attachments)
             except (LimitReached, Transient):
                 raise
             except Exception as error:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from chatlas import Tool
 
 from .._threads import in_thread
-from ..runtime._delegation import Agent, Delegation
+from ..runtime import Agent, Delegation
 from ..tools import AnyTool
 from ._run import Run, roster_of
 from ._structured import failure_of

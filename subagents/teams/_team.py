@@ -6,14 +6,19 @@ from typing import Any, Literal, get_args
 from chatlas import Chat
 
 from .._errors import LimitReached, Refusal, describe
+from ..agents import Roster, Setup
 from ..models import AnyChat, Model, open_chat
-from ..runtime._delegation import Agent, Delegation, check_name
-from ..runtime._job import LEAD
-from ..runtime._kit import Kit
-from ..runtime._large import bounded
-from ..runtime._limits import Limits, check_limits
-from ..runtime._permissions import NeedsApproval, as_rules
-from ..runtime._roster import Roster
+from ..runtime import (
+    LEAD,
+    Agent,
+    Delegation,
+    Limits,
+    NeedsApproval,
+    as_rules,
+    bounded,
+    check_limits,
+    check_name,
+)
 from ..tools import AnyTool, as_tools
 from ._dag import Part, in_order, run_steps
 from ._debate import debate
@@ -95,17 +100,17 @@ class Team:
         self._rules = as_rules(needs_approval)
         self._started_by_a_person = False
         self._check_way()
-        self._kit.check()
-        self._kit.check_rules()
+        self._setup.check()
+        self._setup.check_rules()
         self._chat = open_chat(model) if isinstance(model, str) else model
 
     def __repr__(self) -> str:
         return f"Team({self.name!r}, {self.description!r})"
 
     @property
-    def _kit(self) -> Kit:
+    def _setup(self) -> Setup:
         agents = list(self._members.values())
-        return Kit(name=self.name, tools=self._tools, agents=agents, rules=self._rules)
+        return Setup(name=self.name, tools=self._tools, agents=agents, rules=self._rules)
 
     @property
     def _needs_model(self) -> bool:

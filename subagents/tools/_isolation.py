@@ -1,4 +1,4 @@
-"""Calls a function in a process of its own, forked from a warm one: see `_nursery.py`."""
+"""Calls a function in a process of its own, forked from a warm one: see `_fork_server.py`."""
 
 import asyncio
 import atexit
@@ -83,7 +83,7 @@ def warm(function: AnyFunction) -> None:
     """Start what an isolated function needs. It blocks. A fault is left for the call to report."""
     if is_isolated(function):
         with contextlib.suppress(Exception):
-            _nursery_for(_originals[function]).start(_originals[function])
+            _fork_server_for(_originals[function]).start(_originals[function])
 
 
 async def _exchange(function: AnyFunction, job: bytes) -> bytes:
@@ -97,7 +97,7 @@ async def _exchange(function: AnyFunction, job: bytes) -> bytes:
 
     with ours:
         ours.setblocking(False)
-        await in_thread(lambda: _nursery_for(function).hand_over(function, theirs))
+        await in_thread(lambda: _fork_server_for(function).hand_over(function, theirs))
         try:
             with contextlib.suppress(ConnectionError):
                 await loop.sock_sendall(ours, job)
@@ -113,7 +113,7 @@ async def _exchange(function: AnyFunction, job: bytes) -> bytes:
     return bytes(output)
 
 
-class _Nursery:
+class _ForkServer:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
@@ -131,7 +131,7 @@ class _Nursery:
             greeting = _framed(pickle.dumps((sys.path, _pickled(function, function))))
             control, theirs = socket.socketpair()
             with theirs:
-                script = Path(__file__).with_name("_nursery.py")
+                script = Path(__file__).with_name("_fork_server.py")
                 process = subprocess.Popen(
                     [sys.executable, "-P", script, str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
@@ -156,15 +156,15 @@ class _Nursery:
             process.wait()
 
 
-_nurseries: dict[str, _Nursery] = {}
+_nurseries: dict[str, _ForkServer] = {}
 _making = threading.Lock()
 
 
-def _nursery_for(function: AnyFunction) -> _Nursery:
+def _fork_server_for(function: AnyFunction) -> _ForkServer:
     """One for each module, so that a module that is slow to import holds up no other."""
     module = getattr(getattr(function, "func", function), "__module__", "")
     with _making:
-        return _nurseries.get(module) or _nurseries.setdefault(module, _Nursery())
+        return _nurseries.get(module) or _nurseries.setdefault(module, _ForkServer())
 
 
 def _pickled(function: AnyFunction, value: object) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 from shiny import Inputs, Session, reactive
 
 from ..history import SubagentHistory
-from ..runtime._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest
+from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
 
 MAX_SHOWN_REQUESTS = 20
@@ -18,24 +18,24 @@ WENT_BACK = "The user left before it gave a summary."
 
 def serve_controls(input: Inputs, session: Session, conversation: SubagentHistory) -> None:
     lead = conversation._lead
-    desk, stack = lead._ledger.desk, lead._ledger.stack
+    approvals, stack = lead._ledger.approvals, lead._ledger.stack
     sender = Sender(session, "subagents-controls")
     errors: dict[str, str] = {}
-    desk.has_page = not session.is_stub_session()
-    session.on_ended(desk.close_page)
+    approvals.has_page = not session.is_stub_session()
+    session.on_ended(approvals.close_page)
 
     async def send() -> None:
-        shown = islice(desk.waiting.items(), MAX_SHOWN_REQUESTS)
+        shown = islice(approvals.waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(
             chat=conversation.chat and conversation.chat.id,
             requests=[_described(request, errors.get(key)) for key, request in shown],
-            waiting=len(desk.waiting),
+            waiting=len(approvals.waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
         )
 
-    if pump := conversation._pump:
-        pump.steps.append(send)
-        pump.wake()
+    if updater := conversation._updater:
+        updater.steps.append(send)
+        updater.wake()
 
     @reactive.effect
     @reactive.event(input.panel_decide)
@@ -44,7 +44,7 @@ def serve_controls(input: Inputs, session: Session, conversation: SubagentHistor
         errors.clear()
         # "All" means those that the person saw, so the page names each.
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
-            if isinstance(key, str) and (request := desk.waiting.get(key)):
+            if isinstance(key, str) and (request := approvals.waiting.get(key)):
                 try:
                     _decide(request, message, conversation._gate.requester_name())
                 except ValueError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import orjson
 
-from ..runtime._usage import total
+from ..runtime import total
 from ._export_html import as_html
 from ._export_markdown import as_markdown
 from ._report import Report

@@ -37,8 +37,8 @@ class Feed(ABC):
         self._woken = asyncio.Event()
         self._context: reactive.Context | None = None
         self._basis: object = None
-        if pump := conversation._pump:
-            pump.steps.append(self.wake)
+        if updater := conversation._updater:
+            updater.steps.append(self.wake)
             self._task = asyncio.create_task(self._run())
             session.on_ended(self._close)
             self.wake()

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 from shiny import Session, reactive
 
+from ..agents import no_price_warning, replies_in
 from ..history import SubagentHistory
 from ..history._view import View
 from ..records import DelegationRecord
 from ..records._text import clip
-from ..runtime._marks import failed_calls, reply_key
-from ..runtime._pricing import no_price_warning
-from ..runtime._replies import replies_in
-from ..runtime._usage import total
+from ..runtime import failed_calls, reply_key, total
 from . import _words
 from ._feed import Feed
 from ._messages import post

@@ -2,7 +2,7 @@
 
 from shiny import Inputs, Session, reactive
 
-from ..runtime._lead import LeadAgent
+from ..agents import LeadAgent
 from ._messages import field, post
 
 

@@ -9,7 +9,7 @@ from ..history._safe_chat import SafeChat
 from ..history._view import View
 from ..records import DelegationRecord
 from ..records._models import Entry
-from ..runtime._delegation import Delegation
+from ..runtime import Delegation
 from . import _facts, _steps
 from ._feed import Feed
 from ._messages import post

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from chatlas import Turn
 
+from ..agents import replies_in
 from ..history._results import large_results, with_text
 from ..records import DelegationRecord, DisclosureError, Message, Reference, ToolCall, Usage
 from ..records._masking import mask_secrets
 from ..records._text import map_text, well_formed
-from ..runtime._marks import Branch, reply_key
-from ..runtime._replies import replies_in
-from ..runtime._usage import total
+from ..runtime import Branch, reply_key, total
 from . import _words
 from ._tree import Node, forest
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..records import DelegationRecord, Usage
-from ..runtime._usage import total
+from ..runtime import total
 
 
 @dataclass

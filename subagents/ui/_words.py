@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..history._history import Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage
-from ..runtime._usage import total
+from ..runtime import total
 from ._tree import Node, walk
 
 _REASONS = {

@@ -166,10 +166,10 @@ async def test_a_running_delegation_is_counted_as_running_then_as_saved():
     midway = saved.on_save({})
     assert (saved.status().saved, saved.status().running) == (0, 1)
 
-    elsewhere = Visit(midway)
-    (stub,) = elsewhere.saved.restored()
+    other_tabs = Visit(midway)
+    (stub,) = other_tabs.saved.restored()
     assert (stub.outcome.status, stub.usage.requests, stub.transcript) == ("interrupted", 1, ())
-    assert (elsewhere.counts(), elsewhere.save()) == ((1, 0, 1, 0), midway)
+    assert (other_tabs.counts(), other_tabs.save()) == ((1, 0, 1, 0), midway)
 
     finish.set()
     record = await work

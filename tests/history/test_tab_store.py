@@ -8,7 +8,7 @@ from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
 from storage import StoreError, open_store
-from subagents.history import _patience
+from subagents.history import _store_timeout
 from subagents.history._shinychat import named_store
 from subagents.history._snapshot import first_record, snapshot, with_unsaved_turns
 from subagents.history._tab_store import TabStore
@@ -205,7 +205,7 @@ async def test_a_stuck_store_holds_a_tab_up_only_briefly_and_the_save_still_land
     store, tmp_path, monkeypatch
 ):
     tab = await Tab(store).say("start")
-    monkeypatch.setattr(_patience, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(_store_timeout, "WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(tmp_path / "store.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(Exception, match="not answering"):

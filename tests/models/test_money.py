@@ -8,7 +8,7 @@ import chatlas
 import pytest
 
 from subagents import LeadAgent, Limits, Subagent
-from subagents.runtime._pricing import warn_of
+from subagents.agents._pricing import warn_of
 
 from ..support.model_server import Call, End, Raw, Silence, Thought, Tokens, delegate, echo
 from ..support.protocols import PROTOCOLS

@@ -11,8 +11,8 @@ from chatlas import Chat, ChatBedrock
 from chatlas.types import ContentText
 
 from subagents import LeadAgent, Limits
+from subagents.agents._local import LocalProvider
 from subagents.runtime import _exchange
-from subagents.runtime._local import LocalProvider
 
 from ..support.model_server import Call, End, Raw, Silence, Status, Thought, Whole, delegate
 from ..support.protocols import anthropic, google, responses

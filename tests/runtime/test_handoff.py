@@ -220,7 +220,7 @@ def test_each_message_has_a_fresh_budget_while_the_agents_own_covers_its_life(te
     assert say(lead, "Book", *["Four"] * 4)[1:] == ["At what time?"] * 4
 
     lead = team()
-    lead._kit.agents[0].limits = Limits(max_requests=2)
+    lead._setup.agents[0].limits = Limits(max_requests=2)
     assert "max_requests=2" in say(lead, "Book", "Four", "Four")[2]
     assert statuses(lead) == {"booker": "limit_reached"}
 

@@ -38,7 +38,7 @@ def logged(function):
     return call
 
 
-class Desk:
+class Approvals:
     def find(self, day: datetime.date) -> str:
         """Looks up."""
         return lookup("ours", day)
@@ -77,8 +77,8 @@ CALLABLES = {
     "positional only": partial(in_order, "ours"),
     "isolated": isolated(partial(lookup, tenant="ours")),
     "of an isolated one": partial(isolated(lookup), tenant="ours"),
-    "method": Desk().find,
-    "object": Desk(),
+    "method": Approvals().find,
+    "object": Approvals(),
     "partialmethod": Bound(),
     "blocking round an async one": partial(blocking, tenant="ours"),
 }
@@ -103,8 +103,8 @@ DAY = {"day": "2025-03-01"}
 
 @pytest.mark.parametrize("kind", CALLABLES)
 def test_on_a_subagent(run, model, kind):
-    name = Subagent("a", "A.", tools=[CALLABLES[kind]])._kit.tools[0].name
-    assert name in ("lookup", "open_lookup", "in_order", "find", "Desk", "Bound")
+    name = Subagent("a", "A.", tools=[CALLABLES[kind]])._setup.tools[0].name
+    assert name in ("lookup", "open_lookup", "in_order", "find", "Approvals", "Bound")
     accepted, refused = run(CALLABLES[kind], DAY, DAY | {"tenant": "theirs"}, name=name)
     assert (accepted.result, "tenant" in refused.error) == ("ours 2025", True)
     assert "tenant" not in str(model.requests[0]["tools"])

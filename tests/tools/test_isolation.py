@@ -61,9 +61,9 @@ async def test_each_call_is_new_with_todays_environment_and_a_lost_pool_returns(
     work = isolated(misbehave)
     first = await work("work", str(tmp_path))
     monkeypatch.setenv("MARKER", "new")
-    nursery, _ = _isolation._nursery_for(misbehave)._running
-    nursery.kill()
-    nursery.wait()
+    fork_server, _ = _isolation._fork_server_for(misbehave)._running
+    fork_server.kill()
+    fork_server.wait()
     pids, markers = zip(first.split(), (await work("work", str(tmp_path))).split(), strict=True)
     assert (len({*pids, str(os.getpid())}), markers) == (3, ("None", "new"))
     with pytest.raises(Exception, match="cannot be sent to another process"):

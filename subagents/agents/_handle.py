@@ -3,10 +3,8 @@
 from typing import Any
 
 from .._errors import LimitReached
-from ._handoff import Handoff
-from ._job import Job, current_call
+from ..runtime import Handoff, Job, current_call, on_loop
 from ._roster import Roster
-from ._threads import on_loop
 
 
 class RunningAgent:

@@ -2,7 +2,7 @@
 
 It is run as a script, and imports nothing of the package, so that it starts quickly.
 
-    the app --- nursery --- keeper --- worker
+    the app --- fork server --- keeper --- worker
 
 The app hands over one end of a socket for each call. The keeper stays outside the worker, so
 it can kill the worker when that socket closes: on a stop, or because the app has died.

@@ -9,12 +9,9 @@ from chatlas.types import ContentText
 from ..models import shown_by
 from ..records import Message, ToolCall, Usage
 from ..records._text import well_formed
+from ..runtime import SPEAKER, Transcript, is_marked, questions, read_mark, total, usage_of
 from ..tools import plain
-from ._aside import SPEAKER
-from ._marks import is_marked, questions, read_mark
 from ._roster import attachments_in, label_of
-from ._transcript import Transcript
-from ._usage import total, usage_of
 
 
 @dataclass(frozen=True)

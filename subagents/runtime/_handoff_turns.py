@@ -60,10 +60,10 @@ def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list
     return _pair(summary_of(outcome, tree), returned=agent)
 
 
-def without_asides(turns: Sequence[Turn]) -> list[Turn]:
+def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
     """The turns for the model: of each handoff, only its closing summary."""
     kept: list[Turn] = []
-    aside = False
+    is_handed_off = False
     for turn in turns:
         call = _call_in(turn)
         if read_mark(call, SPEAKER):
@@ -71,15 +71,15 @@ def without_asides(turns: Sequence[Turn]) -> list[Turn]:
                 kept.pop()  # It was put to the other agent.
                 if kept and kept[-1].text == _STAND_IN:
                     kept.pop()
-            aside = True
+            is_handed_off = True
         elif agent := read_mark(call, RETURNED):
             if isinstance(summary := turn.contents[0], ContentToolResult):
                 _add_summary(kept, agent, summary)
-        elif not (aside and isinstance(turn, AssistantTurn) and turn.is_partial):
-            if aside and is_question(turn) and kept and kept[-1].role == "user":
+        elif not (is_handed_off and isinstance(turn, AssistantTurn) and turn.is_partial):
+            if is_handed_off and is_question(turn) and kept and kept[-1].role == "user":
                 kept.append(AssistantTurn(_STAND_IN))  # Some providers insist on taking turns.
             kept.append(turn)
-            aside = False
+            is_handed_off = False
     return kept
 
 

@@ -6,15 +6,22 @@ from typing import Any
 from chatlas import Chat
 
 from ..models import AnyChat, Model, open_chat
+from ..runtime import (
+    LEAD,
+    Agent,
+    Delegation,
+    Limits,
+    NeedsApproval,
+    Subtasks,
+    as_rules,
+    as_subtasks,
+    check_limits,
+    check_name,
+)
 from ..tools import AnyTool, MCPServer, as_tools
-from ._delegation import Agent, Delegation, check_name
-from ._job import LEAD
-from ._kit import Kit
-from ._limits import Limits, check_limits
-from ._permissions import NeedsApproval, as_rules
 from ._roster import Roster
+from ._setup import Setup
 from ._skills import Skill, as_skills
-from ._subtasks import Subtasks, as_subtasks
 
 
 class Subagent:
@@ -88,16 +95,16 @@ class Subagent:
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
         self._started_by_a_person = False
-        self._kit.check()
-        self._kit.check_rules()
+        self._setup.check()
+        self._setup.check_rules()
         self._chat = open_chat(model) if isinstance(model, str) else model
 
     def __repr__(self) -> str:
         return f"Subagent({self.name!r}, {self.description!r})"
 
     @property
-    def _kit(self) -> Kit:
-        return Kit(
+    def _setup(self) -> Setup:
+        return Setup(
             name=self.name,
             prompt=self.prompt,
             tools=self.tools,
@@ -112,4 +119,4 @@ class Subagent:
     async def _run(self, delegation: Delegation) -> str:
         if self._chat:
             delegation.model = Model.of(self._chat)
-        return await self._kit.run_task(delegation)
+        return await self._setup.run_task(delegation)

@@ -9,7 +9,7 @@ from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Provid
 from chatlas.types import Content, ContentText
 
 from ..models import AnyTurn
-from ._marks import is_question, new_id
+from ..runtime import is_question, new_id
 
 Contents = list[Content]
 

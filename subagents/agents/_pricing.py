@@ -5,9 +5,8 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from ..models import Model, Prices
-from ._delegation import Agent
-from ._kit import Kit
-from ._limits import limits_cost
+from ..runtime import Agent, limits_cost
+from ._setup import Setup
 
 HOW_TO_PRICE = "Give it in SUBAGENTS_PRICES, or as prices=."
 
@@ -24,12 +23,12 @@ def unpriced_under_a_limit(
         if is_limited:
             yield model
         for agent in agents:
-            kit, chat = getattr(agent, "_kit", None), getattr(agent, "_chat", None)
+            setup, chat = getattr(agent, "_setup", None), getattr(agent, "_chat", None)
             key = (id(agent), model.name, is_limited)
-            if isinstance(kit, Kit) and key not in seen:
+            if isinstance(setup, Setup) and key not in seen:
                 seen.add(key)
                 own = Model(chat.provider, {}) if chat else model
-                yield from below(own, kit.agents, is_limited or limits_cost(agent.limits))
+                yield from below(own, setup.agents, is_limited or limits_cost(agent.limits))
 
     models = {each.name: each for each in below(model, agents, is_limited)}
     return [name for name, each in models.items() if not each.has_price(prices)]

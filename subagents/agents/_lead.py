@@ -24,29 +24,47 @@ from ..records import DelegationDisclosure, DelegationRecord
 from ..records._archive import CONVERSATION_KEY
 from ..records._disclosure import Scope, check_function
 from ..records._text import well_formed
+from ..runtime import (
+    LEAD,
+    Agent,
+    Approver,
+    Branch,
+    Budget,
+    Delegation,
+    Exchange,
+    Job,
+    Limits,
+    Memory,
+    NeedsApproval,
+    Originals,
+    Permissions,
+    Subtasks,
+    Tree,
+    as_rules,
+    as_subtasks,
+    check_limits,
+    finish,
+    iterate,
+    left_open,
+    limits_cost,
+    new_anchor,
+    on_loop,
+    refuser,
+    resolved,
+    under_way,
+    wait_for,
+    without_handoffs,
+)
 from ..tools import OwnTool, register
-from ._approvals import Approver, refuser
-from ._aside import left_open, without_asides
-from ._background import finish, under_way
-from ._delegation import Agent, Delegation
-from ._exchange import Exchange
 from ._handle import RunningAgent
-from ._job import LEAD, Job, Tree
-from ._kit import Kit
 from ._ledger import Ledger
-from ._limits import Budget, Limits, check_limits, limits_cost
-from ._marks import Branch, new_anchor
-from ._memory import Memory
-from ._permissions import NeedsApproval, Permissions, as_rules
 from ._pricing import unpriced_under_a_limit, warn_of
 from ._reply import Reply
 from ._roster import Roster, attachments_in
-from ._saved_turns import Originals
+from ._setup import Setup
 from ._skills import Skill, as_skills
 from ._stream import Echo, open_stream
 from ._subagent import Subagent
-from ._subtasks import Subtasks, as_subtasks, resolved
-from ._threads import iterate, on_loop, wait_for
 
 Structured = TypeVar("Structured", bound=BaseModel)
 
@@ -109,7 +127,7 @@ class LeadAgent(Chat[Any, Any]):
         self._prices = as_prices(prices)
         self._ledger = Ledger(approver)
         self._originals = Originals()
-        self._kit = Kit(
+        self._setup = Setup(
             name=LEAD,
             prompt=self.system_prompt,
             tools=[tool for tool in client.get_tools() if not isinstance(tool, OwnTool)],
@@ -119,17 +137,17 @@ class LeadAgent(Chat[Any, Any]):
             remembers=remembers,
             skills=as_skills(skills),
         )
-        self._kit.check()
-        own = self._kit.own_tools()
+        self._setup.check()
+        own = self._setup.own_tools()
         self._own_tools = frozenset(tool.name for tool in own)
-        self.set_tools([*self._kit.tools, *own])
+        self.set_tools([*self._setup.tools, *own])
         self.set_model_params(**model_params(client))
         for callback in tool_request_callbacks(client):
             self.on_tool_request(callback)
         for callback in tool_result_callbacks(client):
             self.on_tool_result(callback)
-        if self._kit.rules:
-            self.on_tool_request(refuser(self._kit.rules))
+        if self._setup.rules:
+            self.on_tool_request(refuser(self._setup.rules))
         warn_of(tuple(self._unpriced()))
 
     @property
@@ -150,7 +168,7 @@ class LeadAgent(Chat[Any, Any]):
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
         """Run one subagent and return its record. A failure is an outcome, not an exception."""
-        chosen = Roster(self._kit.agents).check(agent, task)
+        chosen = Roster(self._setup.agents).check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
         return await self._start(chosen, task, attachments).wait()
@@ -163,7 +181,9 @@ class LeadAgent(Chat[Any, Any]):
 
     async def finish(self, seconds: float = 30) -> None:
         """Wait for background work, such as a team's lessons, and cancel what is left in time."""
-        await finish([work for work in under_way if work.tree.desk is self._ledger.desk], seconds)
+        await finish(
+            [work for work in under_way if work.tree.approvals is self._ledger.approvals], seconds
+        )
 
     def get_delegations(self) -> list[DelegationRecord]:
         """What this lead has started in the open conversation, in start order.
@@ -199,16 +219,16 @@ class LeadAgent(Chat[Any, Any]):
 
     def subtask_settings(self, agent: str | None = None) -> Subtasks:
         """What the subtasks of the lead, or of the named agent below it, would run with."""
-        waiting: list[tuple[Kit, Model]] = [(self._kit, Model.of(self).for_child())]
+        waiting: list[tuple[Setup, Model]] = [(self._setup, Model.of(self).for_child())]
         seen = set()
-        for kit, model in waiting:
-            if agent is None or (agent == kit.name and kit is not self._kit):
-                return resolved((kit.subtasks or Subtasks(), self._subtask_defaults), model)
-            for child in kit.agents:
+        for setup, model in waiting:
+            if agent is None or (agent == setup.name and setup is not self._setup):
+                return resolved((setup.subtasks or Subtasks(), self._subtask_defaults), model)
+            for child in setup.agents:
                 if isinstance(child, Subagent) and child not in seen:
                     seen.add(child)
                     own = Model.of(child._chat).for_child() if child._chat else model
-                    waiting.append((child._kit, own))
+                    waiting.append((child._setup, own))
         raise ValueError(f"There is no model-backed agent named {agent!r} below this lead.")
 
     def register_tool(self, func: Any, **options: Any) -> None:
@@ -294,10 +314,10 @@ class LeadAgent(Chat[Any, Any]):
         # shinychat copies the lead for titles and greetings. The copy has started nothing,
         # and shares whatever may hold a lock or a connection.
         callbacks = (*tool_request_callbacks(self), *tool_result_callbacks(self))
-        settings = (self._kit, self._scope, self._subtask_defaults, self.delegation_disclosure)
+        settings = (self._setup, self._scope, self._subtask_defaults, self.delegation_disclosure)
         shared = (*settings, self.memory, self.data, *self.get_tools(), *callbacks)
         memo.update({id(item): item for item in shared})
-        memo[id(self._ledger)] = Ledger(self._ledger.desk.approver)
+        memo[id(self._ledger)] = Ledger(self._ledger.approvals.approver)
         return super().__deepcopy__(memo)  # type: ignore[no-untyped-call]
 
     def _start(self, agent: Agent, task: str, attachments: Sequence[Content] = ()) -> Delegation:
@@ -327,26 +347,26 @@ class LeadAgent(Chat[Any, Any]):
         turns = self._originals.restored(self.get_turns())
 
         tools = self.get_tools()
-        kit = replace(
-            self._kit,
+        setup = replace(
+            self._setup,
             prompt=self.system_prompt,
             tools=[tool for tool in tools if not isinstance(tool, OwnTool)],
             on_request=tool_request_callbacks(self),
             on_result=tool_result_callbacks(self),
             withheld=self._own_tools - {tool.name for tool in tools if isinstance(tool, OwnTool)},
         )
-        attachments = attachments_in(without_asides(turns))
+        attachments = attachments_in(without_handoffs(turns))
         model = Model.of(self)
         tree, budget = self._tree(new_anchor(turns)), Budget.of(self.limits)
-        reply = Reply(tree, model, budget, Permissions(kit.rules), self._add_turns)
+        reply = Reply(tree, model, budget, Permissions(setup.rules), self._add_turns)
         own = replace(model, params={**model.params, **kwargs})
         exchange = Exchange(reply, turns, model=own, data_model=data_model)
-        reply.start(question, exchange, lambda: kit.run(reply, exchange, attachments), controller)
+        reply.start(question, exchange, lambda: setup.run(reply, exchange, attachments), controller)
         return reply
 
     def _check_rules(self) -> None:
         """Not when the lead is made, since tools can be registered on it after that."""
-        replace(self._kit, tools=[*self._kit.tools, *self.get_tools()]).check_rules()
+        replace(self._setup, tools=[*self._setup.tools, *self.get_tools()]).check_rules()
 
     def _add_turns(self, turns: list[Turn]) -> None:
         for turn in turns:
@@ -358,7 +378,7 @@ class LeadAgent(Chat[Any, Any]):
     def _root(self) -> Job:
         """The parent of work that code starts."""
         budget = Budget.of(self.limits)
-        return Job(self._tree(), Model.of(self), budget, Permissions(self._kit.rules))
+        return Job(self._tree(), Model.of(self), budget, Permissions(self._setup.rules))
 
     def _tree(self, anchor: str | None = None) -> Tree:
         return Tree(
@@ -366,8 +386,8 @@ class LeadAgent(Chat[Any, Any]):
             anchor=anchor,
             data=self.data,
             lead=self._now,
-            agents=self._kit.agents,
-            desk=self._ledger.desk,
+            agents=self._setup.agents,
+            approvals=self._ledger.approvals,
             stack=self._ledger.stack,
             results=self._ledger.results,
             allowance=self._ledger.allowance,
@@ -386,7 +406,9 @@ class LeadAgent(Chat[Any, Any]):
             is_limited or limits_cost(self.limits) or bool(allowance and allowance.limits_cost)
         )
         model = Model(self.provider, {})
-        found = unpriced_under_a_limit(model, self._kit.agents, self._prices, is_limited=is_limited)
+        found = unpriced_under_a_limit(
+            model, self._setup.agents, self._prices, is_limited=is_limited
+        )
         return sorted({*found, *self._ledger.unpriced})
 
     def _branch(self) -> Branch:

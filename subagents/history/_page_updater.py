@@ -29,7 +29,7 @@ def _is_reactive() -> bool:
         return False
 
 
-class Pump:
+class PageUpdater:
     """One task for each browser connection."""
 
     def __init__(self, session: Session, watched: Callable[[], object]) -> None:

@@ -10,18 +10,24 @@ from .._errors import LimitReached
 from ..models import Chunk, Model, mark_failed
 from ..records import Approval
 from ..records._models import Settled, Unsettled
+from ..runtime import (
+    Budget,
+    Exchange,
+    Handoff,
+    Job,
+    Permissions,
+    Tree,
+    add_speech,
+    agent_span,
+    as_notice,
+    is_marked,
+    leave_open,
+    mark_decision,
+    previewed_if_large,
+    saved_turn,
+    speaker_turns,
+)
 from ..tools import as_shown, plain_off_loop
-from ._aside import add_speech, leave_open, speaker_turns
-from ._exchange import Exchange
-from ._handoff import Handoff
-from ._job import Job, Tree
-from ._large import previewed_if_large
-from ._limits import Budget
-from ._marks import is_marked, mark_decision
-from ._permissions import Permissions
-from ._recovery import as_notice
-from ._saved_turns import saved_turn
-from ._tracing import agent_span
 
 # A StreamController is only a flag, so it has to be looked at.
 _CONTROLLER_CHECK_SECONDS = 0.05

@@ -5,10 +5,7 @@ from collections.abc import Callable, Container
 
 from ..records import DelegationRecord
 from ..records._models import Settled
-from ._approvals import Approver, Desk
-from ._delegation import Delegation
-from ._handoff import Stack
-from ._job import Allowance, Job, ResultStore
+from ..runtime import Allowance, Approvals, Approver, Delegation, Job, ResultStore, Stack
 from ._reply import Reply
 
 Listener = Callable[[Job | None], None]
@@ -17,7 +14,7 @@ Listener = Callable[[Job | None], None]
 class Ledger:
     def __init__(self, approver: Approver | None = None) -> None:
         self.loop: asyncio.AbstractEventLoop | None = None  # where its work runs
-        self.desk = Desk(approver)
+        self.approvals = Approvals(approver)
         self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
         self.results: ResultStore | None = None

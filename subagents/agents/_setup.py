@@ -9,6 +9,20 @@ from chatlas import Tool, UserTurn
 from chatlas.types import Content
 
 from ..models import Callback, mcp_origin_of
+from ..runtime import (
+    READ_RESULT,
+    Agent,
+    Delegation,
+    Exchange,
+    Handoff,
+    Job,
+    Rules,
+    Subtasks,
+    check_guardable,
+    check_names,
+    current_call,
+    subtask_model,
+)
 from ..tools import (
     AnyTool,
     MCPServer,
@@ -19,13 +33,7 @@ from ..tools import (
     text_parameter,
     without_bound_arguments,
 )
-from ._delegation import Agent, Delegation
-from ._exchange import Exchange
-from ._handoff import Handoff
-from ._job import Job, current_call
-from ._large import READ_RESULT
-from ._memory import MEMORY_TOOLS, recall
-from ._permissions import Rules, check_guardable, check_names
+from ._memory_tools import MEMORY_TOOLS, recall
 from ._roster import (
     DELEGATE,
     HAND_BACK,
@@ -37,7 +45,6 @@ from ._roster import (
     with_labels,
 )
 from ._skills import Skill, skill_tools
-from ._subtasks import Subtasks, subtask_model
 
 SUBTASK = "subtask"
 
@@ -50,7 +57,7 @@ _LESSONS = "Reviews of your earlier work left you lessons. Call recall before yo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kit:
+class Setup:
     name: str
     prompt: str | None = None
     tools: Sequence[AnyTool]
@@ -76,10 +83,12 @@ class Kit:
 
     def check_rules(self) -> None:
         if self.rules:
-            kits = [self, *kits_of(self.agents)]
-            tools = [tool for kit in kits for tool in (*kit.tools, *kit.own_tools(), hand_back)]
+            setups = [self, *setups_of(self.agents)]
+            tools = [
+                tool for setup in setups for tool in (*setup.tools, *setup.own_tools(), hand_back)
+            ]
             check_guardable(self.rules, tools)
-            if not any(kit.mcp_servers for kit in kits):
+            if not any(setup.mcp_servers for setup in setups):
                 check_names(self.rules, (tool.name for tool in tools))
 
     def own_tools(
@@ -107,12 +116,12 @@ class Kit:
         job.permissions = job.permissions.with_rules((*self.rules, *rules_on_starting(guarded)))
         check_guardable(job.permissions.rules, self.tools)
         async with connected(self.mcp_servers) as served:
-            kit = self
+            setup = self
             if self.mcp_servers:  # A subtask takes these tools, and so shares the connections.
-                kit = replace(self, tools=(*self.tools, *served), mcp_servers=())
-                kit.check()
-                kit.check_rules()
-            tools = [*map(_adopted, kit.tools), *kit.own_tools(job, attachments)]
+                setup = replace(self, tools=(*self.tools, *served), mcp_servers=())
+                setup.check()
+                setup.check_rules()
+            tools = [*map(_adopted, setup.tools), *setup.own_tools(job, attachments)]
             prompt = self.prompt
             if await _has_lessons(job):
                 prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
@@ -140,19 +149,19 @@ class _Subtask:
     description = ""
     limits = None
 
-    def __init__(self, kit: Kit) -> None:
-        self.name = f"{kit.name} (subtask)"
-        self._kit = kit
+    def __init__(self, setup: Setup) -> None:
+        self.name = f"{setup.name} (subtask)"
+        self._setup = setup
         self._original = current_call.get().job
 
     async def _run(self, delegation: Delegation) -> str:
-        assert self._kit.subtasks
+        assert self._setup.subtasks
         depth = delegation.permissions.subtask_depth + 1
         delegation.permissions = replace(delegation.permissions, subtask_depth=depth)
         delegation.memory_name = self._original.memory_name
-        layers = (self._kit.subtasks, delegation.tree.subtask_defaults)
+        layers = (self._setup.subtasks, delegation.tree.subtask_defaults)
         delegation.model = await subtask_model(layers, delegation.model)
-        return await self._kit.run_task(delegation)
+        return await self._setup.run_task(delegation)
 
 
 def _adopted(tool: AnyTool) -> AnyTool:
@@ -171,12 +180,12 @@ async def _has_lessons(job: Job) -> bool:
     return False
 
 
-def kits_of(agents: Iterable[Agent]) -> Iterator[Kit]:
+def setups_of(agents: Iterable[Agent]) -> Iterator[Setup]:
     """Those of the agents, and of all below them."""
     waiting, seen = list(agents), set()
     while waiting:
         if id(agent := waiting.pop()) not in seen:
             seen.add(id(agent))
-            if isinstance(kit := getattr(agent, "_kit", None), Kit):
-                yield kit
-                waiting += kit.agents
+            if isinstance(setup := getattr(agent, "_setup", None), Setup):
+                yield setup
+                waiting += setup.agents

@@ -10,6 +10,7 @@ from chatlas import Tool
 from chatlas.types import ToolInfo
 
 from .._errors import Refusal
+from ..runtime import Call, Delegation, Limits, check_limits, check_name, cleared, current_call
 from ..tools import (
     as_function,
     call_tool,
@@ -22,12 +23,8 @@ from ..tools import (
     tool_of,
 )
 from ..tools import isolated as in_own_process
-from ._approvals import cleared
-from ._delegation import Delegation, check_name
-from ._job import Call, current_call
-from ._kit import Kit
-from ._limits import Limits, check_limits
 from ._local import tool_request
+from ._setup import Setup
 
 
 class CodeAgent:
@@ -80,9 +77,9 @@ class CodeAgent:
         return f"CodeAgent({self.name!r})"
 
     @property
-    def _kit(self) -> Kit:
+    def _setup(self) -> Setup:
         """So that an approval rule above it can name it."""
-        return Kit(name=self.name, tools=[self._tool])
+        return Setup(name=self.name, tools=[self._tool])
 
     @property
     def _takes_text(self) -> bool:

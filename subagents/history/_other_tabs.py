@@ -23,7 +23,7 @@ FINISHED = "The work in the other tab has ended. Reload this page to see the lat
 log = logging.getLogger("subagents")
 
 
-class Elsewhere:
+class OtherTabs:
     """What it reads is only shown. This tab goes on saving from the text that it opened."""
 
     def __init__(

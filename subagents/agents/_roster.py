@@ -11,13 +11,18 @@ from chatlas.types import Content, ContentText
 
 from .._errors import Refusal
 from ..records._text import clip
+from ..runtime import (
+    Agent,
+    Delegation,
+    Handoff,
+    Rules,
+    current_call,
+    delegation_id_of,
+    is_question,
+    summary_of,
+)
 from ..tools import OwnTool, as_file, text_parameter
 from ._catalogue import Catalogue
-from ._delegation import Agent, Delegation, summary_of
-from ._handoff import Handoff
-from ._job import current_call
-from ._marks import delegation_id_of, is_question
-from ._permissions import Rules
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')
