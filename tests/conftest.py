@@ -40,6 +40,21 @@ os.environ["SUBAGENTS_WEB_RESULTS"] = "false"
 
 collect_ignore = [] if os.environ.get("REAL_MODEL_URL") else ["real_model"]
 
+SLOW = (
+    *("browser", "deploy", "models", "test_errors.py", "test_fixtures.py", "test_load.py"),
+    *("app/test_default_store.py", "app/test_startup.py", "history/test_state_machine.py"),
+    *("storage/test_contract.py", "tools/test_isolation.py", "tools/test_mcp.py"),
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_slow = any(collection_path.match(f"tests/{name}") for name in SLOW)
+    return True if is_slow and config.getoption("quick") else None
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):

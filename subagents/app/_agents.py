@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..definitions import load_subagents
-from ..definitions._load import Tools
-from ..definitions._problems import PassedOver, Problem
+from ..definitions import PassedOver, Problem, Tools, load_subagents
 from ..runtime import Agent
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
 from ..tools import as_tools

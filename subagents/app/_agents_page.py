@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from htmltools import Tag, TagChild, TagList, tags
 
 from ..agents import CodeAgent, Setup
-from ..definitions._problems import Problem
+from ..definitions import Problem
 from ..models import Model
 from ..records._text import clip
 from ..runtime import Agent

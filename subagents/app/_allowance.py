@@ -9,7 +9,7 @@ from storage import StoreError
 from storage._store import Spent, SqlStore
 
 from .._errors import LimitReached
-from ..history._page_updater import anywhere
+from ..history import anywhere
 from ._settings import Settings
 
 log = logging.getLogger("subagents")

@@ -9,7 +9,7 @@ from typing import Any
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
 from ..agents import LeadAgent, warn_of
-from ..definitions._load import Tools
+from ..definitions import Tools
 from ..history import UnsupportedShinychat, check_interception, subagent_chat
 from ..models import as_prices
 from ..runtime import Agent

@@ -18,7 +18,7 @@ from storage._database import Database, NoStore
 from storage._store import Notes
 from storage._upkeep import Copied, Whole
 
-from ..history._owner import browser_owner, is_namespaced, user_owner
+from ..history import browser_owner, is_namespaced, user_owner
 from ..ui._words import count
 from ._file_store import conversation_folders, name_behind, read_conversation
 from ._settings import Settings, StartupError, read_settings

@@ -10,7 +10,7 @@ from storage import _upkeep as upkeep
 from storage._conversations import Key, Listed
 from storage._database import Database
 
-from ..history._owner import user_owner
+from ..history import user_owner
 from ..ui._words import count
 from ._settings import StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, store_option, with_progress

@@ -16,9 +16,8 @@ from storage._store import SqlStore
 
 from .._errors import describe
 from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a_limit
-from ..definitions._problems import AsMeant
-from ..history._owner import on_connect
-from ..history._snapshot import first_record
+from ..definitions import AsMeant
+from ..history import first_record, on_connect
 from ..models import MODEL_VARIABLE, Model
 from ..records import ToolCall
 from ..records._text import cut

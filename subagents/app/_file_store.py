@@ -12,8 +12,7 @@ from shinychat.types import ConversationPartition, ConversationRecord, FileConve
 
 from storage import StoreError
 
-from ..history._revisions import mapped, unescape
-from ..history._shinychat import file_store_name
+from ..history import file_store_name, mapped, unescape
 from ..runtime import wait_for
 
 MAX_GUESSES = 200_000

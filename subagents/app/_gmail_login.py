@@ -11,7 +11,7 @@ from storage import _upkeep as upkeep
 
 from .._decoding import decoded
 from .._errors import Refusal, describe
-from ..history._owner import USER, is_namespaced, user_owner
+from ..history import USER, is_namespaced, user_owner
 from ..runtime import wait_for
 from ..specialists._gmail import SERVICE
 from ..specialists._mailbox import SCOPE, Mailbox

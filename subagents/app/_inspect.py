@@ -12,9 +12,7 @@ from storage._database import Database
 from storage._store import SqlStore
 from storage._upkeep import list_all
 
-from ..history._access import Access
-from ..history._reading import as_interrupted, read
-from ..history._results import disclosed
+from ..history import Access, as_interrupted, disclosed, read
 from ..records import DelegationRecord, Reference
 from ..records._archive import VALUES_KEY, Archive
 from ..runtime import Branch, wait_for

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from ..history._owner import on_connect
+from ..history import on_connect
 
 Site = tuple[str, int | None]
 

@@ -14,7 +14,7 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..history._owner import on_connect
+from ..history import on_connect
 
 WAIT_SECONDS = 30
 REFUSAL: Message = {"type": "websocket.close", "code": 1008}

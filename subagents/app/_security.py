@@ -5,7 +5,7 @@ import logging
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..history._owner import CREDENTIAL_HEADERS
+from ..history import CREDENTIAL_HEADERS
 from ._origins import from_own_page, origin_of
 from ._relayed import REFUSAL, RelayedSockets, is_relayed
 from ._settings import Settings

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from .._exceptions import SubagentsError
-from ..history._owner import on_connect
+from ..history import on_connect
 from ..models import (
     ARGUMENTS_VARIABLE,
     MODEL_VARIABLE,

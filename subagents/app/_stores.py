@@ -17,8 +17,7 @@ from storage._sqlite import Sqlite
 from storage._store import SqlStore
 
 from .._threads import in_thread
-from ..history._owner import posit_product
-from ..history._shinychat import lasting_folder
+from ..history import lasting_folder, posit_product
 from ..runtime import wait_for
 from ._settings import Settings, StartupError
 

@@ -11,7 +11,7 @@ import click
 from storage._database import Database
 from storage._open import open_database
 
-from ..history._owner import user_owner
+from ..history import user_owner
 from ..records._text import clip, well_formed
 from ..runtime import wait_for
 from ._settings import Settings

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shiny import Session
 
-from ..history._owner import USER, owner_of, user_of, user_owner
+from ..history import USER, owner_of, user_of, user_owner
 from ..records import DelegationDisclosure, DelegationRecord, mask_secrets
 from ..records._disclosure import Scope
 from ._settings import Settings

@@ -1,6 +1,7 @@
 """Agents and skills from Markdown files. Internal: its public names are in `subagents`."""
 
-from ._load import load_subagents
+from ._load import Tools, load_subagents
+from ._problems import AsMeant, PassedOver, Problem
 from ._skills import load_skills
 
-__all__ = ["load_skills", "load_subagents"]
+__all__ = ["AsMeant", "PassedOver", "Problem", "Tools", "load_skills", "load_subagents"]

@@ -11,8 +11,7 @@ from shiny import Session, reactive
 
 from .._exceptions import SubagentsError, log_unexpected
 from .._threads import in_thread
-from ..history import SubagentHistory
-from ..history._view import View
+from ..history import SubagentHistory, View
 
 T = TypeVar("T")
 

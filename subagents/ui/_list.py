@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from shiny import Session, reactive
 
 from ..agents import no_price_warning, replies_in
-from ..history import SubagentHistory
-from ..history._view import View
+from ..history import SubagentHistory, View
 from ..records import DelegationRecord
 from ..records._text import clip
 from ..runtime import failed_calls, reply_key, total

@@ -9,9 +9,7 @@ from shiny import Inputs, Session, reactive
 
 from .._exceptions import log_unexpected
 from .._threads import in_thread
-from ..history import SubagentHistory
-from ..history._access import REFUSED
-from ..history._shinychat import open_record
+from ..history import REFUSED, SubagentHistory, open_record
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall
 from ..records._text import clip
 from . import _words

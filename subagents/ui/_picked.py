@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 from shiny import Session
 
-from ..history import SubagentHistory
-from ..history._safe_chat import SafeChat
-from ..history._view import View
+from ..history import SafeChat, SubagentHistory, View
 from ..records import DelegationRecord
 from ..records._models import Entry
 from ..runtime import Delegation

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chatlas import Turn
 
 from ..agents import replies_in
-from ..history._results import large_results, with_text
+from ..history import large_results, with_text
 from ..records import DelegationRecord, DisclosureError, Message, Reference, ToolCall, Usage
 from ..records._masking import mask_secrets
 from ..records._text import map_text, well_formed

@@ -9,7 +9,7 @@ from chatlas import ContentToolRequest, ContentToolResult
 from htmltools import HTML, Tag, TagList, tags
 from shinychat.types import ChatMessage, ToolResultDisplay
 
-from ..history._cards import delegation_card
+from ..history import delegation_card
 from ..markup import safe_html, safe_markdown
 from ..records import Card, DelegationRecord, Gap, Message, Thinking, ToolCall
 from ..records._models import Entry

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..history._history import Status
+from ..history import Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage
 from ..runtime import total
 from ._tree import Node, walk
