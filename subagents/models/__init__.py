@@ -25,7 +25,7 @@ from ._opening import (
 from ._output import Chunk, WasReasoning
 from ._prices import Price, Prices, Tokens, as_prices
 from ._remarks import is_remark, latest_remarks, shown_by
-from ._sendable import is_reasoning, without_reasoning
+from ._sendable import without_reasoning
 from ._tracing import mark_failed, model_attributes
 
 __all__ = [
@@ -48,7 +48,6 @@ __all__ = [
     "configured_provider",
     "cut_off",
     "endpoint_of",
-    "is_reasoning",
     "is_remark",
     "latest_remarks",
     "mark_failed",

@@ -141,7 +141,7 @@ class Model:
 
     def _as_turn(self, answer: Answer, prices: Prices) -> AnyTurn:
         _give_ids(answer.contents)
-        tokens = answer.tokens and (answer.tokens.input, answer.tokens.output, answer.tokens.cached)
+        tokens = answer.tokens and answer.tokens.counts
         if tokens:
             count_in_chatlas(self.provider, tokens)
         return AssistantTurn(
@@ -157,8 +157,7 @@ class Model:
         if answer.cost is not None and not is_given:
             return answer.cost
         if answer.tokens and not is_given and has_own_prices(self.provider):
-            counts = answer.tokens.input, answer.tokens.output, answer.tokens.cached
-            return self.provider.value_cost(answer.completion, counts)
+            return self.provider.value_cost(answer.completion, answer.tokens.counts)
         price = self._price(answer, prices)
         return answer.tokens.cost_at(price) if price and answer.tokens else None
 

@@ -32,6 +32,11 @@ class Tokens(NamedTuple):
     written: int = 0  # the part of `input` that was written to a cache
     surcharge: float = 0  # for that writing, as a number of input tokens
 
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """As chatlas has them on a turn."""
+        return self.input, self.output, self.cached
+
     def cost_at(self, price: Price) -> float:
         cached = price.input if price.cached is None else price.cached
         sent = (self.input + self.surcharge) * price.input + self.cached * cached

@@ -156,7 +156,7 @@ class _ForkServer:
             process.wait()
 
 
-_nurseries: dict[str, _ForkServer] = {}
+_fork_servers: dict[str, _ForkServer] = {}
 _making = threading.Lock()
 
 
@@ -164,7 +164,7 @@ def _fork_server_for(function: AnyFunction) -> _ForkServer:
     """One for each module, so that a module that is slow to import holds up no other."""
     module = getattr(getattr(function, "func", function), "__module__", "")
     with _making:
-        return _nurseries.get(module) or _nurseries.setdefault(module, _ForkServer())
+        return _fork_servers.get(module) or _fork_servers.setdefault(module, _ForkServer())
 
 
 def _pickled(function: AnyFunction, value: object) -> bytes:

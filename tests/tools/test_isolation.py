@@ -108,11 +108,11 @@ def test_nothing_outlives_a_script_that_is_killed(tmp_path):
 
 def test_the_calculator_is_isolated_by_default_and_the_others_on_request(services, monkeypatch):
     def isolated_modules(setting):
-        monkeypatch.setattr(_isolation, "_nurseries", {})
+        monkeypatch.setattr(_isolation, "_fork_servers", {})
         monkeypatch.setenv("SUBAGENTS_ISOLATE", setting)
         tasks = [(calculator, "1+1"), (clock, "Oslo"), (weather, "Paris"), (search, "Alan Turing")]
         assert {r.outcome.status for r in run_agents(tasks, timeout=60)} == {"completed"}
-        return {module.rpartition("._")[2] for module in _isolation._nurseries}
+        return {module.rpartition("._")[2] for module in _isolation._fork_servers}
 
     assert (isolated_modules(""), isolated_modules("none")) == ({"arithmetic"}, set())
     assert isolated_modules("All") == {"arithmetic", "places", "forecast", "results"}
