@@ -1,6 +1,33 @@
-"""A shinychat conversation store on SQLite or PostgreSQL."""
+"""A shinychat conversation store on SQLite or PostgreSQL.
 
-from ._database import StoreError
-from ._store import open_store
+Only the names in `__all__` are public. The others are for the project's own packages.
+"""
+
+from ._conversations import Key as Key, Listed as Listed
+from ._database import Database as Database, NoStore as NoStore, StoreError
+from ._disks import is_local as is_local
+from ._open import open_database as open_database
+from ._sqlite import Sqlite as Sqlite
+from ._store import SqlStore as SqlStore, open_store
+from ._tables import Notes as Notes, Spent as Spent, Tables as Tables
+from ._upkeep import (
+    Copied as Copied,
+    Whole as Whole,
+    all_credentials as all_credentials,
+    all_notes as all_notes,
+    all_owners as all_owners,
+    delete_conversation as delete_conversation,
+    delete_credentials as delete_credentials,
+    forget_owner as forget_owner,
+    list_all as list_all,
+    read_whole as read_whole,
+    write_credentials as write_credentials,
+    write_notes as write_notes,
+    write_whole as write_whole,
+)
 
 __all__ = ["StoreError", "open_store"]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -26,6 +26,7 @@ class Line(NamedTuple):
 class Parts(NamedTuple):
     root: str
     sizes: dict[str, int]
+    # Apart from `sizes`, since these hold their texts and are dropped once they are written.
     sources: dict[str, Callable[[], bytes]]
     lines: Mapping[str, Sequence[Line]]  # of each long string in `values`
 
@@ -105,9 +106,15 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
 def _lines(text: str, earlier: Sequence[Line]) -> Iterator[Line]:
     start, olds = 0, iter(earlier)
     while start <= len(text):
-        end = found if (found := text.find("\n", start)) >= 0 else len(text)
-        cut, old = partial(text.__getitem__, slice(start, end)), next(olds, None)
-        yield old._replace(text=cut) if old and old.text() == cut() else _hashed(cut)
+        end = text.find("\n", start)
+        if end < 0:
+            end = len(text)
+        line = partial(text.__getitem__, slice(start, end))
+        old = next(olds, None)
+        if old and old.text() == line():
+            yield old._replace(text=line)
+        else:
+            yield _hashed(line)
         start = end + 1
 
 

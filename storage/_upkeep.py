@@ -7,12 +7,11 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 from shinychat.types import ConversationRecord
 
-from . import _conversations as sql
-from . import _parts
+from . import _conversations as sql, _parts
 from ._conversations import Key, Listed
 from ._database import Database
 from ._schema import conversations, credentials, memories, results, spending
-from ._store import Notes
+from ._tables import Notes
 
 Copied = Literal["new", "same", "differs", "replaced"]
 
@@ -32,7 +31,7 @@ def list_all(
     return database.transact(lambda db: sql.listed(db, sa.and_(whose, _older(before))))
 
 
-def owners(database: Database) -> set[str]:
+def all_owners(database: Database) -> set[str]:
     columns = (conversations.c.scope, memories.c.owner, spending.c.owner, credentials.c.owner)
     return database.transact(lambda db: set(db.scalars(sa.union(*map(sa.select, columns)))))
 
@@ -94,13 +93,13 @@ def delete_credentials(database: Database, owner: str, service: str) -> bool:
     return database.transact(lambda db: db.execute(statement).rowcount > 0, lock=("owner", owner))
 
 
-def delete(database: Database, key: Key, *, before: datetime | None = None) -> bool:
+def delete_conversation(database: Database, key: Key, *, before: datetime | None = None) -> bool:
     """False if it is gone already, or has changed since `before`."""
     statement = conversations.delete().where(key.where, _older(before))
     return database.transact(lambda db: db.execute(statement).rowcount > 0, lock=key.lock)
 
 
-def forget(database: Database, owner: str) -> None:
+def forget_owner(database: Database, owner: str) -> None:
     """Delete what is kept about an owner outside their conversations."""
 
     def work(db: sa.Connection) -> None:
@@ -139,4 +138,6 @@ def _older(before: datetime | None) -> sql.Where:
 def _compared(stored: object, given: object, overwrite: bool) -> Copied:
     if stored is None:
         return "new"
-    return "same" if stored == given else "replaced" if overwrite else "differs"
+    if stored == given:
+        return "same"
+    return "replaced" if overwrite else "differs"

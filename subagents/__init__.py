@@ -16,24 +16,35 @@ from ._lazy import lazy_names, names_in
 from ._version import __version__
 
 if TYPE_CHECKING:
-    from .agents import CodeAgent, LeadAgent, RunningAgent, Skill, Subagent, current_agent
+    from .agents import (
+        CodeAgent,
+        LeadAgent,
+        Memory,
+        RunningAgent,
+        Skill,
+        Subagent,
+        Subtasks,
+        current_agent,
+    )
     from .definitions import load_skills, load_subagents
     from .history import subagent_chat, subagent_chat_history
     from .records import DelegationDisclosure, DisclosureError, mask_secrets
-    from .runtime import ApprovalRequest, Limits, Memory, Subtasks
-    from .specialists._batch import run_agent, run_agents, run_agents_async
+    from .runtime import ApprovalRequest, Limits
+    from .specialists import run_agent, run_agents, run_agents_async
     from .tools import MCPServer, isolated
 else:
     __dir__ = names_in(__name__)
     __getattr__ = lazy_names(
         __name__,
         {
-            ".agents": "CodeAgent LeadAgent RunningAgent Skill Subagent current_agent",
+            ".agents": (
+                "CodeAgent LeadAgent Memory RunningAgent Skill Subagent Subtasks current_agent"
+            ),
             ".definitions": "load_skills load_subagents",
             ".history": "subagent_chat subagent_chat_history",
             ".records": "DelegationDisclosure DisclosureError mask_secrets",
-            ".runtime": "ApprovalRequest Limits Memory Subtasks",
-            ".specialists._batch": "run_agent run_agents run_agents_async",
+            ".runtime": "ApprovalRequest Limits",
+            ".specialists": "run_agent run_agents run_agents_async",
             ".tools": "MCPServer isolated",
         },
     )

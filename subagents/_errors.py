@@ -1,8 +1,7 @@
 """Turns exceptions into text that is safe to store, show and log."""
 
 from ._exceptions import SubagentsError
-from .records import mask_secrets
-from .records._text import cut, well_formed
+from .records import cut, mask_secrets, well_formed
 
 MAX_ERROR_CHARS = 2_000
 
@@ -22,6 +21,7 @@ def describe(error: BaseException) -> str:
         message = ""
     if message == "Event loop is closed":
         message += ". A client cannot be used in a second asyncio.run(): use delegate_sync()"
-    if not isinstance(error, Refusal):
+    is_written_for_its_reader = isinstance(error, Refusal) or type(error) is SubagentsError
+    if not is_written_for_its_reader:
         message = f"{type(error).__name__}: {message}" if message else type(error).__name__
     return cut(mask_secrets(well_formed(message)), MAX_ERROR_CHARS)

@@ -12,7 +12,8 @@ class SubagentsError(Exception):
     """Every error class of this package descends from it.
 
     A wrong argument is a plain `TypeError` or `ValueError`, and a subagent's failure is no
-    exception but an outcome in its record.
+    exception but an outcome in its record. Raise this class itself in a tool, and its message
+    reaches the model and the record with no type's name before it.
 
     Example:
         >>> try:

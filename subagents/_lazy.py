@@ -23,6 +23,6 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object
 
 
 def names_in(package: str) -> Callable[[], list[str]]:
-    """A module's `__dir__`, for `help()` and completion: those it has, and those it will load."""
+    """A module's `__dir__`, for `help()` and completion: its public names, loaded or not."""
     module = sys.modules[package]
-    return lambda: sorted({*vars(module), *module.__all__})
+    return lambda: sorted({*module.__all__, *(name for name in vars(module) if name[:2] == "__")})

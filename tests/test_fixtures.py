@@ -15,6 +15,7 @@ from shinychat.types import ConversationPartition
 
 from storage import open_store
 from subagents import Memory
+from subagents._stores import tables_of
 from subagents.records._archive import Archive
 
 from .support.apps import ROOT
@@ -68,7 +69,7 @@ async def test_the_database_gives_back_all_that_it_holds(frozen_url):
         assert found.values["subagents"] == TEXT
         assert within(CONVERSATION, found.model_dump(mode="json"))
         assert [note.text for note in await Memory(store, WHERE.scope).notes()] == [NOTE]
-        sign_in = await store._get_credentials(WHERE.scope, "gmail")
+        sign_in = await tables_of(store).get_credentials(WHERE.scope, "gmail")
         assert sign_in["refresh_token"] == "not-a-token"
         await store.put(WHERE, found.model_copy(update={"id": "another"}))
         assert len(await store.list(WHERE)) == 2

@@ -14,12 +14,13 @@ from pydantic import BaseModel
 
 from storage._store import SqlStore
 from subagents import ApprovalRequest, RunningAgent, __version__
+from subagents.agents._memory import Note
 from subagents.app._cli import main
 from subagents.app._settings import Settings, variable_of
+from subagents.conversations._reader import Status
 from subagents.definitions._load import Loaded
 from subagents.definitions._problems import Problem
-from subagents.history._history import Status, SubagentHistory
-from subagents.runtime._memory import Note
+from subagents.history._history import SubagentHistory
 
 from .support.apps import ROOT
 
@@ -50,7 +51,8 @@ def members(kind):
     elif dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind)}
     elif "__init__" in names:
-        names |= set(re.findall(r"self\.(\w+)(?::.*)? = ", inspect.getsource(kind.__init__)))
+        for base in (base for base in ours if "__init__" in vars(base)):
+            names |= set(re.findall(r"self\.(\w+)(?::.*)? = ", inspect.getsource(base.__init__)))
         if kind not in RETURNED:
             yield f"{kind.__name__}{signature(kind.__init__)}"
     for name in sorted(name for name in names if not name.startswith("_")):

@@ -1,39 +1,56 @@
 """The lead, the kinds of subagent, and their tools. Its public names are in `subagents`."""
 
 from ._code import CodeAgent
+from ._defined import DefinedAgent, restrict
 from ._handle import RunningAgent, current_agent
-from ._lead import LeadAgent
+from ._handoff_turns import RETURNED, SPEAKER
+from ._lead import LeadAgent, dispatcher_of
+from ._live_work import LiveWork
 from ._local import Contents, LocalProvider, Request, tool_request
+from ._memory import MAX_NOTE_CHARS, Memory
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
 from ._replies import question_text, replies_in
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
-from ._setup import Setup, setups_of
+from ._setup import Setup, setup_of, setups_of
 from ._skills import READ_SKILL, Skill
 from ._subagent import Subagent
+from ._subtasks import Subtasks
+from ._tree import tree_of
 
 __all__ = [
     "DELEGATE",
     "HAND_OFF",
     "HOW_TO_PRICE",
+    "MAX_NOTE_CHARS",
     "READ_SKILL",
+    "RETURNED",
+    "SPEAKER",
     "CodeAgent",
     "Contents",
+    "DefinedAgent",
     "LeadAgent",
+    "LiveWork",
     "LocalProvider",
+    "Memory",
     "Request",
     "Roster",
     "RunningAgent",
     "Setup",
     "Skill",
     "Subagent",
+    "Subtasks",
     "current_agent",
     "delegated",
+    "dispatcher_of",
     "no_price_warning",
     "question_text",
     "replies_in",
+    "restrict",
     "rules_on_starting",
+    "setup_of",
     "setups_of",
     "tool_request",
+    "tree_of",
     "unpriced_under_a_limit",
     "warn_of",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import accumulate, takewhile
 from typing import Any
 
-from ..records._text import clip
+from ..records import clip
 from ..tools import OwnTool, text_parameter
 
 MAX_LISTING_CHARS = 8_000

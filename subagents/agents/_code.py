@@ -16,13 +16,13 @@ from ..tools import (
     call_tool,
     failure,
     is_isolated,
+    isolated as in_own_process,
     json_text,
     plain_off_loop,
     sendable_name,
     text_of,
     tool_of,
 )
-from ..tools import isolated as in_own_process
 from ._local import tool_request
 from ._setup import Setup
 
@@ -43,8 +43,6 @@ class CodeAgent:
     Example:
         >>> LeadAgent(client, subagents=[CodeAgent(count_words)])
     """
-
-    _uses_model = False
 
     def __init__(
         self,
@@ -76,10 +74,9 @@ class CodeAgent:
     def __repr__(self) -> str:
         return f"CodeAgent({self.name!r})"
 
-    @property
-    def _setup(self) -> Setup:
-        """So that an approval rule above it can name it."""
-        return Setup(name=self.name, tools=[self._tool])
+    def _traits(self) -> Setup:
+        # With its tool, so that an approval rule above it can name it.
+        return Setup(name=self.name, tools=[self._tool], uses_model=False)
 
     @property
     def _takes_text(self) -> bool:

@@ -3,8 +3,11 @@
 from typing import Any
 
 from .._errors import LimitReached
-from ..runtime import Handoff, Job, current_call, on_loop
+from ..runtime import Delegation, Job, current_call, on_loop, traits_of
+from ._handoff import Handoff
+from ._memory import credentials_in
 from ._roster import Roster
+from ._tree import tree_of
 
 
 class RunningAgent:
@@ -41,15 +44,34 @@ class RunningAgent:
         """The agent that started this one. None for the lead."""
         return RunningAgent(self._job.parent) if self._job.parent else None
 
+    async def credentials(self, service: str) -> dict[str, Any] | None:
+        """The owner's sign-in to an outside service, or None if the lead's `memory` has none.
+
+        Args:
+            service: The name that `Memory.set_credentials` was given.
+
+        Example:
+            >>> sign_in = await current_agent().credentials("calendar")
+        """
+        memory = tree_of(self._job).memory
+        return await credentials_in(memory, service) if memory else None
+
     def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
         """Give the conversation to one of this agent's subagents, until that one ends.
 
         Raises `ValueError` for an unknown name, or if this agent is not the active one.
         """
-        job = self._job if self._job.id else self._job.tree.lead()
-        chosen = Roster(job.agents).check(agent, task)
+        tree = tree_of(self._job)
+        if isinstance(self._job, Delegation):
+            job: Job = self._job
+            traits = traits_of(self._job.agent)
+            agents = traits.agents if traits.uses_model else ()  # Only a model can resume.
+        else:
+            job = tree.lead()
+            agents = tree.agents
+        chosen = Roster(agents).check(agent, task)
         try:
-            return RunningAgent(on_loop(job.loop, lambda: job.tree.stack.push(chosen, task, job)))
+            return RunningAgent(on_loop(job.loop, lambda: tree.stack.push(chosen, task, job)))
         except LimitReached as limit:
             raise ValueError(f"The limits allow no handoff. {limit}") from None
 

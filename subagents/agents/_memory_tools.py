@@ -1,15 +1,18 @@
 """The tools with which an agent keeps its notes."""
 
 from .._errors import Refusal
-from ..runtime import MAX_NOTE_CHARS, MAX_RECALLED, Memory, current_call
+from ..runtime import current_call
 from ..tools import OwnTool, text_parameter
+from ._memory import MAX_NOTE_CHARS, MAX_RECALLED, Memory, recall_notes
+from ._tree import tree_of
 
 
 def _callers() -> tuple[Memory, str]:
     job = current_call.get().job
-    if job.tree.memory is None:
+    memory = tree_of(job).memory
+    if memory is None:
         raise Refusal("This app has nowhere to keep notes: its lead was given no memory.")
-    return job.tree.memory, job.memory_name
+    return memory, job.memory_name
 
 
 async def _remember(note: str, importance: int = 3) -> str:
@@ -23,7 +26,7 @@ async def _remember(note: str, importance: int = 3) -> str:
 async def _recall(query: str = "") -> str:
     memory, agent = _callers()
     in_subtask = current_call.get().job.permissions.subtask_depth > 0
-    notes = await memory._recall(agent, query[:MAX_NOTE_CHARS], count=not in_subtask)
+    notes = await recall_notes(memory, agent, query[:MAX_NOTE_CHARS], count=not in_subtask)
     lines = (f"{note.id} ({note.written_at:%Y-%m-%d}): {note.text}" for note in notes)
     return "\n".join(lines) or "You have no notes."
 

@@ -5,8 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from ..models import Model, Prices
-from ..runtime import Agent, limits_cost
-from ._setup import Setup
+from ..runtime import Agent, limits_cost, traits_of
 
 HOW_TO_PRICE = "Give it in SUBAGENTS_PRICES, or as prices=."
 
@@ -23,12 +22,12 @@ def unpriced_under_a_limit(
         if is_limited:
             yield model
         for agent in agents:
-            setup, chat = getattr(agent, "_setup", None), getattr(agent, "_chat", None)
             key = (id(agent), model.name, is_limited)
-            if isinstance(setup, Setup) and key not in seen:
+            if key not in seen:
                 seen.add(key)
-                own = Model(chat.provider, {}) if chat else model
-                yield from below(own, setup.agents, is_limited or limits_cost(agent.limits))
+                traits = traits_of(agent)
+                own = Model(traits.chat.provider, {}) if traits.chat else model
+                yield from below(own, traits.agents, is_limited or limits_cost(agent.limits))
 
     models = {each.name: each for each in below(model, agents, is_limited)}
     return [name for name, each in models.items() if not each.has_price(prices)]

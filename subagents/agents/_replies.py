@@ -7,10 +7,10 @@ from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn
 from chatlas.types import ContentText
 
 from ..models import shown_by
-from ..records import Message, ToolCall, Usage
-from ..records._text import well_formed
-from ..runtime import SPEAKER, Transcript, is_marked, questions, read_mark, total, usage_of
+from ..records import Message, ToolCall, Usage, well_formed
+from ..runtime import Transcript, is_marked, questions, read_mark, total, usage_of
 from ..tools import plain
+from ._handoff_turns import SPEAKER
 from ._roster import attachments_in, label_of
 
 

@@ -1,4 +1,4 @@
-"""One reply of the lead. It runs as a task, and a stream hands out what it writes."""
+"""One reply of the lead. It runs as a task, and any number of readers can follow it."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -8,26 +8,23 @@ from chatlas import ContentToolRequest, ContentToolResult, StreamController, Tur
 
 from .._errors import LimitReached
 from ..models import Chunk, Model, mark_failed
-from ..records import Approval
-from ..records._models import Settled, Unsettled
+from ..records import Approval, Settled, Unsettled
 from ..runtime import (
     Budget,
     Exchange,
-    Handoff,
     Job,
     Permissions,
-    Tree,
-    add_speech,
     agent_span,
     as_notice,
     is_marked,
-    leave_open,
     mark_decision,
     previewed_if_large,
     saved_turn,
-    speaker_turns,
 )
 from ..tools import as_shown, plain_off_loop
+from ._handoff import Handoff
+from ._handoff_turns import add_speech, leave_open, speaker_turns
+from ._tree import LeadTree
 
 # A StreamController is only a flag, so it has to be looked at.
 _CONTROLLER_CHECK_SECONDS = 0.05
@@ -51,7 +48,7 @@ def closing_note(status: Settled | Unsettled) -> str:
 class Reply(Job):
     def __init__(
         self,
-        tree: Tree,
+        tree: LeadTree,
         model: Model,
         budget: Budget,
         permissions: Permissions,
@@ -60,7 +57,10 @@ class Reply(Job):
         super().__init__(tree, model, budget, permissions)
         budget.charge("max_requests", 1)  # kept for the closing answer
         self._on_end = on_end
-        self._chunks: asyncio.Queue[Chunk | Exception | None] = asyncio.Queue()
+        self._stack = tree.stack
+        self._chunks: list[Chunk] = []
+        self._error: Exception | None = None
+        self._grew = asyncio.Event()
         self._speaker: Handoff | None = None
         self._gap = ""  # white space, held back until more words follow
 
@@ -73,8 +73,8 @@ class Reply(Job):
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self._exchange = exchange
-        if active := self.tree.stack.active:
-            self.tree.stack.join(self, question)
+        if active := self._stack.active:
+            self._stack.join(self, question)
             self.speak(active, "")
         self._tasks = [asyncio.create_task(self._work(run))]
         if self.budget.timeout:
@@ -85,19 +85,26 @@ class Reply(Job):
             self._tasks.append(asyncio.create_task(self._obey(controller)))
         self.tree.changed(self)
 
-    def turns_so_far(self, status: Literal["interrupted", "running"] = "interrupted") -> list[Turn]:
-        """The reply as it stands. By default, as it would if the process ended now."""
+    def turns_so_far(self, status: Literal["interrupted", "running"]) -> list[Turn]:
         return [saved_turn(turn) for turn in self._exchange.cut_short(closing_note(status))]
 
-    async def stream(self) -> AsyncGenerator[Chunk, None]:
-        while (chunk := await self._chunks.get()) is not None:
-            if isinstance(chunk, Exception):
-                raise chunk
-            yield chunk
+    async def follow(self) -> AsyncGenerator[Chunk, None]:
+        """All that it has written, from its start, and then the rest as it comes."""
+        given = 0
+        while given < len(self._chunks) or not self.ended:
+            if given < len(self._chunks):
+                yield self._chunks[given]
+                given += 1
+            else:
+                self._grew.clear()
+                await self._grew.wait()
+        if self._error:
+            raise self._error
 
     def emit(self, chunk: Chunk) -> None:
         if not self.ended:
-            self._chunks.put_nowait(chunk)
+            self._chunks.append(chunk)
+            self._grew.set()
 
     def was_reasoning(self, text: str) -> None:
         self.emit("\n\n")  # A stream cannot be taken back. The turn has it right.
@@ -130,7 +137,7 @@ class Reply(Job):
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
         if answered:
             return False
-        stack = self.tree.stack
+        stack = self._stack
         if stack.handoffs:
             self.speak(stack.handoffs[-1], "")
             await stack.run(self)
@@ -219,5 +226,6 @@ class Reply(Job):
         for task in self._tasks:
             task.cancel()
         self._on_end(turns)
-        self._chunks.put_nowait(error)
+        self._error = error
+        self._grew.set()
         self.tree.changed(self)

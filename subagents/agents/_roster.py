@@ -10,19 +10,22 @@ from chatlas import ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
 from .._errors import Refusal
-from ..records._text import clip
+from ..records import clip
 from ..runtime import (
     Agent,
     Delegation,
-    Handoff,
     Rules,
     current_call,
     delegation_id_of,
+    is_agent,
     is_question,
     summary_of,
+    traits_of,
 )
 from ..tools import OwnTool, as_file, text_parameter
 from ._catalogue import Catalogue
+from ._handoff import Handoff
+from ._tree import tree_of
 
 # How shinychat wraps an attached text file.
 _TEXT_FILE = re.compile(r'<file-attachment name="([^"]*)"')
@@ -53,11 +56,11 @@ _ATTACHMENTS = {
 class Roster:
     def __init__(self, agents: Iterable[Agent], tool: str = DELEGATE) -> None:
         self._tool = tool
-        if isinstance(agents, Agent | str):
+        if is_agent(agents) or isinstance(agents, str):
             raise TypeError("subagents must be a list of agents.")
         self.agents: dict[str, Agent] = {}
         for agent in agents:
-            if not isinstance(agent, Agent):
+            if not is_agent(agent):
                 raise TypeError(f"A subagent must be an agent such as Subagent, not {agent!r}.")
             if agent.name in self.agents:
                 raise ValueError(f"Two subagents are named {agent.name!r}.")
@@ -78,19 +81,17 @@ class Roster:
     def tools(self, attachments: Sequence[Content] | None, *, talks_to_user: bool) -> list[OwnTool]:
         """Only an agent that has the conversation can hand it off. Any other delegates."""
         agents = self.agents.values()
-        takers = Roster(
-            (a for a in agents if talks_to_user and getattr(a, "handoff", False)), HAND_OFF
-        )
+        takers = Roster((a for a in agents if talks_to_user and traits_of(a).handoff), HAND_OFF)
         workers = Roster(a for a in agents if a.name not in takers.agents)
-        hidden = any(roster._catalogue.has_more for roster in (workers, takers))
+        hidden = any(roster.catalogue.has_more for roster in (workers, takers))
         return [  # A small model favours the last.
-            *([self._catalogue.finder()] if hidden else []),
+            *([self.catalogue.finder()] if hidden else []),
             *([_hand_off_tool(takers)] if takers.agents else []),
             *([_delegate_tool(workers, attachments)] if workers.agents else []),
         ]
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
+    def catalogue(self) -> Catalogue:
         descriptions = {name: agent.description for name, agent in self.agents.items()}
         return Catalogue("agents", descriptions, self._entry)
 
@@ -98,16 +99,16 @@ class Roster:
         """With the name first, a small model takes it for a tool of its own."""
         return f"{description.rstrip().removesuffix('.')}: {self._tool} to {name}."
 
-    def _listed(self, description: str) -> str:
-        return f"{description}\n{self._catalogue.listing}"
+    def listed(self, description: str) -> str:
+        return f"{description}\n{self.catalogue.listing}"
 
-    def _parameters(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, Any]:
         return {
             "task": text_parameter("What to do, in full."),
-            "agent": self._catalogue.parameter(),
+            "agent": self.catalogue.parameter(),
         }
 
-    def _asked_for(self, arguments: dict[str, Any]) -> Agent:
+    def asked_for(self, arguments: dict[str, Any]) -> Agent:
         try:
             return self.check(arguments.get("agent"), arguments.get("task"))
         except ValueError as error:
@@ -148,25 +149,25 @@ def _delegate_tool(roster: Roster, attachments: Sequence[Content] | None) -> Own
         raise Refusal(f"attachments must be a list of these numbers: {list(offered)}.")
 
     async def delegate(**arguments: Any) -> ContentToolResult:
-        agent = roster._asked_for(arguments)
+        agent = roster.asked_for(arguments)
         return await delegated(agent, arguments["task"], chosen(arguments.get("attachments") or []))
 
     optional = {} if attachments is None else {"attachments": _ATTACHMENTS}
-    description, parameters = roster._listed(_DELEGATE), roster._parameters()
+    description, parameters = roster.listed(_DELEGATE), roster.parameters()
     return OwnTool(delegate, DELEGATE, description, parameters, optional=optional, delegates=True)
 
 
 def _hand_off_tool(roster: Roster) -> OwnTool:
     async def hand_off(**arguments: Any) -> str:
-        agent, (parent, request) = roster._asked_for(arguments), current_call.get()
+        agent, (parent, request) = roster.asked_for(arguments), current_call.get()
         try:
-            parent.tree.stack.push(agent, arguments["task"], parent, delegation_id_of(request))
+            tree_of(parent).stack.push(agent, arguments["task"], parent, delegation_id_of(request))
         except ValueError as error:
             raise Refusal(str(error)) from None
         return f"{agent.name} took the conversation. Its summary follows, if it left one."
 
-    description = roster._listed(_HAND_OFF)
-    return OwnTool(hand_off, HAND_OFF, description, roster._parameters(), delegates=True)
+    description = roster.listed(_HAND_OFF)
+    return OwnTool(hand_off, HAND_OFF, description, roster.parameters(), delegates=True)
 
 
 async def _hand_back(summary: str) -> str:

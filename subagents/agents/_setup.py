@@ -14,14 +14,13 @@ from ..runtime import (
     Agent,
     Delegation,
     Exchange,
-    Handoff,
     Job,
     Rules,
-    Subtasks,
+    Traits,
     check_guardable,
     check_names,
     current_call,
-    subtask_model,
+    traits_of,
 )
 from ..tools import (
     AnyTool,
@@ -33,6 +32,7 @@ from ..tools import (
     text_parameter,
     without_bound_arguments,
 )
+from ._handoff import Handoff
 from ._memory_tools import MEMORY_TOOLS, recall
 from ._roster import (
     DELEGATE,
@@ -45,6 +45,8 @@ from ._roster import (
     with_labels,
 )
 from ._skills import Skill, skill_tools
+from ._subtasks import Subtasks, max_depth_of, subtask_model
+from ._tree import tree_of
 
 SUBTASK = "subtask"
 
@@ -57,11 +59,12 @@ _LESSONS = "Reviews of your earlier work left you lessons. Call recall before yo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup:
+class Setup(Traits):
+    """The traits of an agent that has tools, and how such an agent is run."""
+
     name: str
     prompt: str | None = None
     tools: Sequence[AnyTool]
-    agents: Sequence[Agent] = ()
     rules: Rules = ()
     subtasks: Subtasks | None = None
     remembers: bool = False
@@ -103,7 +106,7 @@ class Setup:
         )
         if isinstance(job, Handoff):
             tools.append(hand_back)
-        if self.subtasks and (not job or depth < self.subtasks._depth(job.tree.subtask_defaults)):
+        if self._may_start_subtasks(job):
             tools.append(self._subtask_tool())
         if self.skills:
             tools += skill_tools(self.skills)
@@ -112,7 +115,7 @@ class Setup:
         return [tool for tool in tools if tool.name not in self.withheld]
 
     async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
-        guarded = [a.name for a in self.agents if getattr(a, "_started_by_a_person", False)]
+        guarded = [a.name for a in self.agents if traits_of(a).started_by_a_person]
         job.permissions = job.permissions.with_rules((*self.rules, *rules_on_starting(guarded)))
         check_guardable(job.permissions.rules, self.tools)
         async with connected(self.mcp_servers) as served:
@@ -135,6 +138,12 @@ class Setup:
         question = UserTurn([delegation.task, *delegation.attachments])
         return await self.run(delegation, Exchange(delegation, [question]), delegation.attachments)
 
+    def _may_start_subtasks(self, job: Job | None) -> bool:
+        if self.subtasks is None or job is None:
+            return self.subtasks is not None
+        layers = (self.subtasks, tree_of(job).subtask_defaults)
+        return job.permissions.subtask_depth < max_depth_of(layers)
+
     def _subtask_tool(self) -> OwnTool:
         async def subtask(task: str) -> object:
             return await delegated(_Subtask(self), task)
@@ -143,11 +152,10 @@ class Setup:
         return OwnTool(subtask, SUBTASK, _SUBTASK, {"task": task}, delegates=True)
 
 
-class _Subtask:
+class _Subtask(Agent):
     """A short-lived copy of the agent that starts it."""
 
     description = ""
-    limits = None
 
     def __init__(self, setup: Setup) -> None:
         self.name = f"{setup.name} (subtask)"
@@ -159,7 +167,7 @@ class _Subtask:
         depth = delegation.permissions.subtask_depth + 1
         delegation.permissions = replace(delegation.permissions, subtask_depth=depth)
         delegation.memory_name = self._original.memory_name
-        layers = (self._setup.subtasks, delegation.tree.subtask_defaults)
+        layers = (self._setup.subtasks, tree_of(delegation).subtask_defaults)
         delegation.model = await subtask_model(layers, delegation.model)
         return await self._setup.run_task(delegation)
 
@@ -174,18 +182,28 @@ def _adopted(tool: AnyTool) -> AnyTool:
 
 
 async def _has_lessons(job: Job) -> bool:
-    if job.name in job.learners and job.tree.memory:
+    memory = tree_of(job).memory
+    if memory and job.name in job.learners:
         with suppress(Exception):  # The work can do without. Writing a lesson reports the fault.
-            return bool(await job.tree.memory.notes(job.memory_name))
+            return bool(await memory.notes(job.memory_name))
     return False
+
+
+def setup_of(agent: Agent) -> Setup:
+    """An agent that tells of no tools has none that we could check or list."""
+    traits = traits_of(agent)
+    if isinstance(traits, Setup):
+        return traits
+    return Setup(name=agent.name, tools=(), **vars(traits))
 
 
 def setups_of(agents: Iterable[Agent]) -> Iterator[Setup]:
     """Those of the agents, and of all below them."""
     waiting, seen = list(agents), set()
     while waiting:
-        if id(agent := waiting.pop()) not in seen:
+        agent = waiting.pop()
+        if id(agent) not in seen:
             seen.add(id(agent))
-            if isinstance(setup := getattr(agent, "_setup", None), Setup):
-                yield setup
-                waiting += setup.agents
+            setup = setup_of(agent)
+            yield setup
+            waiting += setup.agents

@@ -19,7 +19,7 @@ async def open_stream(reply: Reply, content: str, echo: Echo) -> AsyncGenerator[
     async def stream() -> AsyncGenerator[Chunk, None]:
         try:
             yield ""  # A generator that has not started would skip its `finally`.
-            async with aclosing(reply.stream() if content == "all" else _text(reply)) as chunks:
+            async with aclosing(reply.follow() if content == "all" else _text(reply)) as chunks:
                 async for chunk in chunks:
                     _print(chunk, echo)
                     yield chunk
@@ -34,7 +34,7 @@ async def open_stream(reply: Reply, content: str, echo: Echo) -> AsyncGenerator[
 
 async def _text(reply: Reply) -> AsyncGenerator[Chunk, None]:
     spoke = False
-    async with aclosing(reply.stream()) as chunks:
+    async with aclosing(reply.follow()) as chunks:
         async for chunk in chunks:
             if isinstance(chunk, str):
                 spoke = True

@@ -3,28 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from chatlas import Chat
-
-from ..models import AnyChat, Model, open_chat
-from ..runtime import (
-    LEAD,
-    Agent,
-    Delegation,
-    Limits,
-    NeedsApproval,
-    Subtasks,
-    as_rules,
-    as_subtasks,
-    check_limits,
-    check_name,
-)
+from ..models import AnyChat, Model
+from ..runtime import LEAD, Agent, Delegation, Limits, NeedsApproval
 from ..tools import AnyTool, MCPServer, as_tools
+from ._defined import DefinedAgent
 from ._roster import Roster
 from ._setup import Setup
 from ._skills import Skill, as_skills
+from ._subtasks import Subtasks, as_subtasks
 
 
-class Subagent:
+class Subagent(DefinedAgent):
     """An agent that a lead, or another subagent, can delegate to.
 
     It is only a definition, so one can serve any number of leads and users at once.
@@ -68,11 +57,7 @@ class Subagent:
         remembers: bool = False,
         handoff: bool = False,
     ) -> None:
-        check_name(name)
-        if not isinstance(description, str) or not isinstance(prompt, str | None):
-            raise TypeError(f"The description and the prompt of {name!r} must be text.")
-        if not isinstance(model, Chat | str | None):
-            raise TypeError(f'model must be a chatlas Chat or "provider/model", not {model!r}.')
+        super().__init__(name, description, prompt, model, limits, needs_approval)
         if callable(tools):
             raise TypeError("tools must be a list of tools.")
         self._mcp_servers = tuple(mcp_servers)
@@ -82,28 +67,19 @@ class Subagent:
             raise TypeError(f"handoff must be True or False, not {handoff!r}.")
         if remembers and name == LEAD:
             raise ValueError(f"An agent named {LEAD!r} would share the lead's notes. Rename it.")
-        check_limits(limits)
-        self.limits = limits
-        self.name = name
-        self.description = description
         self.prompt = prompt
         self.tools = as_tools(tools)
         self.subagents = list(Roster(subagents).agents.values())
         self.skills = as_skills(skills)
         self.handoff = handoff
-        self._rules = as_rules(needs_approval)
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
-        self._started_by_a_person = False
-        self._setup.check()
-        self._setup.check_rules()
-        self._chat = open_chat(model) if isinstance(model, str) else model
+        self._finish(model)
 
     def __repr__(self) -> str:
         return f"Subagent({self.name!r}, {self.description!r})"
 
-    @property
-    def _setup(self) -> Setup:
+    def _traits(self) -> Setup:
         return Setup(
             name=self.name,
             prompt=self.prompt,
@@ -114,9 +90,12 @@ class Subagent:
             remembers=self._remembers,
             mcp_servers=self._mcp_servers,
             skills=self.skills,
+            chat=self._chat,
+            handoff=self.handoff,
+            started_by_a_person=self._started_by_a_person,
         )
 
     async def _run(self, delegation: Delegation) -> str:
         if self._chat:
             delegation.model = Model.of(self._chat)
-        return await self._setup.run_task(delegation)
+        return await self._traits().run_task(delegation)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..definitions import PassedOver, Problem, Tools, load_subagents
+from ..definitions import PassedOver, Problem, Tools, load_subagents, passed_over_in
 from ..runtime import Agent
 from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
 from ..tools import as_tools
@@ -41,4 +41,4 @@ def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ())
         )
     except (OSError, ValueError) as error:
         raise StartupError(f"SUBAGENTS_AGENTS_DIR cannot be used. {error}") from None
-    return Agents([*given, *found.subagents], found.problems, found._passed_over)
+    return Agents([*given, *found.subagents], found.problems, passed_over_in(found))

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from htmltools import Tag, TagChild, TagList, tags
 
-from ..agents import CodeAgent, Setup
+from ..agents import CodeAgent, setup_of
 from ..definitions import Problem
 from ..models import Model
-from ..records._text import clip
+from ..records import clip
+from ..reports import count
 from ..runtime import Agent
 from ..teams import Team
-from ..ui._words import count
 from ._agents import Agents
 from ._settings import Settings
 
@@ -55,16 +55,14 @@ def _problems(problems: Sequence[Problem | str], title: str, style: str) -> Tag 
 
 
 def _agent(agent: Agent) -> Tag:
-    setup: Setup = getattr(agent, "_setup", None) or Setup(name=agent.name, tools=())
-    chat = getattr(agent, "_chat", None)
+    setup = setup_of(agent)
     inherited = "Its parent's" if not isinstance(agent, CodeAgent) else "None: it is plain code"
+    label_below = "Members" if isinstance(agent, Team) else "Subagents"
     facts: dict[str, TagChild] = {
-        "Model": Model.of(chat).name if chat else inherited,
+        "Model": Model.of(setup.chat).name if setup.chat else inherited,
         "Tools": _names(tool.name for tool in setup.tools) or "None",
         "Skills": _names(skill.name for skill in setup.skills),
-        "Members" if isinstance(agent, Team) else "Subagents": _names(
-            below.name for below in setup.agents
-        ),
+        label_below: _names(below.name for below in setup.agents),
         "Needs approval": _names(name for name, _ in setup.rules),
         "MCP servers": str(len(setup.mcp_servers) or ""),
     }

@@ -5,10 +5,10 @@ import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from storage import StoreError
-from storage._store import Spent, SqlStore
+from storage import Spent, SqlStore, StoreError, Tables
 
 from .._errors import LimitReached
+from .._stores import tables_of
 from ..history import anywhere
 from ._settings import Settings
 
@@ -27,7 +27,7 @@ def today() -> str:
 
 class DailyAllowance:
     def __init__(self, store: SqlStore, owner: Callable[[], str], settings: Settings) -> None:
-        self._store = store
+        self._tables: Tables = tables_of(store)
         self._owner = owner
         self._limits = settings
         self.refusing = False
@@ -48,7 +48,7 @@ class DailyAllowance:
             return _sum(spent, Spent(replies=1))
 
         self.refusing = True
-        self._stored = await self._store._spend(anywhere(self._owner), today(), take)
+        self._stored = await self._tables.spend(anywhere(self._owner), today(), take)
         self.refusing = False
 
     async def before_request(self) -> None:
@@ -67,7 +67,7 @@ class DailyAllowance:
             async with self._turn:
                 sent = self._unsent
                 try:
-                    self._stored = await self._store._spend(
+                    self._stored = await self._tables.spend(
                         anywhere(self._owner), today(), lambda spent: _sum(spent, sent)
                     )
                 except StoreError as error:

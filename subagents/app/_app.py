@@ -8,14 +8,12 @@ from typing import Any
 
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
-from ..agents import LeadAgent, warn_of
+from ..agents import LeadAgent, dispatcher_of, warn_of
 from ..definitions import Tools
 from ..history import UnsupportedShinychat, check_interception, subagent_chat
 from ..models import as_prices
 from ..runtime import Agent
-from ..specialists import research_team
-from ..specialists._clock import TIME_ZONE
-from ..specialists._places import MAX_PLACE_CHARS
+from ..specialists import MAX_PLACE_CHARS, TIME_ZONE, research_team
 from ..ui import subagent_chat_server
 from ._agents import BUILT_IN, gather_agents
 from ._agents_page import agents_page
@@ -96,9 +94,9 @@ def create_app(
     listing = ui.HTML(str(agents_page(agents, config)))
     lead_options["prices"] = as_prices(lead_options.get("prices")) | config.prices
     new_lead = functools.partial(LeadAgent, client, subagents=agents.all, **lead_options)
-    trial = new_lead()
-    trial._check_rules()  # A mistake shows now, not in each visitor's session.
-    warn_of(tuple(trial._unpriced(is_limited=bool(config.daily_cost))))
+    trial = dispatcher_of(new_lead())
+    trial.check_rules()  # A mistake shows now, not in each visitor's session.
+    warn_of(tuple(trial.unpriced(is_limited=bool(config.daily_cost))))
     stores, idle = StoreOpener(config), Idle()
 
     def server(input: Inputs, output: Outputs, session: Session) -> None:
@@ -113,7 +111,8 @@ def create_app(
             delegation_disclosure=VIEWING,
             delegation_scope=lambda: {"owner": viewer().owner},
         )
-        lead._ledger.allowance = daily_allowance(stores.store, lambda: viewer().owner, config)
+        allowance = daily_allowance(stores.store, lambda: viewer().owner, config)
+        dispatcher_of(lead).work.allowance = allowance
         saved = subagent_chat(
             CHAT_ID,
             lead=lead,

@@ -2,7 +2,7 @@
 
 from .._errors import describe
 from ..models import MODEL_VARIABLE, AnyChat, open_chat, provider_of
-from ..specialists._router import keyword_chat
+from ..specialists import keyword_chat
 from ._settings import StartupError
 
 _EXTRAS = {

@@ -11,15 +11,25 @@ from typing import NamedTuple
 import click
 from shinychat.types import ConversationPartition
 
-from storage import StoreError
-from storage import _upkeep as upkeep
-from storage._conversations import Key
-from storage._database import Database, NoStore
-from storage._store import Notes
-from storage._upkeep import Copied, Whole
+from storage import (
+    Copied,
+    Database,
+    Key,
+    NoStore,
+    Notes,
+    StoreError,
+    Whole,
+    all_credentials,
+    all_notes,
+    list_all,
+    read_whole,
+    write_credentials,
+    write_notes,
+    write_whole,
+)
 
 from ..history import browser_owner, is_namespaced, user_owner
-from ..ui._words import count
+from ..reports import count
 from ._file_store import conversation_folders, name_behind, read_conversation
 from ._settings import Settings, StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, with_progress
@@ -87,18 +97,14 @@ def copy(
                 new = Key(place, key.id)
                 tally(
                     conversations,
-                    upkeep.write_whole(to, new, whole, **options) if to else "new",
+                    write_whole(to, new, whole, **options) if to else "new",
                     key.id,
                 )
         for whose, agent, kept in found.notes:
-            outcome = upkeep.write_notes(to, owner(whose), agent, kept, **options) if to else "new"
+            outcome = write_notes(to, owner(whose), agent, kept, **options) if to else "new"
             tally(notes, outcome, f"The notes of {agent} for {whose}")
         for whose, service, data in found.sign_ins:
-            outcome = (
-                upkeep.write_credentials(to, owner(whose), service, data, **options)
-                if to
-                else "new"
-            )
+            outcome = write_credentials(to, owner(whose), service, data, **options) if to else "new"
             tally(sign_ins, outcome, f"The {service} sign-in of {whose}")
 
     echo(_summary(conversations, "conversation", dry_run))
@@ -120,9 +126,9 @@ def _source(source: str, names: Sequence[str], stack: ExitStack) -> Source:
     if "://" not in source:
         return _file_source(Path(source).expanduser(), names)
     database = stack.enter_context(opened(read_settings(store=source)))
-    keys = [Key(partition, meta.id) for partition, meta in reversed(upkeep.list_all(database))]
-    readers = [(key, functools.partial(upkeep.read_whole, database, key)) for key in keys]
-    return Source([*readers], upkeep.all_notes(database), upkeep.all_credentials(database), [])
+    keys = [Key(partition, meta.id) for partition, meta in reversed(list_all(database))]
+    readers = [(key, functools.partial(read_whole, database, key)) for key in keys]
+    return Source([*readers], all_notes(database), all_credentials(database), [])
 
 
 def _file_source(root: Path, names: Sequence[str]) -> Source:

@@ -6,14 +6,20 @@ from typing import Any
 
 import click
 
-from storage import _upkeep as upkeep
-from storage._conversations import Key, Listed
-from storage._database import Database
+from storage import (
+    Database,
+    Key,
+    Listed,
+    all_notes,
+    all_owners,
+    delete_conversation,
+    forget_owner,
+    list_all,
+)
 
-from ..history import user_owner
-from ..ui._words import count
+from ..reports import count
 from ._settings import StartupError, read_settings
-from ._terminal import dry_run_option, echo, opened, store_option, with_progress
+from ._terminal import dry_run_option, echo, opened, owners_named, store_option, with_progress
 
 _DAYS_IN = {"": 1, "d": 1, "day": 1, "h": 1 / 24, "hour": 1 / 24, "w": 7, "week": 7}
 
@@ -32,14 +38,15 @@ def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
     user's name, or an owner as `list` shows it.
     """
     with opened(read_settings(**flags)) as database:
-        if not (names := sorted(upkeep.owners(database) & {owner, user_owner(owner)})):
+        names = sorted(all_owners(database).intersection(owners_named(owner)))
+        if not names:
             raise StartupError(f"The store holds nothing of {owner!r}. See `subagents list`.")
-        found = upkeep.list_all(database, names)
-        notes = sum(len(notes) for *_, notes in upkeep.all_notes(database, names))
+        found = list_all(database, names)
+        notes = sum(len(notes) for *_, notes in all_notes(database, names))
         what = f"and {count(notes, 'note')} of {' and '.join(names)}"
         if _agreed(f"{_amount(found)} {what}", found, dry_run, yes):
             for name in names:
-                upkeep.forget(database, name)
+                forget_owner(database, name)
             echo(f"Deleted {_amount(_delete(database, found))} {what}.")
 
 
@@ -66,7 +73,7 @@ def prune(before: datetime, dry_run: bool, yes: bool, **flags: Any) -> None:
     Their large results go with them. Agents' notes stay.
     """
     with opened(read_settings(**flags)) as database:
-        found = upkeep.list_all(database, before=before)
+        found = list_all(database, before=before)
         since = f"unchanged since {before:%Y-%m-%d %H:%M} UTC"
         if not found:
             echo(f"No conversation is {since}.")
@@ -88,7 +95,7 @@ def _delete(database: Database, found: Listed, before: datetime | None = None) -
     deleted = [
         (partition, meta)
         for partition, meta in with_progress(found, "Deleting")
-        if upkeep.delete(database, Key(partition, meta.id), before=before)
+        if delete_conversation(database, Key(partition, meta.id), before=before)
     ]
     database.wipe()
     return deleted

@@ -11,19 +11,17 @@ import click
 from chatlas import UserTurn
 from shinychat.types import ConversationPartition
 
-from storage import StoreError
-from storage._store import SqlStore
+from storage import SqlStore, StoreError
 
 from .._errors import describe
 from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a_limit
 from ..definitions import AsMeant
 from ..history import first_record, on_connect
 from ..models import MODEL_VARIABLE, Model
-from ..records import ToolCall
-from ..records._text import cut
+from ..records import ToolCall, cut
+from ..reports import count
 from ..runtime import Limits, wait_for
 from ..specialists import calculator
-from ..ui._words import count
 from ._agents import BUILT_IN, gather_agents
 from ._client import open_client
 from ._settings import Settings, StartupError, apply_flags, read_settings

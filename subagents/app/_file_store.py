@@ -12,7 +12,8 @@ from shinychat.types import ConversationPartition, ConversationRecord, FileConve
 
 from storage import StoreError
 
-from ..history import file_store_name, mapped, unescape
+from ..conversations import mapped, unescape
+from ..history import file_store_name
 from ..runtime import wait_for
 
 MAX_GUESSES = 200_000

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from storage import _upkeep as upkeep
+from storage import delete_credentials, write_credentials
 
 from .._decoding import decoded
-from .._errors import Refusal, describe
+from .._errors import describe
+from .._exceptions import SubagentsError
 from ..history import USER, is_namespaced, user_owner
 from ..runtime import wait_for
-from ..specialists._gmail import SERVICE
-from ..specialists._mailbox import SCOPE, Mailbox
+from ..specialists import GMAIL_SCOPE, GMAIL_SERVICE, Mailbox
 from ._settings import StartupError, read_settings
 from ._terminal import echo, opened, store_option
 
@@ -53,9 +53,9 @@ def gmail_login(
         credentials = _sign_in(client, browser, port)
         try:
             profile = wait_for(Mailbox(settings.gmail_url, credentials).get("profile")) or {}
-        except Refusal as refusal:
+        except SubagentsError as refusal:
             raise StartupError(f"Nothing was saved. {refusal}") from None
-        upkeep.write_credentials(database, name, SERVICE, credentials, overwrite=True)
+        write_credentials(database, name, GMAIL_SERVICE, credentials, overwrite=True)
     echo(f"{name} can now read {profile.get('emailAddress', 'that mailbox')}.")
     if (
         name.startswith(USER)
@@ -71,7 +71,7 @@ def gmail_login(
 def gmail_logout(owner: str, **flags: Any) -> None:
     """Delete an owner's Gmail sign-in."""
     with opened(read_settings(**flags)) as database:
-        if not upkeep.delete_credentials(database, _owner(owner), SERVICE):
+        if not delete_credentials(database, _owner(owner), GMAIL_SERVICE):
             raise StartupError(f"{_owner(owner)} has no Gmail sign-in.")
         database.wipe()
     echo("Deleted. To withdraw the consent too, see https://myaccount.google.com/connections")
@@ -104,7 +104,7 @@ def _sign_in(client: dict[str, Any], browser: bool, port: int) -> dict[str, str]
     except ImportError:
         raise StartupError("Signing in needs an extra: pip install google-auth-oauthlib") from None
     try:
-        flow = InstalledAppFlow.from_client_config({"installed": client}, [SCOPE])
+        flow = InstalledAppFlow.from_client_config({"installed": client}, [GMAIL_SCOPE])
         granted = flow.run_local_server(
             host="127.0.0.1",
             port=port,

@@ -2,25 +2,32 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 from chatlas import Turn
 
-from storage._database import Database
-from storage._store import SqlStore
-from storage._upkeep import list_all
+from storage import Database, Listed, SqlStore, list_all
 
-from ..history import Access, as_interrupted, disclosed, read
-from ..records import DelegationRecord, Reference
-from ..records._archive import VALUES_KEY, Archive
+from ..agents import LiveWork
+from ..conversations import Access, SavedRecords, registry
+from ..records import VALUES_KEY
+from ..reports import (
+    FORMATS,
+    MARKS,
+    Format,
+    Node,
+    Report,
+    delegation_as_markdown,
+    duration,
+    read_report,
+    spent,
+    status_label,
+    walk,
+)
 from ..runtime import Branch, wait_for
-from ..ui import _words
-from ..ui._export import FORMATS
-from ..ui._export_markdown import delegation_as_markdown
-from ..ui._report import Report, with_large_results
-from ..ui._tree import Node, walk
 from ._settings import Settings, StartupError, read_settings
 from ._terminal import echo, one_line, opened, owners_named, store_option
 from ._viewer import VIEWING, Viewer
@@ -43,7 +50,7 @@ def _one_conversation(command: Callable[..., None]) -> Callable[..., None]:
 def list_conversations(owner: str | None, **flags: Any) -> None:
     """List the stored conversations, newest first."""
     with opened(read_settings(**flags)) as database:
-        found = list_all(database, owners_named(owner))
+        found = _listed(database, owner)
     rows = [("ID", "UPDATED (UTC)", "SIZE", "OWNER", "TITLE")]
     for partition, meta in found:
         when, size = f"{meta.updated_at:%Y-%m-%d %H:%M}", f"{meta.size_bytes / 1024:,.0f} KiB"
@@ -84,18 +91,30 @@ def export(
     conversation: str, kind: str | None, output: Path | None, owner: str | None, **flags: Any
 ) -> None:
     """Export a conversation with its subagents."""
-    suffix = output.suffix.lower().lstrip(".") if output else None
-    kind = kind or next((k for k, (ext, *_) in FORMATS.items() if suffix in (k, ext)), None)
-    if kind is None and suffix:
-        raise StartupError(f"There is no .{suffix} export. Use .html, .md or .json, or --format.")
-    kind = kind or "json"
-    text = FORMATS[kind][2](_report(conversation, owner, read_settings(**flags), whole=True))
+    chosen = FORMATS[kind] if kind else _format_for(output)
+    text = chosen.write(_report(conversation, owner, read_settings(**flags), whole=True))
     if output is None:
         return echo(text) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
     try:
         output.write_bytes(text.encode())
     except OSError as error:
         raise StartupError(f"Cannot write {output}: {error.strerror}.") from None
+
+
+def _format_for(output: Path | None) -> Format:
+    suffix = output.suffix.lower().lstrip(".") if output else ""
+    if not suffix:
+        return FORMATS["json"]
+    for name, known in FORMATS.items():
+        if suffix in (name, known.extension):
+            return known
+    *others, last = (f".{known.extension}" for known in FORMATS.values())
+    choices = f"{', '.join(others)} or {last}"
+    raise StartupError(f"There is no .{suffix} export. Use {choices}, or --format.")
+
+
+def _listed(database: Database, owner: str | None) -> Listed:
+    return list_all(database, None if owner is None else owners_named(owner))
 
 
 def _only(found: list[T], what: str, start: str) -> T:
@@ -107,39 +126,29 @@ def _only(found: list[T], what: str, start: str) -> T:
 
 def _report(start: str, owner: str | None, settings: Settings, *, whole: bool) -> Report:
     with opened(settings) as database:
-        return wait_for(_read_report(database, start, owner, settings.disclosure, whole))
+        return wait_for(_stored_report(database, start, owner, settings.disclosure, whole))
 
 
-async def _read_report(
+async def _stored_report(
     database: Database, start: str, owner: str | None, sees: str, whole: bool
 ) -> Report:
-    store, listed = SqlStore(database), list_all(database, owners_named(owner))
-    found = [(partition, meta) for partition, meta in listed if meta.id.startswith(start)]
+    found = [each for each in _listed(database, owner) if each[1].id.startswith(start)]
     partition, meta = _only(found, "conversation", start)
-    stored = _only(list(filter(None, [await store.get(partition, meta.id)])), "conversation", start)
+    conversation = registry.open(SqlStore(database), partition, meta.id, LiveWork())
+    stored = await conversation.read()
+    if stored is None:
+        raise StartupError(f"Conversation {meta.id} has just been deleted.")
+    conversation.records = SavedRecords(stored.values.get(VALUES_KEY))
 
     # An operator sees what the app would show the owner, under whatever scope it was saved.
-    access = Access(VIEWING, Viewer(partition.scope, sees))
-    archive = Archive(stored.values.get(VALUES_KEY))
-    scopes = archive.scopes_of(meta.id)
-    saved = [item for scope in scopes for item in archive.items(scope)]
-    notes = archive.problems(*scopes)
-    if left_out := sum(map(archive.left_out, scopes)):
-        notes.append(_words.left_out(left_out))
-    if sees == "none":
-        saved, notes = [], ["The disclosure setting hides all subagents."]
-    alive = await store._get_leases()
-    current = [as_interrupted(item, alive).record for item in saved]
-    records = read(current, access, transcript=whole).records
-
-    async def open_result(record: DelegationRecord, reference: Reference) -> str | None:
-        text = await store._get_result(partition, meta.id, reference.sha256)
-        return text and await disclosed(text, record, reference, access)
-
-    if whole:
-        records = await with_large_results(records, open_result)
+    access = Access(VIEWING, Viewer(partition.scope, sees), saved=sees != "none")
+    reader = conversation.reader(access, every_scope=True)
     turns = [Turn.model_validate(turn) for turn in stored.path_turns()]
-    return Report(meta.id, stored.title, turns, Branch(turns, running=None), records, notes)
+    branch = Branch(turns, running=None)
+    report = await read_report(reader, stored.title, turns, branch, transcripts=whole)
+    if not access.saved:
+        return replace(report, notes=["The disclosure setting hides all subagents."])
+    return report
 
 
 def _tree(report: Report) -> Iterator[str]:
@@ -155,8 +164,8 @@ def _branches(roots: list[Node]) -> Iterator[str]:
     while stack:
         node, indent, last = stack.pop()
         record, status = node.record, node.record.outcome.status
-        figures = [_words.status_label(status), _words.duration(record), _words.spent(record.usage)]
-        name = f"{_words.MARKS[status]} {one_line(record.agent)} [{record.delegation_id[:8]}]"
+        figures = [status_label(status), duration(record), spent(record.usage)]
+        name = f"{MARKS[status]} {one_line(record.agent)} [{record.delegation_id[:8]}]"
         yield f"{indent}{'└─' if last else '├─'} {name} {' · '.join(filter(None, figures))}"
         indent += "   " if last else "│  "
         lines = {

@@ -19,8 +19,8 @@ from ..models import (
     configured_provider,
     provider_of,
 )
-from ..records._text import plain_number
-from ..specialists._settings import Services, listed
+from ..records import plain_number
+from ..specialists import Services, listed
 from ._origins import site_of
 
 

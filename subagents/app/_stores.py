@@ -9,12 +9,7 @@ from platformdirs import user_data_path
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from storage import StoreError
-from storage._database import Database
-from storage._disks import is_local
-from storage._open import open_database
-from storage._sqlite import Sqlite
-from storage._store import SqlStore
+from storage import Database, Sqlite, SqlStore, StoreError, is_local, open_database
 
 from .._threads import in_thread
 from ..history import lasting_folder, posit_product

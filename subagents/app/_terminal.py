@@ -8,11 +8,10 @@ from typing import TypeVar
 
 import click
 
-from storage._database import Database
-from storage._open import open_database
+from storage import Database, open_database
 
 from ..history import user_owner
-from ..records._text import clip, well_formed
+from ..records import clip, well_formed
 from ..runtime import wait_for
 from ._settings import Settings
 from ._stores import store_url
@@ -30,8 +29,9 @@ def opened(settings: Settings, *, create: bool = False) -> closing[Database]:
     return closing(open_database(wait_for(store_url(settings)), create=create))
 
 
-def owners_named(name: str | None) -> list[str] | None:
-    return None if name is None else [name, user_owner(name)]
+def owners_named(name: str) -> list[str]:
+    """An operator gives a user's name, or an owner as it is stored."""
+    return [name, user_owner(name)]
 
 
 def with_progress(items: Sequence[T], label: str) -> Iterator[T]:

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 from shiny import Session
 
 from ..history import USER, owner_of, user_of, user_owner
-from ..records import DelegationDisclosure, DelegationRecord, mask_secrets
-from ..records._disclosure import Scope
+from ..records import (
+    DelegationDisclosure,
+    DelegationRecord,
+    Scope,
+    mask_secrets,
+    without_transcript,
+)
 from ._settings import Settings
 
 
@@ -35,7 +40,7 @@ def _owns(viewer: Viewer, scope: Scope) -> bool:
 
 def _redact(record: DelegationRecord, viewer: Viewer) -> DelegationRecord:
     if viewer.sees != "full" and record.transcript:
-        record = record._omit_transcript("redacted")
+        record = without_transcript(record, "redacted")
     return mask_secrets(record)
 
 

@@ -10,11 +10,10 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 
 from .._errors import describe
-from ..agents import Skill, Subagent, setups_of
+from ..agents import Skill, Subagent, restrict, setup_of, setups_of
 from ..models import AnyChat, open_chat
-from ..runtime import Agent, Limits, Rule, as_rules
-from ..teams import Team
-from ..teams._team import Manager, Mode
+from ..runtime import Agent, Limits, Rule
+from ..teams import Manager, Mode, Team
 from ..tools import AnyTool, MCPServer
 from ._front_matter import Document, key_of
 from ._keys import SWITCHES, notes_on_keys, turn_limit_key
@@ -108,7 +107,7 @@ class Definition:
                 max_rounds=int(rounds),
                 prompt=agent.prompt,
                 tools=agent.tools if mode.startswith("deep") else (),
-                model=agent._chat,
+                model=setup_of(agent).chat,
                 limits=agent.limits,
                 **options,
             )
@@ -129,19 +128,17 @@ class Definition:
         elif [name.lower() for name in names] in (["false"], ["no"]):
             names = []
         guarded = self._team or self.agent
-        guarded._started_by_a_person = self._restrictions.started_by_a_person
         real = {}
         if names:
             real = {key_of(t.name): t.name for setup in setups_of([guarded]) for t in setup.tools}
         rules: dict[str, bool | Rule] = {}
         if not self._team:
-            rules |= self._restrictions.approvals_for(self.agent._setup)
+            rules |= self._restrictions.approvals_for(setup_of(self.agent))
         if self._restrictions.asks_for_all:
             rules["*"] = True
         rules |= {real.get(key_of(name), name): True for name in names}
         with self._faults_at("needsapproval"):
-            guarded._rules = as_rules(rules)
-            guarded._setup.check_rules()
+            restrict(guarded, rules, started_by_a_person=self._restrictions.started_by_a_person)
 
     def _subagents(self, choice: ToolChoice) -> list[str]:
         names = [*self._names("subagents"), *choice.subagents]
@@ -157,9 +154,9 @@ class Definition:
         if isinstance(model, str):
             # Not the parent's instead: the file may have chosen one that keeps data at home.
             with self._faults_at("model", f"The model {model!r} cannot be used. "):
-                model = self._offer.opened[model] = self._offer.opened.get(model) or open_chat(
-                    model
-                )
+                if model not in self._offer.opened:
+                    self._offer.opened[model] = open_chat(model)
+            return self._offer.opened[model]
         return model
 
     def _limits(self) -> Limits | None:

@@ -136,3 +136,7 @@ def _put_together(
             return agents
         except Fault as fault:
             problems.append(fault.problem(loaded.pop(name).file))
+
+
+def passed_over_in(loaded: Loaded) -> PassedOver:
+    return loaded._passed_over  # noqa: SLF001

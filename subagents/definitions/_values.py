@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from ..records._text import plain_number
+from ..records import plain_number
 from ..runtime import Limits
 from ..tools import MCPServer
 from ._front_matter import Value, key_of

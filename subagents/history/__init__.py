@@ -1,9 +1,8 @@
 """Saves records with a shinychat conversation. Internal: import its names from `subagents`."""
 
-from ._access import REFUSED, Access
 from ._cards import delegation_card, fold_saved_reasoning, register_cards
 from ._chat import subagent_chat
-from ._history import Status, SubagentHistory, subagent_chat_history
+from ._history import SubagentHistory, subagent_chat_history, tab_of
 from ._owner import (
     CREDENTIAL_HEADERS,
     USER,
@@ -16,9 +15,6 @@ from ._owner import (
     user_owner,
 )
 from ._page_updater import anywhere
-from ._reading import as_interrupted, read
-from ._results import disclosed, large_results, with_text
-from ._revisions import mapped, unescape
 from ._safe_chat import SafeChat
 from ._shinychat import (
     UnsupportedShinychat,
@@ -28,41 +24,32 @@ from ._shinychat import (
     open_record,
 )
 from ._snapshot import first_record
-from ._view import View
+from ._tab import Tab
 
 __all__ = [
     "CREDENTIAL_HEADERS",
-    "REFUSED",
     "USER",
-    "Access",
     "SafeChat",
-    "Status",
     "SubagentHistory",
+    "Tab",
     "UnsupportedShinychat",
-    "View",
     "anywhere",
-    "as_interrupted",
     "browser_owner",
     "check_interception",
     "delegation_card",
-    "disclosed",
     "file_store_name",
     "first_record",
     "is_namespaced",
-    "large_results",
     "lasting_folder",
-    "mapped",
     "on_connect",
     "open_record",
     "owner_of",
     "posit_product",
-    "read",
     "subagent_chat",
     "subagent_chat_history",
-    "unescape",
+    "tab_of",
     "user_of",
     "user_owner",
-    "with_text",
 ]
 
 register_cards()

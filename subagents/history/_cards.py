@@ -12,9 +12,10 @@ from htmltools import HTML, Tag, tags
 from shinychat import message_content
 from shinychat.types import ChatMessage
 
+from ..agents import RETURNED, SPEAKER
 from ..markup import safe_markdown
 from ..models import is_remark, shown_by
-from ..runtime import RETURNED, SPEAKER, delegation_id_of, is_marked, read_mark
+from ..runtime import delegation_id_of, is_marked, read_mark
 
 Draw = Callable[[object], ChatMessage]
 

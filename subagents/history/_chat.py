@@ -9,15 +9,19 @@ from typing import Any, Literal, get_args
 from shiny.session import require_active_session
 from shinychat.types import ConversationStore, HistoryOptions
 
-from ..agents import LeadAgent
-from ..records import DelegationDisclosure
-from ..records._disclosure import check_function
-from ..records._masking import note_secret
-from ..runtime import Memory, MemoryStore
+from .._stores import HasTables, tables_of
+from ..agents import LeadAgent, Memory
+from ..records import DelegationDisclosure, check_function, note_secret
 from ._attachments import read_attachments_as_written
 from ._guarded_chat import GuardedChat
 from ._guards import Guards
-from ._history import DEFAULT_MAX_BYTES, SubagentHistory, check_arguments, subagent_chat_history
+from ._history import (
+    DEFAULT_MAX_BYTES,
+    SubagentHistory,
+    check_arguments,
+    subagent_chat_history,
+    tab_of,
+)
 from ._owner import on_connect, owner_of, user_of
 from ._shinychat import StoreName, named_store
 from ._titles import model_title
@@ -74,7 +78,8 @@ def subagent_chat(
         if store not in get_args(StoreName):
             raise TypeError('store must be a ConversationStore, "memory" or "file".')
         store = _shared_store(store)
-    note_secret("password", getattr(store, "_password", None))
+    if isinstance(store, HasTables):
+        note_secret("password", tables_of(store).password)
     session = require_active_session(None)
     _quicken_stack_inspection()
 
@@ -102,9 +107,9 @@ def subagent_chat(
     history = subagent_chat_history(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )
-    if lead.memory is None and isinstance(store, MemoryStore):
+    if lead.memory is None and isinstance(store, HasTables):
         lead.memory = Memory(store, guards.store.owner)
-    guards.install(id, chat, history)
+    guards.install(id, chat, tab_of(history))
     return history
 
 

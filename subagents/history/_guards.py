@@ -6,16 +6,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from chatlas import Turn
 from shiny import Session, reactive, ui
 from shinychat.types import ConversationRecord, ConversationStore
 
 from .._errors import describe
-from ..agents import LeadAgent
+from ..agents import LeadAgent, dispatcher_of
+from ..conversations import as_copy, snapshot
 from ._guarded_chat import GuardedChat
-from ._history import SubagentHistory
 from ._other_tabs import OtherTabs
-from ._results import Results
 from ._shinychat import (
     change_open_id,
     count_messages_as_recorded,
@@ -24,8 +22,9 @@ from ._shinychat import (
     run_save_callbacks,
     save_reply,
 )
-from ._snapshot import first_record, snapshot, title_of, with_unsaved_turns
-from ._tab_store import TabStore, as_copy
+from ._snapshot import first_record, title_of, with_unsaved_turns
+from ._tab import Tab
+from ._tab_store import TabResults, TabStore
 
 log = logging.getLogger("subagents")
 
@@ -34,23 +33,24 @@ class Guards:
     def __init__(self, session: Session, lead: LeadAgent, store: ConversationStore) -> None:
         self._session = session
         self._lead = lead
-        self.store = TabStore(store, self)
+        self._dispatcher = dispatcher_of(lead)
+        self._work = self._dispatcher.work
+        self.store = TabStore(store, self._work, self)
         self._write: asyncio.Future[None] | None = None
         self._due = False
         self._failing = False
         self._asked_to_delete: str | None = None
 
-    def install(self, id: str, chat: GuardedChat, history: SubagentHistory) -> None:
+    def install(self, id: str, chat: GuardedChat, tab: Tab) -> None:
         self._chat = chat
-        self._history = history
-        if history._updater is None:
+        self._tab = tab
+        if tab.updater is None:
             return  # Shiny Express runs the server code once with no browser.
-        self._lead._ledger.results = Results(self.store, history._gate)
-        self._lead._ledger.listeners.append(self._on_event)
-        history._updater.steps.append(self._checkpoint_if_due)
-        self._other_tabs = OtherTabs(self.store, history, partial(self._tell, "elsewhere"))
-        history._current = self._other_tabs.current
-        history._updater.steps.append(self._other_tabs.follow_open_conversation)
+        tab.open = self.store.conversation
+        self._work.results = TabResults(self.store, tab.gate)
+        self._work.listeners.append(self._on_event)
+        self._other_tabs = OtherTabs(tab, partial(self._tell, "elsewhere"))
+        tab.updater.steps += [self._checkpoint_if_due, self._other_tabs.follow_open_conversation]
         chat.on_stream = self._checkpoint
         self._session.on_ended(self._on_ended)
 
@@ -63,33 +63,28 @@ class Guards:
         self._before(f"{id}_history_delete", self._before_delete)
 
     def open_id(self) -> str | None:
-        return self._history._open_id()
+        return self._tab.open_id()
 
     def as_it_stands(self, record: ConversationRecord) -> ConversationRecord:
         if record is not open_record(self._chat):
             return snapshot(record)
-        turns = self._turns()
+        turns = self._dispatcher.turns_so_far()
         untouched = record.response_count == 1 and record.title_source is None
         if turns and untouched and record.title == first_title(record.path_turns()[:1]):
             record.title = title_of(turns[0])
         # A rename or a new title in mid-reply must not erase the checkpoint. At other times
         # the lead's turns may be those of the conversation that is being opened.
-        return with_unsaved_turns(record, turns if self._lead._ledger.reply else ())
+        return with_unsaved_turns(record, turns if self._work.reply else ())
 
-    def running(self) -> set[str]:
-        return {work.id for work in self._lead._ledger.of(self.open_id()) if not work.ended}
-
-    def answering(self) -> bool:
-        return self._lead._ledger.reply is not None
-
-    def saved(self, conv_id: str) -> None:
-        if self._failing and conv_id == self.open_id():
+    def saved(self, conversation_id: str) -> None:
+        if self._failing and conversation_id == self.open_id():
             self._failing = False
             self._tell("save", "The conversation is saved again, in full.", seconds=5)
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
         if self.open_id() == old_id:
-            self._history._move(old_id, copy.id)
+            self._lead.conversation_id = copy.id
+            self._tab.changed()
             if record := open_record(self._chat):
                 record.title = copy.title
                 record.values = as_copy(record, copy.id, copy.title).values
@@ -103,11 +98,11 @@ class Guards:
             "deleted", "This conversation was deleted, so nothing more is saved. Start a new chat."
         )
 
-    def removed(self, conv_id: str, title: str) -> None:
-        if conv_id != self._asked_to_delete:
-            log.warning("Conversation %s was deleted to keep within max_store_mb.", conv_id)
+    def removed(self, conversation_id: str, title: str) -> None:
+        if conversation_id != self._asked_to_delete:
+            log.warning("Conversation %s was deleted to keep within max_store_mb.", conversation_id)
             message = f"“{title}” was deleted, to keep your history within its size limit."
-            self._tell(conv_id, message)
+            self._tell(conversation_id, message)
 
     def put_failed(self) -> None:
         count_messages_as_recorded(self._chat)
@@ -136,13 +131,13 @@ class Guards:
     async def _leave(self) -> None:
         """Only the open conversation is saved, so work started from code ends here too."""
         if conversation_id := self.open_id():
-            for delegation in self._lead._ledger.of(conversation_id):
+            for delegation in self._work.of(conversation_id):
                 delegation.stop("cancelled")
         await self._end_reply()
 
     async def _end_reply(self) -> None:
         """Stop the reply under way, and save it in its own conversation."""
-        self._lead._ledger.stop_reply("cancelled")
+        self._work.stop_reply("cancelled")
         await self._chat.stream_ended()
         record = open_record(self._chat)
         if len(self._lead.get_turns()) > (len(record.path_turns()) if record else 0):
@@ -162,13 +157,14 @@ class Guards:
     def _checkpoint(self) -> None:
         """Queue a write of the conversation as it would stand if the process ended now."""
         self._due = False
-        conversation_id, turns = self.open_id(), self._turns()
+        conversation_id, turns = self.open_id(), self._dispatcher.turns_so_far()
         if conversation_id is None or not turns:
             return
         try:
             record = open_record(self._chat) or first_record(conversation_id, turns[0])
             self._fill_values(record)
-            self._write = self.store.write(with_unsaved_turns(record, turns))
+            conversation = self.store.conversation(conversation_id)
+            self._write = conversation.write(with_unsaved_turns(record, turns))
         except Exception as error:
             self._failed(error)
         else:
@@ -181,25 +177,21 @@ class Guards:
         except Exception as error:
             # An app's callback may count on a finished reply. Its earlier values will do.
             log.info("An on_save callback raised %s in mid-reply.", type(error).__name__)
-            self._history.on_save(record.values)
-
-    def _turns(self) -> list[Turn]:
-        reply = self._lead._ledger.reply
-        return [*self._lead.get_turns(), *(reply.turns_so_far() if reply else ())]
+            self._tab.save_records(record.values)
 
     def _on_written(self, write: "asyncio.Future[None]") -> None:
         if not write.cancelled() and (error := write.exception()):
             self._failed(error)
         if self._due:
-            self._history._changed()
+            self._tab.changed()
 
     async def _on_ended(self) -> None:
         self._other_tabs.stop()
-        self._lead._ledger.stop_all("interrupted")
+        self._work.stop_all("interrupted")
         self._checkpoint()
         if self._write:
             await asyncio.wait([self._write])
-        await self.store.release()
+        await self.store.close()
         await self._chat.stream_ended()
         await self._lead.cleanup_mcp_tools()
 

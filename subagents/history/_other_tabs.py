@@ -6,12 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from .._threads import in_thread
-from ..records._archive import VALUES_KEY, Archive
-from ..records._disclosure import Scope
-from ..records._encoded import Encoded
-from ._history import SubagentHistory
-from ._reading import as_interrupted
-from ._tab_store import TabStore
+from ..conversations import SavedRecords, StoredConversation
+from ..records import VALUES_KEY, Archive
+from ._tab import Tab
 
 BUSY_SECONDS = 1.0
 # A lease can come back, as when its process could not reach the store for a while.
@@ -26,63 +23,56 @@ log = logging.getLogger("subagents")
 class OtherTabs:
     """What it reads is only shown. This tab goes on saving from the text that it opened."""
 
-    def __init__(
-        self, store: TabStore, history: SubagentHistory, tell: Callable[[str | None], None]
-    ) -> None:
-        self._store = store
-        self._history = history
+    def __init__(self, tab: Tab, tell: Callable[[str | None], None]) -> None:
+        self._tab = tab
         self._tell = tell
-        self._opened: Archive | None = None
-        self._later = Archive()
+        self._followed: SavedRecords | None = None  # Each opening has its own.
         self._said: str | None = None
         self._task: asyncio.Task[None] | None = None
 
-    def current(self, saved: list[Encoded], scope: Scope) -> list[Encoded]:
-        """Saved records that are not this tab's own, as they stand now."""
-        items = {item.id: item for item in saved}
-        for item in self._later.items(scope) if self._opened is self._history._archive else []:
-            if item.id not in items or not items[item.id].outline.outcome.settled:
-                items[item.id] = item
-        return [as_interrupted(item, self._store.leases) for item in items.values()]
-
     def follow_open_conversation(self) -> None:
-        conversation_id = self._history._open_id()
-        archive = self._history._held(conversation_id) if conversation_id else None
-        if archive is not self._opened:
+        conversation_id = self._tab.open_id()
+        conversation = self._tab.conversation(conversation_id) if conversation_id else None
+        records = conversation.records if conversation else None
+        if records is not self._followed:
             self.stop()
-            self._opened, self._later = archive, Archive()
-            if conversation_id and archive is self._history._archive:
-                self._task = asyncio.create_task(self._follow(conversation_id, archive))
+            self._followed = records
+            if isinstance(conversation, StoredConversation):
+                self._task = asyncio.create_task(self._follow(conversation))
 
     def stop(self) -> None:
         if self._task:
             self._task.cancel()
         self._say(None)
 
-    async def _follow(self, conversation_id: str, latest: Archive) -> None:
-        opened_at = revision = self._store.revision_read(conversation_id)
+    async def _follow(self, conversation: StoredConversation) -> None:
+        opened_as, latest = conversation.id, conversation.records.archive
+        opened_at = revision = conversation.revision_read
         while True:
-            own = {delegation.id for delegation in self._history._lead._ledger.of(conversation_id)}
+            own = {delegation.id for delegation in conversation.delegations()}
             stubs = latest.unsettled() - own
-            answering = self._store.answered_elsewhere(conversation_id)
-            if not (stubs or answering):
+            if not (stubs or conversation.is_answered_elsewhere):
                 return
-            leased = stubs & self._store.leases
-            await asyncio.sleep(BUSY_SECONDS if leased or answering else IDLE_SECONDS)
+            leased = stubs & conversation.leases
+            is_busy = leased or conversation.is_answered_elsewhere
+            await asyncio.sleep(BUSY_SECONDS if is_busy else IDLE_SECONDS)
+            if conversation.id != opened_as:  # It is a copy now, in which nobody else works.
+                return self._say(None)
             try:
-                changed = await self._store.look_again(conversation_id, revision)
+                changed = await conversation.look_again(revision)
             except Exception as error:
-                log.info("Looking at %s again raised %s.", conversation_id, type(error).__name__)
+                log.info("Looking at %s again raised %s.", opened_as, type(error).__name__)
                 continue
             if changed:
-                text, revision = changed[0].values.get(VALUES_KEY), changed[1]
-                latest = self._later = await in_thread(partial(Archive, text))
-            if changed or leased != stubs & self._store.leases:
-                self._history._changed()
-            still = (latest.unsettled() - own) & self._store.leases
-            if self._store.revision_read(conversation_id) != opened_at:
+                record, revision = changed
+                latest = await in_thread(partial(Archive, record.values.get(VALUES_KEY)))
+                conversation.records.later = latest
+            if changed or leased != stubs & conversation.leases:
+                self._tab.changed()
+            still_at_work = (latest.unsettled() - own) & conversation.leases
+            if conversation.revision_read != opened_at:
                 self._say(None)  # This tab has gone its own way.
-            elif still or self._store.answered_elsewhere(conversation_id):
+            elif still_at_work or conversation.is_answered_elsewhere:
                 self._say(AT_WORK)
             elif self._said or changed:
                 self._say(FINISHED)

@@ -18,8 +18,12 @@ T = TypeVar("T")
 
 def anywhere(function: Callable[[], T]) -> T:
     """Call the app's function, which may read reactive values, from any context."""
-    with contextlib.nullcontext() if _is_reactive() else reactive.isolate():
+    with reading_reactives():
         return function()
+
+
+def reading_reactives() -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if _is_reactive() else reactive.isolate()
 
 
 def _is_reactive() -> bool:
@@ -65,7 +69,8 @@ class PageUpdater:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), RECHECK_SECONDS)
             try:
-                if self._open and ((now := self._watched()) != seen or self._woken.is_set()):
+                now = self._watched() if self._open else seen
+                if now != seen or self._woken.is_set():
                     seen = now
                     await self._apply()
             except Exception as error:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -11,19 +10,9 @@ from chatlas import Turn, UserTurn
 from shinychat.types import ConversationRecord
 
 from ..agents import question_text
+from ..conversations import snapshot
 from ..runtime import is_question
 from ._shinychat import first_title, stored_turn
-
-
-def snapshot(record: ConversationRecord) -> ConversationRecord:
-    """A copy that shinychat's later changes do not reach. It never changes a stored turn."""
-    nodes = {
-        key: node.model_copy(
-            update={"children": list(node.children), "ui": node.ui and list(node.ui)}
-        )
-        for key, node in record.nodes.items()
-    }
-    return record.model_copy(update={"nodes": nodes, "values": deepcopy(record.values)})
 
 
 def title_of(question: Turn) -> str:

@@ -6,7 +6,7 @@ from chatlas import UserTurn
 
 from .._errors import LimitReached
 from .._exceptions import outline
-from ..agents import LeadAgent
+from ..agents import LeadAgent, dispatcher_of
 from ..models import Model
 from ..runtime import usage_of
 
@@ -20,14 +20,15 @@ log = logging.getLogger("subagents")
 async def model_title(lead: LeadAgent) -> str | None:
     said = [turn for turn in lead.get_turns() if turn.text.strip()][:2]
     excerpt = UserTurn("\n\n".join(f"{turn.role}: {turn.text[:EXCERPT_CHARS]}" for turn in said))
-    allowance = lead._ledger.allowance
+    dispatcher = dispatcher_of(lead)
+    allowance = dispatcher.work.allowance
     try:
         if allowance:
             if allowance.refusing:
                 return None
             await allowance.before_request()
         model = Model.of(lead).for_child()
-        turn = await model.request(_PROMPT, [excerpt], [], lambda _: None, prices=lead._prices)
+        turn = await model.request(_PROMPT, [excerpt], [], lambda _: None, prices=dispatcher.prices)
     except LimitReached:
         return None
     except Exception as error:

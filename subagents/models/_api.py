@@ -12,7 +12,7 @@ from chatlas import ContentToolRequest, Turn
 from chatlas.types import Content, ContentText, ContentThinking
 from pydantic import BaseModel
 
-from ..records._text import well_formed
+from ..records import well_formed
 from ..tools import AnyTool
 from ._chatlas import AnyProvider, request_arguments
 from ._faults import may_pass

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from chatlas import Chat, Provider, Tool
-from chatlas._otel import record_chat_result as record_chat_result
-from chatlas._otel import start_chat_span as start_chat_span
+from chatlas._otel import (
+    record_chat_result as record_chat_result,
+    start_chat_span as start_chat_span,
+)
 from chatlas._tokens import get_price_info, tokens_log
 from chatlas._turn import normalize_turn_for_provider
 

@@ -12,7 +12,7 @@ from chatlas.types import Content, ContentImage, ContentJson, ContentText, Conte
 from pydantic import BaseModel
 
 from .._errors import describe
-from ..records._masking import note_secret
+from ..records import note_secret
 from ..tools import AnyTool
 from ._anthropic import Messages
 from ._api import Answer, Api, Request

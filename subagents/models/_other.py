@@ -8,7 +8,7 @@ from chatlas import AssistantTurn
 from chatlas.types import ContentText, ContentThinking, ContentThinkingDelta
 
 from .._threads import in_thread
-from ..records._text import well_formed
+from ..records import well_formed
 from ._api import Answer, Api, Request
 from ._output import Output
 from ._prices import Tokens

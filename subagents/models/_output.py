@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chatlas.types import Content, ContentThinkingDelta
 
-from ..records._text import well_formed
+from ..records import well_formed
 
 Chunk = str | Content
 

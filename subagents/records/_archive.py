@@ -30,7 +30,7 @@ class Archive:
         self._newer: NewerFormat | None = None
         # Left out on this visit, with the status each had then. The text has room only
         # for their number, and none may be counted twice.
-        self._left_out: dict[str, str] = after._left_out if after else {}
+        self.left_out_now: dict[str, str] = after.left_out_now if after else {}
         if value is not None:
             try:
                 self._document = decode(value if isinstance(value, str) else _as_text(value))
@@ -54,7 +54,7 @@ class Archive:
     def finished(self) -> set[str]:
         """The delegations that no later save has anything to add to."""
         saved = {item.id for _, item in self._document.lines if item.outline.outcome.settled}
-        return saved | {key for key, status in self._left_out.items() if status == "settled"}
+        return saved | {key for key, status in self.left_out_now.items() if status == "settled"}
 
     def problems(self, *scopes: Scope) -> list[str]:
         """What is carried but cannot be shown under `scopes`."""
@@ -88,7 +88,7 @@ class Archive:
         new = {
             record.delegation_id: _bounded(record, max_record_bytes)
             for record in records
-            if self._left_out.get(record.delegation_id) != _stage(record)
+            if self.left_out_now.get(record.delegation_id) != _stage(record)
         }
         if all(key in items and item and item.json == items[key].json for key, item in new.items()):
             return
@@ -96,8 +96,8 @@ class Archive:
             raise NoRoom("this release cannot add to a newer format")
 
         # A stub that was left out gets a new chance now that it has settled.
-        counted = max(0, self.left_out(scope) - len(new.keys() & self._left_out.keys()))
-        known = {key: "withheld" for key in withheld if key not in self._left_out}
+        counted = max(0, self.left_out(scope) - len(new.keys() & self.left_out_now.keys()))
+        known = {key: "withheld" for key in withheld if key not in self.left_out_now}
         known |= {key: _stage(item.outline) for key, item in items.items()}
         known |= {r.delegation_id: _stage(r) for r in records if r.delegation_id in new}
         candidates = [item for item in (items | new).values() if item]
@@ -105,9 +105,9 @@ class Archive:
         kept = self._store(scope, candidates, max_bytes, total=counted + len(known))
         for key, stage in known.items():
             if key in kept:
-                self._left_out.pop(key, None)
+                self.left_out_now.pop(key, None)
             else:
-                self._left_out[key] = stage
+                self.left_out_now[key] = stage
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""

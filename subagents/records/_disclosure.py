@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._exceptions import SubagentsError, log_unexpected
-from ._models import DelegationRecord
+from ._models import DelegationRecord, without_transcript
 from ._text import map_text, well_formed
 
 MIN_BYTES = 1024
@@ -80,7 +80,7 @@ def redacted(
     if result.delegation_id != record.delegation_id:
         raise RedactionFault("redact changed a delegation_id")
     if record.transcript and not result.transcript:
-        return result._omit_transcript("redacted")
+        return without_transcript(result, "redacted")
     return result
 
 

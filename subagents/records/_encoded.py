@@ -8,7 +8,7 @@ from functools import cached_property
 
 import orjson
 
-from ._models import DelegationRecord, Retention
+from ._models import DelegationRecord, Retention, without_transcript
 from ._text import utf8_size
 
 _NOT_ASCII = re.compile("[^\x00-\x7f]+")
@@ -107,4 +107,4 @@ class Encoded:
 
     @cached_property
     def _without_transcript(self) -> "Encoded":
-        return Encoded(self.outline._omit_transcript("size"))
+        return Encoded(without_transcript(self.outline, "size"))

@@ -1,6 +1,6 @@
 """The record of one delegation. These models are the stored format: see docs/format.md."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
 
@@ -165,6 +165,7 @@ class DelegationRecord(_Frozen):
     steps: tuple[Step, ...] | None = Field(default=None, description="Only a team has them.")
     transcript: tuple[Entry, ...] = ()  # Last, so that a reader can stop before it.
 
-    def _omit_transcript(self, reason: Reason) -> Self:
-        retention = Retention(transcript="omitted", reason=reason)
-        return self.model_copy(update={"transcript": (), "retention": retention})
+
+def without_transcript(record: DelegationRecord, reason: Reason) -> DelegationRecord:
+    retention = Retention(transcript="omitted", reason=reason)
+    return record.model_copy(update={"transcript": (), "retention": retention})

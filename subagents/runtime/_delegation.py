@@ -4,14 +4,15 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol, TypeGuard
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content
 
 from .._errors import LimitReached, describe
-from ..models import Chunk, mark_failed, model_attributes
+from ..models import AnyChat, Chunk, mark_failed, model_attributes
 from ..records import (
     Approval,
     DelegationRecord,
@@ -19,14 +20,14 @@ from ..records import (
     Outcome,
     Reference,
     Retention,
+    Settled,
+    Step,
+    Unsettled,
+    well_formed,
 )
-from ..records._models import Settled, Unsettled
-from ..records._text import well_formed
 from ..tools import plain_off_loop, text_of, with_text
-from ._background import under_way
-from ._graph import Node, steps_of
-from ._job import Job, Tree
-from ._large import bounded, offload, preview_at_work, refer
+from ._job import Job
+from ._large import offload, preview_at_work, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
 from ._tracing import agent_span
@@ -38,21 +39,48 @@ MAX_STEERING_QUEUE = 20
 log = logging.getLogger("subagents")
 
 
-@runtime_checkable
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What others may need to know of an agent before it runs."""
+
+    agents: Sequence["Agent"] = ()  # those that it may start
+    uses_model: bool = True  # whether it makes requests itself, so that its record names a model
+    has_model_parts: bool = False  # such as a team's manager, which makes them in its place
+    chat: AnyChat | None = None  # its own model, in place of its parent's
+    handoff: bool = False  # whether a model hands it the conversation, instead of delegating
+    started_by_a_person: bool = False  # whether a model's call to it needs approval
+
+
 class Agent(Protocol):
-    """Anything that can be handed a task."""
+    """Anything that can be handed a task. Subclass it for the defaults.
 
-    @property
-    def name(self) -> str: ...
+    Its methods' names start with an underscore since they are for the runtime, not for users.
+    """
 
-    @property
-    def description(self) -> str: ...
-
-    @property
-    def limits(self) -> Limits | None: ...
+    name: str
+    description: str  # what a delegating model chooses it by
+    limits: Limits | None = None
 
     async def _run(self, delegation: "Delegation") -> str:
         """Do `delegation.task` and return the answer. An exception becomes the outcome."""
+
+    def _traits(self) -> Traits:
+        return Traits()
+
+
+def is_agent(candidate: object) -> TypeGuard[Agent]:
+    return all(hasattr(candidate, name) for name in ("name", "description", "limits", "_run"))
+
+
+def traits_of(agent: Agent) -> Traits:
+    if hasattr(agent, "_traits"):
+        return agent._traits()  # noqa: SLF001
+    # One that was written for release 0.1 has attributes instead, if anything.
+    return Traits(
+        agents=getattr(agent, "subagents", ()),
+        uses_model=getattr(agent, "_uses_model", True),
+        handoff=getattr(agent, "handoff", False),
+    )
 
 
 def check_name(name: object) -> None:
@@ -74,28 +102,24 @@ class Delegation(Job):
         attachments: Sequence[Content] = (),
         delegation_id: str | None = None,
         defaults: Limits | None = None,
-        background: bool = False,
     ) -> None:
-        """Raises `LimitReached` if the parent's budget allows no more delegations.
-
-        Work in the `background` goes on when its parent ends.
-        """
+        """Raises `LimitReached` if the parent's budget allows no more delegations."""
         budget = parent.budget.for_child(agent.limits, defaults)
         super().__init__(parent.tree, parent.model.for_child(), budget, parent.permissions)
         self.id = delegation_id or new_id()
         self.name = self.memory_name = agent.name
         self.parent = parent
         self.data = {}
-        self.agents = getattr(agent, "subagents", ())
+        self.agent = agent
         self.task = well_formed(task)
         self.attachments = attachments
         self.steering: list[str] = []  # until its next request
         self.learners = parent.learners
-        self.graph: list[Node] = []  # a team's parts
-        self._agent = agent
+        self._uses_model = traits_of(agent).uses_model
         self._transcript = Transcript(self.task, attachments)
         self.so_far: Callable[[], str] = self._transcript.written  # its answer, if cut short
         self.on_steering: Callable[[], None] | None = None  # for one that makes no requests
+        self.steps: Callable[[], tuple[Step, ...]] = tuple  # a team's parts, as they stand
         self._record = DelegationRecord(
             delegation_id=self.id,
             parent_id=parent.id,
@@ -108,18 +132,14 @@ class Delegation(Job):
         )
         self._settled = asyncio.Event()
         self._timers: list[asyncio.TimerHandle] = []
-        self._worker: asyncio.Task[None] | None = None
-        if background:
-            under_way.add(self)
-            budget.in_background = True
-        else:
-            parent.children.append(self)
+        self.worker: asyncio.Task[None] | None = None
+        self._join_parent(parent)
         self._begin()
 
     def start(self) -> None:
-        if self._worker is None and not self.ended:
+        if self.worker is None and not self.ended:
             self.loop = asyncio.get_running_loop()
-            self._worker = asyncio.create_task(self._traced_work())
+            self.worker = asyncio.create_task(self._traced_work())
 
     def record(self, *, stub: bool = False) -> DelegationRecord:
         """The record as it stands. The `stub` of a running one has no transcript."""
@@ -227,19 +247,22 @@ class Delegation(Job):
             return result
         return refer(with_text(result, preview_at_work(self.tree, text, reference)), reference)
 
+    def _join_parent(self, parent: Job) -> None:
+        parent.children.append(self)
+
     def _begin(self) -> None:
         self.start()
         self.tree.changed(self)
 
     async def _answer(self) -> str:
-        return well_formed(await self._agent._run(self))
+        return well_formed(await self.agent._run(self))  # noqa: SLF001
 
     def _after_settling(self) -> None:
         pass
 
     def _cancel(self) -> None:
-        if self._worker:
-            self._worker.cancel()
+        if self.worker:
+            self.worker.cancel()
 
     def _put_steering_on_record(self, fate: Literal["delivered", "undelivered"]) -> list[str]:
         for text in self.steering:
@@ -253,9 +276,9 @@ class Delegation(Job):
                 await self._work()
             finally:
                 span.set_attributes(model_attributes(self.model.provider))  # It may have its own.
-                span.set_attribute("subagents.status", status := self._record.outcome.status)
-                if status in ("failed", "timed_out", "limit_reached"):
-                    mark_failed(span, status)
+                span.set_attribute("subagents.status", self.status)
+                if self.status in ("failed", "timed_out", "limit_reached"):
+                    mark_failed(span, self.status)
 
     async def _work(self) -> None:
         status: Settled = "completed"
@@ -311,31 +334,16 @@ class Delegation(Job):
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._now(with_transcript=True).model_copy(update=ending)
         self._settled.set()
-        under_way.discard(self)
         self._after_settling()
         self.tree.changed(self)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
-        model = self.model.name if getattr(self._agent, "_uses_model", True) else None
-        fields: dict[str, object] = {"usage": self.usage, "model": model}
-        if self.graph:
-            fields["steps"] = steps_of(self.graph, ended=self.ended)
+        fields: dict[str, object] = {
+            "usage": self.usage,
+            "model": self.model.name if self._uses_model else None,
+            "steps": self.steps() or None,
+        }
         if with_transcript:
             fields["transcript"] = self._transcript.entries(running=not self.ended)
             fields["retention"] = Retention()
         return self._record.model_copy(update=fields)
-
-
-def summary_of(outcome: Outcome, tree: Tree | None = None) -> ContentToolResult:
-    """All that the parent's model learns: the status and a bounded answer."""
-    lines = [f"Status: {outcome.status}"]
-    if outcome.error:
-        lines.append(f"Error: {outcome.error}")
-    if outcome.answer:
-        heading = "Answer" if outcome.status == "completed" else "Incomplete answer"
-        answer = (
-            preview_at_work(tree, outcome.answer, outcome.reference) if tree else outcome.answer
-        )
-        lines.append(f"{heading}:\n{bounded(answer)}")
-    result = ContentToolResult(value="\n".join(lines))
-    return refer(result, outcome.reference) if outcome.reference else result

@@ -11,18 +11,9 @@ from chatlas.types import ToolInfo
 from pydantic import BaseModel
 
 from .._errors import LimitReached, Refusal
-from ..models import (
-    PAUSED,
-    AnyTurn,
-    Callback,
-    Model,
-    Transient,
-    cut_off,
-    mark_failed,
-)
+from ..models import PAUSED, AnyTurn, Callback, Model, Transient, cut_off, mark_failed
 from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
-from ._approvals import cleared
-from ._handoff_turns import without_handoffs
+from ._clearance import cleared
 from ._job import Call, Job, current_call
 from ._large import READ_RESULT
 from ._marks import mark, new_id
@@ -90,7 +81,9 @@ class Exchange:
             limit = await self._job.before_request()
             if not paused:
                 self.turns += self._job.take_messages()
-            turns = _asking_to_finish(without_handoffs([*self._earlier, *self.turns]), limit)
+            turns = _asking_to_finish(
+                self._job.tree.for_model([*self._earlier, *self.turns]), limit
+            )
             written = len(self.sender.text)
             try:
                 turn = await self.sender.send(prompt, turns, tools, paused)

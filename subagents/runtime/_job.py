@@ -4,24 +4,17 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 
 from .._errors import LimitReached
 from ..models import AnyTurn, Chunk, Model, Prices, Tokens
-from ..records import Approval, DelegationRecord, Reference, Usage
-from ..records._models import Settled, Unsettled
+from ..records import Approval, DelegationRecord, Reference, Settled, Unsettled, Usage
+from ._approvals import STOPPED, Approvals, PendingCall
 from ._limits import Budget
 from ._permissions import Permissions, Refusals
 from ._usage import usage_of
-
-if TYPE_CHECKING:
-    from ._approvals import ApprovalRequest, Approvals
-    from ._delegation import Agent
-    from ._handoff import Stack
-    from ._memory import Memory
-    from ._subtasks import Subtasks
 
 LEAD = "lead"
 
@@ -63,22 +56,21 @@ class Tree:
     conversation_id: str | None
     anchor: str | None
     data: dict[str, Any]  # the lead's
-    lead: Callable[[], "Job"]  # as it stands now: its reply, if one is under way
-    agents: Iterable["Agent"]  # the lead's
-    approvals: "Approvals"
-    stack: "Stack"
+    approvals: Approvals
     results: ResultStore | None
     allowance: Allowance | None
     prices: Prices
     unpriced: set[str]  # gains the name of each model that escapes a cost limit
-    memory: "Memory | None"
-    subtask_defaults: "Subtasks"
     # Called when a job starts, takes a step or ends. It must not block.
     changed: Callable[["Job"], None]
     wrote: Callable[[str], None]  # The same, with a delegation's id, for each chunk of its text.
     refusals: Refusals = field(default_factory=Refusals)
     # Large results as models get them, by hash, where the stored text has more masked.
     unguessed: dict[str, str] = field(default_factory=dict)
+
+    def for_model(self, turns: list[Turn]) -> list[Turn]:
+        """Those of an agent's turns that its model is sent."""
+        return turns
 
 
 class Job:
@@ -96,11 +88,10 @@ class Job:
         self.budget = budget
         self.permissions = permissions
         self.data = tree.data
-        self.agents = tree.agents  # those that it may start
         self.loop: asyncio.AbstractEventLoop | None = None  # once it has started
         self.limit: LimitReached | None = None  # one that it ran into since its last request
         self.children: list[Job] = []
-        self.asking: list[ApprovalRequest] = []
+        self.asking: list[PendingCall] = []
         self.usage = Usage()
         self.ended = False
         self._unpriced = False
@@ -163,8 +154,16 @@ class Job:
                 child.stop("cancelled")
 
     def withdraw_questions(self) -> None:
-        for request in list(self.asking):
-            request._withdraw()
+        for pending in list(self.asking):
+            self.withdraw(pending)
+
+    def withdraw(self, pending: PendingCall) -> None:
+        """End a call's wait for a person, and put its decision on record."""
+        pending.refuse(STOPPED)
+        if pending in self.asking:
+            self.asking.remove(pending)
+            self.tree.approvals.waiting.pop(pending.id, None)
+            self.on_approval(pending.call, pending.decided.result().approval)
 
     def count(self, **amounts: int) -> None:
         totals = {name: getattr(self.usage, name) + more for name, more in amounts.items()}

@@ -9,9 +9,7 @@ from chatlas import ContentToolResult, Tool, Turn
 from chatlas.types import Content
 
 from .._errors import Refusal
-from ..records import DelegationRecord, Reference
-from ..records._masking import mask_certain
-from ..records._text import cut
+from ..records import DelegationRecord, Reference, cut, mask_certain
 from ..tools import REFERENCE, OwnTool, files_in, plain, text_of, with_note
 from ._job import Tree, current_call
 

@@ -63,13 +63,13 @@ class Budget:
 
     def __init__(self, limits: dict[str, float], parent: "Budget | None" = None) -> None:
         self._limits = limits
-        self._used: dict[str, float] = defaultdict(float)
+        self.used: dict[str, float] = defaultdict(float)
         self.parent = parent  # A handoff's changes with each reply.
         self.in_background = False
         self.limits_cost: bool = bool(parent and parent.limits_cost)
         self.timeout = limits.get("timeout")
         slots = limits.get("max_concurrency")
-        self._slots = asyncio.Semaphore(int(slots)) if slots else None
+        self.slots = asyncio.Semaphore(int(slots)) if slots else None
         self._held: list[asyncio.Semaphore] = []
 
     @classmethod
@@ -79,13 +79,13 @@ class Budget:
         return budget
 
     @property
-    def _chain(self) -> "list[Budget]":
-        return [self, *(self.parent._chain if self.parent else ())]
+    def chain(self) -> "list[Budget]":
+        return [self, *(self.parent.chain if self.parent else ())]
 
     def for_child(self, limits: Limits | None, defaults: Limits | None = None) -> "Budget":
         """Charge one more delegation, and return its budget."""
-        for depth, budget in enumerate(self._chain):
-            budget._check("max_depth", depth)
+        for depth, budget in enumerate(self.chain):
+            budget.check("max_depth", depth)
         self._take("max_delegations")
         named = limits.model_dump(exclude_unset=True, exclude_none=True) if limits else {}
         child = Budget((defaults.model_dump(exclude_none=True) if defaults else {}) | named, self)
@@ -94,24 +94,24 @@ class Budget:
 
     def take_request(self) -> None:
         # A request's tokens are known only when it ends, so these two stop the next one.
-        for budget in self._chain:
+        for budget in self.chain:
             for name in ("max_tokens", "max_cost"):
-                budget._check(name, budget._used[name])
+                budget.check(name, budget.used[name])
         self._take("max_requests")
 
     def take_tool_call(self) -> None:
         self._take("max_tool_calls")
 
     def charge(self, name: str, amount: float) -> None:
-        for budget in self._chain:
-            budget._used[name] += amount
+        for budget in self.chain:
+            budget.used[name] += amount
 
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"Stopped at the limit timeout={self.timeout:g} seconds.")
 
     def one_at_a_time(self) -> None:
         """For all that is below it. Call it before any of that starts."""
-        self._slots = asyncio.Semaphore(1)
+        self.slots = asyncio.Semaphore(1)
 
     def must_queue(self) -> bool:
         return any(slots.locked() for slots in self._wanted_slots())
@@ -127,16 +127,16 @@ class Budget:
             self._held.pop().release()
 
     def _wanted_slots(self) -> list[asyncio.Semaphore]:
-        if any(budget.in_background for budget in self._chain):
+        if any(budget.in_background for budget in self.chain):
             return []  # It must not hold up work that someone is waiting for.
-        above = (budget._slots for budget in self._chain[1:])
+        above = (budget.slots for budget in self.chain[1:])
         return [slots for slots in above if slots and slots not in self._held]
 
     def _take(self, name: str) -> None:
-        for budget in self._chain:
-            budget._check(name, budget._used[name])
+        for budget in self.chain:
+            budget.check(name, budget.used[name])
         self.charge(name, 1)
 
-    def _check(self, name: str, used: float) -> None:
+    def check(self, name: str, used: float) -> None:
         if name in self._limits and used >= self._limits[name]:
             raise LimitReached(f"Stopped at the limit {name}={self._limits[name]}.")

@@ -8,7 +8,7 @@ from chatlas import ContentToolRequest, ContentToolResult, Turn
 from chatlas.types import Content, ContentText, ContentThinking
 
 from ..models import without_reasoning
-from ..records._text import cut
+from ..records import cut
 from ..tools import as_file, files_in, json_text
 from ._large import LARGE, PREVIEW_CHARS, how_to_read, place_of, text_and_files
 from ._marks import is_question

@@ -11,7 +11,7 @@ from typing import Any, Self
 from chatlas import ContentToolRequest, Tool
 
 from .._exceptions import log_unexpected
-from ..records._disclosure import check_function
+from ..records import check_function
 from ..tools import AnyTool, OwnTool, sendable_name
 
 MAX_REJECTIONS = 5  # of one tool in one reply, after which nobody is asked about it again

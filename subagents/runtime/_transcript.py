@@ -6,9 +6,7 @@ from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
 
 from ..models import Chunk
-from ..records import Approval, Message, Reference, Thinking, ToolCall
-from ..records._models import Entry
-from ..records._text import cut, well_formed
+from ..records import Approval, Entry, Message, Reference, Thinking, ToolCall, cut, well_formed
 from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
 from ._saved_turns import as_saved

@@ -6,12 +6,13 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from chatlas import Tool
+
 from .._threads import in_thread
-from ..agents import LeadAgent, Roster, setups_of
+from ..agents import LeadAgent, Memory, Roster, dispatcher_of, setups_of
 from ..models import AnyChat
 from ..records import DelegationRecord
-from ..runtime import Agent, Delegation, Limits, Memory, wait_for
-from ..teams import Team
+from ..runtime import Agent, Delegation, Limits, is_agent, traits_of, wait_for
 from ..tools import json_text, warm
 from ._router import ROUTES, keyword_chat
 
@@ -75,11 +76,11 @@ async def run_agents_async(
     shared = dict.fromkeys(Limits.model_fields) | {"max_concurrency": each.max_concurrency}
     limits = Limits.model_validate(shared | {"timeout": timeout})
     lead = LeadAgent(model or keyword_chat(), limits=limits, memory=memory)
-    root = lead._root()
+    root = dispatcher_of(lead).new_root()
 
     # Before the clock starts, since a first import can take seconds.
     setups = setups_of(agent for agent, _ in pairs)
-    functions = {getattr(tool, "func", print) for setup in setups for tool in setup.tools}
+    functions = {tool.func for setup in setups for tool in setup.tools if isinstance(tool, Tool)}
     await asyncio.gather(*(in_thread(functools.partial(warm, f)) for f in functions))
 
     deadline = time.monotonic() + timeout
@@ -88,13 +89,13 @@ async def run_agents_async(
         delegation.keep_time(root.budget)
     records = await asyncio.gather(*(delegation.wait() for delegation in running))
     await lead.finish(max(deadline - time.monotonic(), 0))
-    if workers := [delegation._worker for delegation in running if delegation._worker]:
+    if workers := [delegation.worker for delegation in running if delegation.worker]:
         await asyncio.wait(workers, timeout=WIND_DOWN_SECONDS)  # So that no process is left.
     return records
 
 
 def _checked(pair: object, model: AnyChat | None) -> tuple[Agent, str]:
-    if not isinstance(pair, tuple | list) or len(pair) != 2 or not isinstance(pair[0], Agent):
+    if not isinstance(pair, tuple | list) or len(pair) != 2 or not is_agent(pair[0]):
         raise TypeError(f"Each task is (agent, task), and a function needs CodeAgent(): {pair!r}.")
     agent, task = pair[0], json_text(dict(pair[1])) if isinstance(pair[1], Mapping) else pair[1]
     Roster([agent]).check(agent.name, task)
@@ -104,8 +105,7 @@ def _checked(pair: object, model: AnyChat | None) -> tuple[Agent, str]:
 
 
 def _needs_model(agent: Agent) -> bool:
-    if getattr(agent, "_chat", None) or any(agent is route.agent for route in ROUTES):
+    traits = traits_of(agent)
+    if traits.chat or any(agent is route.agent for route in ROUTES):
         return False
-    if isinstance(agent, Team):
-        return agent._needs_model or any(map(_needs_model, agent._members.values()))
-    return getattr(agent, "_uses_model", True)
+    return traits.uses_model or traits.has_model_parts or any(map(_needs_model, traits.agents))

@@ -6,8 +6,7 @@ from chatlas import ContentToolResult, Tool
 from htmltools import Tag, tags
 
 from .._errors import Refusal
-from ..agents import Subagent
-from ..runtime import current_call
+from ..agents import Subagent, current_agent
 from ._dates import date_of, time_of
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of
@@ -65,8 +64,13 @@ def own_zone() -> tzinfo:
 
 
 def _own_place() -> str:
-    call = current_call.get(None)
-    return str(call.job.tree.data.get(TIME_ZONE) or "") if call else ""
+    try:
+        agent = current_agent()
+    except RuntimeError:  # The tool was called as a plain function.
+        return ""
+    while agent.parent:
+        agent = agent.parent
+    return str(agent.data.get(TIME_ZONE) or "")
 
 
 async def _zone(place: str) -> tzinfo:

@@ -7,12 +7,12 @@ from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
 from ..agents import DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
-from . import _calculator, _clock_route, _gmail, _quiz, _search, _weather
+from . import _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
 from ._reading import Misread, Task, read
 from ._route import Route
 
 ROUTES: tuple[Route, ...] = tuple(
-    m.route for m in (_clock_route, _calculator, _weather, _search, _gmail, _quiz)
+    m.route for m in (_clock_route, _calculator, _weather, _search, _gmail_route, _quiz)
 )
 MAX_MESSAGE_CHARS = 2_000
 MAX_TASKS = 20

@@ -7,7 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from .._errors import LimitReached
 from ..records import DelegationRecord
-from ..runtime import Agent, Node
+from ..runtime import Agent
+from ._graph import Node
 from ._run import Run, with_results
 from ._structured import failure_of
 

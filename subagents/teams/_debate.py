@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ..runtime import Agent, Node, bounded
+from ..runtime import Agent, bounded
+from ._graph import Node
 from ._run import Run, with_results
 from ._structured import Structured, failure_of
 

@@ -75,22 +75,22 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
             job.before_tool()
             job.count(tool_calls=1)
             if call.name == DELEGATE and isinstance(arguments, dict):
-                Roster(self._agents.values())._asked_for(arguments)
+                Roster(self._agents.values()).asked_for(arguments)
                 asked = {"subagent_type": arguments["agent"], "description": arguments["task"]}
                 request = request.override(tool_call=request.tool_call | {"args": asked})
-            readers = {t.name: t for t in self._model._offered if t.name == READ_RESULT}
-            if call.name != DELEGATE and isinstance(
-                tool := (self._tools | readers).get(call.name), Tool
-            ):
+            reader = self._model.offered(READ_RESULT) if call.name == READ_RESULT else None
+            tool = reader or self._tools.get(call.name)
+            if call.name != DELEGATE and isinstance(tool, Tool):
                 result = await call_tool(tool, call, arguments)
             else:
-                result = _as_result(returned := await handler(request), call)
+                returned = await handler(request)
+                result = _as_result(returned, call)
         except Refusal as refusal:
             result = failure(call, refusal)
         result = await job.after_tool(result)
         if arguments is not call.arguments:
             result = noting_edit(result, arguments)
-        self._model._extras.setdefault(key, result.extra)
+        self._model.note_extra(key, result.extra)
         if returned is not None:
             return returned
         text = text_of(result) if result.error is None else f"Error: {result.error}"
@@ -126,7 +126,7 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
             self._job.budget.give_up_slot()
             summary = await delegated(agent, state["messages"][-1].text, self._job.attachments)
             key = next(k for k, call in self._calls.items() if call is current_call.get().request)
-            self._model._extras[key] = summary.extra
+            self._model.note_extra(key, summary.extra)
             return {"messages": [AIMessage(str(summary.value))]}
 
         return RunnableLambda(work)

@@ -31,6 +31,14 @@ class DelegationModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "chatlas"
 
+    def offered(self, name: str) -> AnyTool | None:
+        """A tool of the last request."""
+        return next((tool for tool in self._offered if tool.name == name), None)
+
+    def note_extra(self, call_id: str, extra: object) -> None:
+        """The first that is noted for a call stands."""
+        self._extras.setdefault(call_id, extra)
+
     def bind_tools(self, tools: Sequence[Any], **_: Any) -> Any:
         return self.bind(tools=[convert_to_openai_tool(tool)["function"] for tool in tools])
 

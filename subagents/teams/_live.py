@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Self
 
 from .._exceptions import log_unexpected
-from ..agents import LeadAgent
+from ..agents import LeadAgent, dispatcher_of
 from ..records import DelegationRecord
 from ..runtime import Delegation, Job
 from ._team import Team
@@ -34,7 +34,8 @@ class LiveTeam:
     def __init__(self, lead: LeadAgent, team: Team) -> None:
         if not isinstance(lead, LeadAgent) or not isinstance(team, Team):
             raise TypeError("LiveTeam takes a LeadAgent and a Team.")
-        self._lead, self._team = lead, team
+        self._dispatcher = dispatcher_of(lead)
+        self._team = team
         self._subscribers: list[Subscriber] = []
         self._waiting: set[Job] = set()  # ours, whose results have yet to come
         self._results: asyncio.Queue[DelegationRecord] = asyncio.Queue()
@@ -43,7 +44,7 @@ class LiveTeam:
         self._teller: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
-        self._lead._ledger.listeners.append(self._on_change)
+        self._dispatcher.work.listeners.append(self._on_change)
         self._teller = asyncio.create_task(self._tell())
         return self
 
@@ -55,7 +56,7 @@ class LiveTeam:
         finally:
             for job in list(self._waiting):
                 job.stop("cancelled")
-            self._lead._ledger.listeners.remove(self._on_change)
+            self._dispatcher.work.listeners.remove(self._on_change)
             self._teller.cancel()
             self._teller = None
 
@@ -67,12 +68,10 @@ class LiveTeam:
         """Start a run. Await what this returns for the team's record."""
         if self._teller is None:
             raise RuntimeError("Use a LiveTeam inside `async with`.")
-        if (
-            sum(job.parent is not None and job.parent.id is None for job in self._waiting)
-            >= MAX_UNDER_WAY
-        ):
+        runs = [job for job in self._waiting if job.parent and job.parent.id is None]
+        if len(runs) >= MAX_UNDER_WAY:
             raise RuntimeError(f"{MAX_UNDER_WAY} inputs are under way. Await one first.")
-        work = self._lead._start(self._team, task)
+        work = self._dispatcher.start_delegation(self._team, task)
         self._waiting.add(work)
         self._idle.clear()
         return asyncio.ensure_future(work.wait())

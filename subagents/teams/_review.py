@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from .._errors import Refusal
-from ..records._text import cut
-from ..runtime import MAX_NOTE_CHARS, Delegation, Limits
+from ..agents import MAX_NOTE_CHARS, tree_of
+from ..records import cut
+from ..runtime import Agent, Delegation, Limits, Traits
 from ._run import Run, with_results
 from ._structured import Structured
 
@@ -57,8 +58,8 @@ async def work_of(run: Run, members: Sequence[str], outcome: str) -> str:
             record = part.record()
             text = record.outcome.error or await run.answer_of(record)
             work[f"{part.name} (run {len(work) + 1}, {record.outcome.status})"] = text
-        elif part.graph:  # A plan's debate
-            parts += [node.work for node in part.graph if node.work]
+        elif part.steps():  # A plan's debate
+            parts += [child for child in part.children if isinstance(child, Delegation)]
     work["the team as a whole"] = outcome
     share = MAX_REVIEWED_CHARS // len(work)
     task = f"Review the work on this task:\n\n{run.team.task}"
@@ -66,7 +67,7 @@ async def work_of(run: Run, members: Sequence[str], outcome: str) -> str:
 
 
 @dataclass
-class Lessons:
+class Lessons(Agent):
     """Puts a review's notes in the members' memories. It has the review made if there is none."""
 
     critic: Structured[Review]
@@ -74,10 +75,13 @@ class Lessons:
     name = "lessons"
     description = ""
     limits = Limits(timeout=300)
-    _uses_model = False
+
+    def _traits(self) -> Traits:
+        return Traits(uses_model=False)
 
     async def _run(self, delegation: Delegation) -> str:
-        if (memory := delegation.tree.memory) is None:
+        memory = tree_of(delegation).memory
+        if memory is None:
             raise Refusal("There is nowhere to keep lessons: the lead was given no memory.")
         delegation.budget.give_up_slot()
         review = self.critic.value

@@ -7,7 +7,8 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from ..records import DelegationRecord
-from ..runtime import Agent, Delegation, Node, bounded, whole_at_work
+from ..runtime import Agent, Delegation, bounded, whole_at_work
+from ._graph import Node, steps_of
 from ._structured import Structured
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -17,12 +18,15 @@ class Run:
     def __init__(self, team: Delegation, brief: str | None) -> None:
         self.team = team
         self.brief = f"\n\nAbout this team:\n{brief}" if brief else ""
+        self.graph: list[Node] = []
         self._steering: list[str] = []
+        team.steps = lambda: steps_of(self.graph, ended=team.ended)
         team.on_steering = self._steer
         team.so_far = self._so_far
 
     def node(self, agent: str, after: Iterable[Node] = (), round: int | None = None) -> Node:
-        self.team.graph.append(node := Node(agent, tuple(after), round))
+        node = Node(agent, tuple(after), round)
+        self.graph.append(node)
         self.team.tree.changed(self.team)
         return node
 
@@ -46,17 +50,15 @@ class Run:
 
     def parts(self) -> list[Delegation]:
         """Those that it started, and those that its manager or supervisor did."""
-        started = [node.work for node in self.team.graph if node.work]
-        callers = [node.work for node in self.team.graph if node.work and node.with_children]
-        called = [job for caller in callers for job in caller.children]
-        return [*started, *(job for job in called if isinstance(job, Delegation))]
+        started = [node.work for node in self.graph if node.work]
+        return [*started, *(part for node in self.graph for part in node.called())]
 
     def _so_far(self) -> str:
         """For a run that does not finish: what each agent last said, the latest first."""
         said: dict[str, str] = {}
         for work in reversed(self.parts()):
             text = work.record().outcome.answer if work.ended else work.so_far()
-            if text and text.strip() and not isinstance(work._agent, Structured):
+            if text and text.strip() and not isinstance(work.agent, Structured):
                 said.setdefault(work.name, bounded(text))
         return with_results("", said).strip()
 
@@ -64,7 +66,7 @@ class Run:
         """It goes to the parts that are running, and to all that start later."""
         for turn in self.team.take_messages():
             self._steering.append(turn.text)
-            for work in (node.work for node in self.team.graph if node.work):
+            for work in (node.work for node in self.graph if node.work):
                 with suppress(ValueError):  # It has ended, or has too many already.
                     work.steer(turn.text)
 

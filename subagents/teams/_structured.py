@@ -22,7 +22,7 @@ RETRY_SECONDS = 0.5  # doubled each time
 
 
 @dataclass
-class Structured(Generic[Shape]):
+class Structured(Agent, Generic[Shape]):
     """It serves one delegation, and then holds its `value`."""
 
     name: str
@@ -32,7 +32,6 @@ class Structured(Generic[Shape]):
     subagents: Sequence[Agent] = ()
     value: Shape | None = None
     description = ""
-    limits = None
 
     def result(self, record: DelegationRecord) -> Shape:
         if self.value is None or record.outcome.status != "completed":

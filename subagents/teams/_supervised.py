@@ -43,14 +43,13 @@ def check_installed(tools: Sequence[AnyTool]) -> None:
 
 
 @dataclass
-class Supervisor:
+class Supervisor(Agent):
     prompt: str
     subagents: Sequence[Agent]
     tools: Sequence[AnyTool]
     streamed: bool
     name = "supervisor"
     description = ""
-    limits = None
 
     async def _run(self, delegation: Delegation) -> str:
         deep = await in_thread(lambda: importlib.import_module("._deep", __package__))

@@ -3,22 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, get_args
 
-from chatlas import Chat
-
 from .._errors import LimitReached, Refusal, describe
-from ..agents import Roster, Setup
-from ..models import AnyChat, Model, open_chat
-from ..runtime import (
-    LEAD,
-    Agent,
-    Delegation,
-    Limits,
-    NeedsApproval,
-    as_rules,
-    bounded,
-    check_limits,
-    check_name,
-)
+from ..agents import DefinedAgent, Roster, Setup
+from ..models import AnyChat, Model
+from ..runtime import LEAD, Agent, BackgroundDelegation, Delegation, Limits, NeedsApproval, bounded
 from ..tools import AnyTool, as_tools
 from ._dag import Part, in_order, run_steps
 from ._debate import debate
@@ -35,7 +23,7 @@ MAX_MEMBERS = 64
 MAX_ROUNDS = 20
 
 
-class Team:
+class Team(DefinedAgent):
     """Agents that work on one task together. A lead delegates to it like any other agent.
 
     Args:
@@ -57,8 +45,6 @@ class Team:
         >>> Team("review", "Reviews a draft.", agents=[a, b, c], after={"c": ["a", "b"]})
     """
 
-    _uses_model = False
-
     def __init__(
         self,
         name: str,
@@ -77,19 +63,11 @@ class Team:
         limits: Limits | None = None,
         needs_approval: NeedsApproval = (),
     ) -> None:
-        check_name(name)
-        check_limits(limits)
-        if not isinstance(description, str) or not isinstance(prompt, str | None):
-            raise TypeError(f"The description and the prompt of {name!r} must be text.")
+        super().__init__(name, description, prompt, model, limits, needs_approval)
         if not isinstance(critic, bool) or not isinstance(self_improving, bool):
             raise TypeError("critic and self_improving must be True or False.")
-        if not isinstance(model, Chat | str | None):
-            raise TypeError(f'model must be a chatlas Chat or "provider/model", not {model!r}.')
         if type(max_rounds) is not int or not 1 <= max_rounds <= MAX_ROUNDS:
             raise ValueError(f"max_rounds must be from 1 to {MAX_ROUNDS}, not {max_rounds!r}.")
-        self.name = name
-        self.description = description
-        self.limits = limits
         self._members = Roster(agents).agents
         self._after = _checked_order(self._members, after)
         self._mode, self._manager = mode, manager
@@ -97,26 +75,23 @@ class Team:
         self._max_rounds = max_rounds
         self._prompt = prompt
         self._tools = as_tools(tools)
-        self._rules = as_rules(needs_approval)
-        self._started_by_a_person = False
         self._check_way()
-        self._setup.check()
-        self._setup.check_rules()
-        self._chat = open_chat(model) if isinstance(model, str) else model
+        self._finish(model)
 
     def __repr__(self) -> str:
         return f"Team({self.name!r}, {self.description!r})"
 
-    @property
-    def _setup(self) -> Setup:
-        agents = list(self._members.values())
-        return Setup(name=self.name, tools=self._tools, agents=agents, rules=self._rules)
-
-    @property
-    def _needs_model(self) -> bool:
-        """For itself, whatever its members need."""
-        return bool(
-            self._mode not in ("live", "sync") or self._manager or self._critic or self._learning
+    def _traits(self) -> Setup:
+        is_plain_graph = self._mode in ("live", "sync") and not self._manager
+        return Setup(
+            name=self.name,
+            tools=self._tools,
+            agents=list(self._members.values()),
+            rules=self._rules,
+            uses_model=False,
+            has_model_parts=self._critic or self._learning or not is_plain_graph,
+            chat=self._chat,
+            started_by_a_person=self._started_by_a_person,
         )
 
     def _check_way(self) -> None:
@@ -182,13 +157,13 @@ class Team:
         critic, work = critic_of(names, run.brief), await work_of(run, names, outcome)
         try:
             if self._critic:
-                graph = run.team.graph
+                graph = run.graph
                 last = [n for n in graph if not any(n in other.after for other in graph)]
                 review = await run.ask(run.node("critic", last), critic, work)
                 said = "\n\n".join(["### Review", *(list(review.lines()) or ["No issues."])])
             if learning:
                 task = f"Learn from this run of {self.name}."
-                Delegation(Lessons(critic, work), task, run.team, background=True)
+                BackgroundDelegation(Lessons(critic, work), task, run.team)
         except Refusal as fault:
             said += f"\n\n(The review did not finish. {describe(fault)})"
         run.say(said.strip())

@@ -5,8 +5,7 @@ from typing import Any
 from chatlas import ContentToolResult
 from htmltools import TagList
 
-from ..records import Card
-from ..records._text import well_formed
+from ..records import Card, well_formed
 from ._values import printed
 
 _MARKUP_FIELDS = ("icon", "html", "footer")

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .._errors import Refusal, describe
 from .._threads import in_thread
-from ..records._masking import note_secret
+from ..records import note_secret
 from ._define import remade, sendable_name
 from ._mcp_results import result_of
 
@@ -67,10 +67,6 @@ class MCPServer(BaseModel):
             note_secret(name, value)
         return self
 
-    def _label(self) -> str:
-        """With no path, query or argument, any of which may hold a key."""
-        return str(urlsplit(self.url).hostname if self.url else Path(self.command or "").name)
-
 
 @asynccontextmanager
 async def connected(servers: Sequence[MCPServer]) -> AsyncIterator[list[Tool]]:
@@ -106,7 +102,7 @@ class _Connection:
         self._task.add_done_callback(_keepers.pop)
 
     async def tools(self) -> list[Tool]:
-        failed = f"Could not use the MCP server {self._server._label()}."
+        failed = f"Could not use the MCP server {_label_of(self._server)}."
         try:
             await asyncio.wait_for(self._ready.wait(), CONNECT_SECONDS)
         except TimeoutError:
@@ -207,3 +203,8 @@ def calling_through(session: Any, name: str, tool: Tool) -> Tool:
         return await in_thread(lambda: result_of(reply))
 
     return remade(tool, func=call)
+
+
+def _label_of(server: MCPServer) -> str:
+    """With no path, query or argument, any of which may hold a key."""
+    return str(urlsplit(server.url).hostname if server.url else Path(server.command or "").name)

@@ -16,9 +16,7 @@ from chatlas.types import (
 )
 
 from .._threads import in_thread
-from ..records import File
-from ..records._masking import mask_given
-from ..records._text import well_formed
+from ..records import File, mask_given, well_formed
 from ._cards import stored_display
 from ._values import as_text, json_text, printed
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..records._text import well_formed
+from ..records import well_formed
 from ._tables import unpacked
 
 MAX_DEPTH = 100

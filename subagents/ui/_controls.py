@@ -7,7 +7,7 @@ from typing import Any
 
 from shiny import Inputs, Session, reactive
 
-from ..history import SubagentHistory
+from ..history import Tab
 from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
 
@@ -16,9 +16,8 @@ MAX_SHOWN_REQUESTS = 20
 WENT_BACK = "The user left before it gave a summary."
 
 
-def serve_controls(input: Inputs, session: Session, conversation: SubagentHistory) -> None:
-    lead = conversation._lead
-    approvals, stack = lead._ledger.approvals, lead._ledger.stack
+def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
+    approvals, stack = tab.work.approvals, tab.work.stack
     sender = Sender(session, "subagents-controls")
     errors: dict[str, str] = {}
     approvals.has_page = not session.is_stub_session()
@@ -27,15 +26,15 @@ def serve_controls(input: Inputs, session: Session, conversation: SubagentHistor
     async def send() -> None:
         shown = islice(approvals.waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(
-            chat=conversation.chat and conversation.chat.id,
-            requests=[_described(request, errors.get(key)) for key, request in shown],
+            chat=tab.chat and tab.chat.id,
+            requests=[_described(key, pending.request, errors.get(key)) for key, pending in shown],
             waiting=len(approvals.waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
         )
 
-    if updater := conversation._updater:
-        updater.steps.append(send)
-        updater.wake()
+    if tab.updater:
+        tab.updater.steps.append(send)
+        tab.changed()
 
     @reactive.effect
     @reactive.event(input.panel_decide)
@@ -44,9 +43,9 @@ def serve_controls(input: Inputs, session: Session, conversation: SubagentHistor
         errors.clear()
         # "All" means those that the person saw, so the page names each.
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
-            if isinstance(key, str) and (request := approvals.waiting.get(key)):
+            if isinstance(key, str) and key in approvals.waiting:
                 try:
-                    _decide(request, message, conversation._gate.requester_name())
+                    _decide(approvals.waiting[key].request, message, tab.gate.requester_name())
                 except ValueError as error:
                     errors[key] = str(error)
         await send()
@@ -55,7 +54,7 @@ def serve_controls(input: Inputs, session: Session, conversation: SubagentHistor
     @reactive.event(input.panel_back)
     def go_back() -> None:
         if stack.active and stack.active.id == input.panel_back():
-            lead.active_agent.end(WENT_BACK)
+            tab.lead.active_agent.end(WENT_BACK)
 
 
 def _decide(request: ApprovalRequest, message: object, by: str) -> None:
@@ -74,10 +73,10 @@ def _decide(request: ApprovalRequest, message: object, by: str) -> None:
         request.approve(() if arguments is None else arguments, by=by)  # type: ignore[arg-type]
 
 
-def _described(request: ApprovalRequest, error: str | None) -> dict[str, Any]:
+def _described(key: str, request: ApprovalRequest, error: str | None) -> dict[str, Any]:
     arguments = request.arguments
     return {
-        "id": request._id,
+        "id": key,
         "agent": request.agent,
         "tool": request.tool,
         "fields": [[_visible(name), _shown(value)] for name, value in arguments.items()],

@@ -11,7 +11,8 @@ from shiny import Session, reactive
 
 from .._exceptions import SubagentsError, log_unexpected
 from .._threads import in_thread
-from ..history import SubagentHistory, View
+from ..conversations import Reader
+from ..history import Tab
 
 T = TypeVar("T")
 
@@ -30,14 +31,14 @@ class Feed(ABC):
     sends has just passed the policy.
     """
 
-    def __init__(self, session: Session, conversation: SubagentHistory) -> None:
+    def __init__(self, session: Session, tab: Tab) -> None:
         self.session = session
-        self.conversation = conversation
+        self.tab = tab
         self._woken = asyncio.Event()
         self._context: reactive.Context | None = None
         self._basis: object = None
-        if updater := conversation._updater:
-            updater.steps.append(self.wake)
+        if tab.updater:
+            tab.updater.steps.append(self.wake)
             self._task = asyncio.create_task(self._run())
             session.on_ended(self._close)
             self.wake()
@@ -46,18 +47,17 @@ class Feed(ABC):
         self._woken.set()
 
     @abstractmethod
-    async def update(self, view: View) -> None: ...
+    async def update(self, reader: Reader) -> None: ...
 
     @abstractmethod
     def forget(self) -> None:
         """The policy may now give other answers, so everything has to be read again."""
 
-    async def off_loop(self, view: View, read: Callable[[], T]) -> T:
+    async def off_loop(self, reader: Reader, read: Callable[[], T]) -> T:
         with self._watching():
             result = await in_thread(read)
-        with reactive.isolate():
-            if self.conversation._view(records=False).grant != view.grant:
-                raise Overtaken
+        if not self.tab.still_allows(reader):
+            raise Overtaken
         return result
 
     def _watching(self) -> AbstractContextManager[None]:
@@ -82,11 +82,12 @@ class Feed(ABC):
             began = time.monotonic()
             try:
                 with self._watching():
-                    view = self.conversation._view()
-                if (basis := (view.conversation_id, view.access)) != self._basis:
+                    reader = self.tab.reader()
+                basis = (reader.conversation_id, reader.access)
+                if basis != self._basis:
                     self._basis = basis
                     self.forget()
-                await self.update(view)
+                await self.update(reader)
             except Overtaken:
                 self.wake()
             except Exception as error:

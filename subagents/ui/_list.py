@@ -4,18 +4,30 @@ import time
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from shiny import Session, reactive
+from shiny import Session
 
 from ..agents import no_price_warning, replies_in
-from ..history import SubagentHistory, View
-from ..records import DelegationRecord
-from ..records._text import clip
+from ..conversations import Reader, Unread
+from ..history import Tab
+from ..records import DelegationRecord, clip
+from ..reports import (
+    FROM_CODE,
+    MARKS,
+    MAX_QUERY_CHARS,
+    Node,
+    duration,
+    forest,
+    search,
+    spent,
+    status_label,
+    status_notes,
+    subtree_line,
+    totals_line,
+    walk,
+)
 from ..runtime import failed_calls, reply_key, total
-from . import _words
 from ._feed import Feed
 from ._messages import post
-from ._texts import MAX_QUERY_CHARS, search
-from ._tree import Node, forest, walk
 
 ROW_TEXT_CHARS = 200
 
@@ -23,20 +35,20 @@ Fields = dict[str, Any]
 
 
 class _Item(NamedTuple):
-    source: DelegationRecord  # what was read, to tell whether it has changed
+    outline: Unread  # what was read, to tell whether it has changed
     record: DelegationRecord | None
     row: Fields
-    problem: str | None
+    problems: list[str]
 
 
 class ListFeed(Feed):
-    def __init__(self, session: Session, conversation: SubagentHistory) -> None:
+    def __init__(self, session: Session, tab: Tab) -> None:
         self._query = ""
         self._items: dict[str, _Item] = {}
         self._sent: dict[str, dict[str, Fields]] = {"rows": {}, "groups": {}}
         self._state: Fields = {}
-        super().__init__(session, conversation)
-        conversation._lead._ledger.readers.append(lambda _: self.wake() if self._query else None)
+        super().__init__(session, tab)
+        tab.work.text_listeners.append(lambda _: self.wake() if self._query else None)
 
     def search(self, query: str) -> None:
         self._query = query[:MAX_QUERY_CHARS].strip()
@@ -46,65 +58,65 @@ class ListFeed(Feed):
     def forget(self) -> None:
         self._items = {}
 
-    async def update(self, view: View) -> None:
+    async def update(self, reader: Reader) -> None:
         query = self._query
-        items = await self._read(view, query)
+        items = await self._read(reader, query)
         roots = forest(item.record for item in items.values() if item.record)
         grouped: dict[str, list[Node]] = defaultdict(list)
         for root in roots:
             grouped[reply_key(root.record.anchor)].append(root)
         rows = {
             node.record.delegation_id: items[node.record.delegation_id].row
-            | {"group": key, "depth": node.depth, "subtree": _words.subtree_line(node)}
+            | {"group": key, "depth": node.depth, "subtree": subtree_line(node)}
             for key, members in grouped.items()
             for node in walk(members)
         }
 
-        lead = self.conversation._lead
+        lead = self.tab.lead
         replies = {reply.key: reply for reply in replies_in(lead.get_turns())} if roots else {}
         usages = {key: reply.usage for key, reply in replies.items()}
-        if running := lead._ledger.reply:
+        if running := self.tab.work.reply:
             usages[reply_key(running.tree.anchor)] = running.usage
+        titles = {key: clip(reply.question, ROW_TEXT_CHARS) for key, reply in replies.items()}
         groups = {
             key: {
-                "title": clip(replies[key].question, ROW_TEXT_CHARS)
-                if key in replies
-                else _words.FROM_CODE,
-                "totals": _words.totals_line(members, usages.get(key, total([]))),
+                "title": titles.get(key, FROM_CODE),
+                "totals": totals_line(members, usages.get(key, total([]))),
             }
             for key, members in grouped.items()
         }
-        with reactive.isolate():
-            notes = _words.status_notes(self.conversation._status(view.conversation_id))
-        notes += dict.fromkeys(item.problem for item in items.values() if item.problem)
-        unpriced = lead._unpriced()
+        notes = status_notes(reader.status())
+        notes += dict.fromkeys(problem for item in items.values() for problem in item.problems)
+        unpriced = self.tab.dispatcher.unpriced()
         state = {
-            "totals": _words.totals_line(roots, total(usages.values())) if roots else None,
+            "totals": totals_line(roots, total(usages.values())) if roots else None,
             "notes": notes,
             "warning": no_price_warning(unpriced) if unpriced else "",
             "query": query,
             "unstarted": [
                 key
                 for key in failed_calls(lead.get_turns())
-                if view.access.saved and key not in view.sources
+                if reader.access.saved and key not in reader.ids
             ],
             "memory": lead.memory is not None,
         }
         await self._send(state, rows=rows, groups=groups)
 
-    async def _read(self, view: View, query: str) -> dict[str, _Item]:
-        known, shown = self._items, self.conversation._on_branch(view)
-        stale = {
-            key: (stub, view.unredacted(key, transcript=bool(query)))
-            for key, stub in shown.items()
-            if key not in known
-            or not (known[key].source is stub or known[key].source == stub)
-            or (query and view.running(key))  # Its text grows, and its stub stays the same.
-        }
+    async def _read(self, reader: Reader, query: str) -> dict[str, _Item]:
+        known, branch = self._items, self.tab.dispatcher.branch()
+        outlines = {key: reader.pick(key, transcript=False) for key in reader.ids}
+        shown = {key: outline for key, outline in outlines.items() if outline.is_on(branch)}
+
+        def is_stale(key: str) -> bool:
+            # A running one's text grows while its outline stays the same.
+            may_match_now = bool(query) and reader.is_running(key)
+            return key not in known or known[key].outline != shown[key] or may_match_now
+
+        stale = {key: reader.pick(key, transcript=bool(query)) for key in filter(is_stale, shown)}
         fresh = {}
         if stale:
             fresh = await self.off_loop(
-                view, lambda: {key: _item(view, *pair, query) for key, pair in stale.items()}
+                reader, lambda: {key: _item(shown[key], stale[key], query) for key in stale}
             )
         items = {key: fresh.get(key) or known[key] for key in shown}
         if self._items is known:  # Otherwise the query has changed meanwhile.
@@ -122,10 +134,10 @@ class ListFeed(Feed):
             await post(self.session, "subagents-list", now=time.time(), **state, **changes)
 
 
-def _item(view: View, stub: DelegationRecord, source: DelegationRecord, query: str) -> _Item:
-    reading = view.read(source, transcript=bool(query))
+def _item(outline: Unread, unread: Unread, query: str) -> _Item:
+    reading = unread.read()
     if not reading.records:
-        return _Item(stub, None, {}, reading.problem)
+        return _Item(outline, None, {}, reading.problems)
     (record,) = reading.records
     status = record.outcome.status
     row = {
@@ -133,13 +145,13 @@ def _item(view: View, stub: DelegationRecord, source: DelegationRecord, query: s
         "agent": record.agent,
         "task": clip(record.task, ROW_TEXT_CHARS),
         "status": status,
-        "mark": _words.MARKS[status],
-        "label": _words.status_label(status),
+        "mark": MARKS[status],
+        "label": status_label(status),
         "live": not record.outcome.settled,
         "start": record.started_at.timestamp(),
         "end": record.ended_at and record.ended_at.timestamp(),
-        "duration": _words.duration(record),
-        "spent": _words.spent(record.usage),
+        "duration": duration(record),
+        "spent": spent(record.usage),
         "match": search(record, query) if query else None,
     }
-    return _Item(stub, record.model_copy(update={"transcript": ()}), row, reading.problem)
+    return _Item(outline, record.model_copy(update={"transcript": ()}), row, reading.problems)

@@ -9,31 +9,29 @@ from shiny import Inputs, Session, reactive
 
 from .._exceptions import log_unexpected
 from .._threads import in_thread
-from ..history import REFUSED, SubagentHistory, open_record
-from ..records import DelegationRecord, DisclosureError, Reference, ToolCall
-from ..records._text import clip
-from . import _words
-from ._export import FORMATS, file_name
+from ..conversations import REFUSED, Reader
+from ..history import Tab, open_record
+from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, clip
+from ..reports import FORMATS, file_name, read_report
 from ._messages import field, post
-from ._report import Report, with_large_results
 from ._steps import long_arguments, whole_text
 
 MAX_OPENED_CHARS = 1_000_000
 MAX_WAITING = 3
 
-Answer = Callable[[SubagentHistory, object], Awaitable[dict[str, str]]]
+Answer = Callable[[Tab, Reader, object], Awaitable[dict[str, str]]]
 
 
-def serve_on_demand(input: Inputs, session: Session, conversation: SubagentHistory) -> None:
+def serve_on_demand(input: Inputs, session: Session, tab: Tab) -> None:
     tasks: dict[str, asyncio.Task[None]] = {}
 
     async def respond(kind: str, answer: Answer, message: object) -> None:
         fields: dict[str, Any]
         try:
             with reactive.isolate():
-                grant = conversation._view(records=False).grant
-                fields = await answer(conversation, message)
-                if conversation._view(records=False).grant != grant:
+                reader = tab.reader()
+                fields = await answer(tab, reader, message)
+                if not tab.still_allows(reader):
                     raise DisclosureError(REFUSED)
         except DisclosureError as error:
             fields = {"error": str(error)}
@@ -61,15 +59,15 @@ def serve_on_demand(input: Inputs, session: Session, conversation: SubagentHisto
     serve("export", _export)
 
 
-async def _full_text(conversation: SubagentHistory, message: object) -> dict[str, str]:
-    view, key = conversation._view(), field(message, "id", str)
-    source = view.unredacted(key) if key and key in view.sources else None
-    records = source and (await in_thread(lambda: view.read(source))).records
-    if not records or not (found := _part(records[0], field(message, "part", str) or "")):
+async def _full_text(tab: Tab, reader: Reader, message: object) -> dict[str, str]:
+    record = await reader.read_one(field(message, "id", str))
+    found = _part(record, field(message, "part", str) or "") if record else None
+    if record is None or found is None:
         raise DisclosureError("You may not open this result.")
     text, reference = found
     if reference:
-        if not (stored := await conversation.open_result(records[0].delegation_id, reference)):
+        stored = await reader.open_result(record.delegation_id, reference)
+        if not stored:
             return {"error": "This result is no longer stored. Only its preview is left."}
         text += stored
     rest = " Export the conversation to read the rest." * (len(text) > MAX_OPENED_CHARS)
@@ -91,27 +89,15 @@ def _part(record: DelegationRecord, part: str) -> tuple[str, Reference | None] |
     return None
 
 
-async def _export(conversation: SubagentHistory, message: object) -> dict[str, str]:
-    view, lead = conversation._view(), conversation._lead
-    if (kind := field(message, "format", str)) not in FORMATS or view.conversation_id is None:
+async def _export(tab: Tab, reader: Reader, message: object) -> dict[str, str]:
+    chosen = FORMATS.get(field(message, "format", str) or "")
+    if chosen is None or reader.conversation_id is None:
         return {"error": "There is nothing to export yet."}
-    if not (view.access.saved or view.access.live):
+    if not (reader.access.saved or reader.access.live):
         raise DisclosureError(REFUSED)
-    stored = conversation.chat and open_record(conversation.chat)
-    turns, branch = list(lead.get_turns()), lead._branch()
-    turns += lead._ledger.reply.turns_so_far("running") if lead._ledger.reply else ()
-    notes = _words.status_notes(conversation._status(view.conversation_id))
-    sources = list(map(view.unredacted, view.sources))
-
-    readings = await in_thread(lambda: list(map(view.read, sources)))
-    notes += dict.fromkeys(reading.problem for reading in readings if reading.problem)
-    records = await with_large_results(
-        [record for reading in readings for record in reading.records],
-        lambda record, reference: conversation.open_result(record.delegation_id, reference),
-    )
-    report = Report(
-        view.conversation_id, stored.title if stored else "", turns, branch, records, notes
-    )
-    extension, media_type, write = FORMATS[kind]
-    text = await in_thread(lambda: write(report))
-    return {"name": file_name(report, extension), "type": media_type, "text": text}
+    stored = open_record(tab.chat) if tab.chat else None
+    turns, branch = tab.dispatcher.turns_so_far("running"), tab.dispatcher.branch()
+    title = stored.title if stored else ""
+    report = await read_report(reader, title, turns, branch, transcripts=True)
+    text = await in_thread(lambda: chosen.write(report))
+    return {"name": file_name(report, chosen.extension), "type": chosen.media_type, "text": text}

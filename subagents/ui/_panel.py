@@ -1,5 +1,6 @@
 """The panel as a Shiny module. All that it sends has passed the disclosure policy."""
 
+import json
 from importlib.resources import files
 
 from htmltools import HTMLDependency, Tag, tags
@@ -7,7 +8,8 @@ from shiny import Inputs, Outputs, Session, module, reactive, ui
 from shinychat import chat_ui
 
 from .._version import __version__
-from ..history import SubagentHistory
+from ..history import SubagentHistory, Tab, tab_of
+from ..reports import FORMATS, STYLES
 from ._controls import serve_controls
 from ._list import ListFeed
 from ._messages import field
@@ -15,12 +17,18 @@ from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
 
+_record_style = HTMLDependency(
+    "shiny-subagents-record",
+    __version__,
+    source={"subdir": str(STYLES)},
+    stylesheet={"href": "record.css"},
+)
 _assets = HTMLDependency(
     "shiny-subagents",
     __version__,
     source={"subdir": str(files(__package__) / "www")},
     script={"src": "panel.js", "type": "module"},
-    stylesheet=[{"href": f"{name}.css"} for name in ("record", "panel", "controls")],
+    stylesheet=[{"href": f"{name}.css"} for name in ("panel", "controls")],
     all_files=True,
 )
 
@@ -62,7 +70,7 @@ def subagent_chat_server(id: str, conversation: SubagentHistory, *, steering: bo
     """
     if not isinstance(conversation, SubagentHistory):
         raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
-    _serve(id, conversation, steering)
+    _serve(id, tab_of(conversation), steering)
 
 
 @module.ui
@@ -88,36 +96,40 @@ def _panel() -> Tag:
         steps,
         Tag("subagent-tail"),
     )
+    formats = {name: known.label for name, known in FORMATS.items()}
     return tags.div(
         {"class": "subagents-panel", "id": module.resolve_id("panel")},
-        tags.div(Tag("subagent-list"), detail, class_="subagents-layout"),
+        tags.div(
+            Tag("subagent-list", data_formats=json.dumps(formats)),
+            detail,
+            class_="subagents-layout",
+        ),
+        _record_style,
         _assets,
     )
 
 
 @module.server
-def _serve(
-    input: Inputs, output: Outputs, session: Session, conversation: SubagentHistory, steering: bool
-) -> None:
-    listing = ListFeed(session, conversation)
-    picked = PickedFeed(session, conversation, steering=steering)
-    serve_controls(input, session, conversation)
-    serve_notes(input, session, conversation._lead)
-    serve_on_demand(input, session, conversation)
+def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering: bool) -> None:
+    listing = ListFeed(session, tab)
+    picked = PickedFeed(session, tab, steering=steering)
+    serve_controls(input, session, tab)
+    serve_notes(input, session, tab.lead)
+    serve_on_demand(input, session, tab)
 
     @reactive.effect
     @reactive.event(input.toggle)
     async def toggle() -> None:
-        if conversation.chat:
-            await conversation.chat.drawer.toggle()
+        if tab.chat:
+            await tab.chat.drawer.toggle()
 
     @reactive.effect
     @reactive.event(input.panel_pick)
     async def pick() -> None:
         message = input.panel_pick()
         picked.pick(field(message, "id", str) or "", field(message, "step", int) or 0)
-        if conversation.chat and field(message, "show", bool):
-            await conversation.chat.drawer.show()
+        if tab.chat and field(message, "show", bool):
+            await tab.chat.drawer.show()
 
     @reactive.effect
     @reactive.event(input.panel_more)
@@ -134,11 +146,12 @@ def _serve(
     def act() -> None:
         message = input.panel_act()
         try:
-            if not (running := picked.steerable(conversation._view(), field(message, "id", str))):
+            running = picked.steerable(tab.reader(), field(message, "id", str))
+            if running is None:
                 raise ValueError("That subagent is not running, or you may not steer it.")
             match field(message, "action", str):
                 case "stop":
-                    conversation._lead.stop(running.id)
+                    tab.lead.stop(running.id)
                 case "steer":
                     running.steer(field(message, "text", str) or "")
                 case "clear":

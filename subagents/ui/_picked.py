@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 from shiny import Session
 
-from ..history import SafeChat, SubagentHistory, View
-from ..records import DelegationRecord
-from ..records._models import Entry
+from ..conversations import Reader, Unread
+from ..history import SafeChat, Tab
+from ..records import Entry
+from ..reports import facts
 from ..runtime import Delegation
-from . import _facts, _steps
+from . import _steps
 from ._feed import Feed
 from ._messages import post
 
@@ -25,7 +26,7 @@ class _Page(NamedTuple):
 
 
 class PickedFeed(Feed):
-    def __init__(self, session: Session, conversation: SubagentHistory, *, steering: bool) -> None:
+    def __init__(self, session: Session, tab: Tab, *, steering: bool) -> None:
         self.id: str | None = None
         self._steering = steering
         self._chat = SafeChat("transcript", history=False)
@@ -33,18 +34,19 @@ class PickedFeed(Feed):
         self._size: int | None = PAGE_STEPS  # None while it follows a running one to its end
         self._found = 0
         self._reveal = False
-        self._source: DelegationRecord | None = None
+        self._source: Unread | None = None
         self._drawn: tuple[object, tuple[Entry, ...]] = (None, ())
         self._state: dict[str, Any] = {}
         self._asked = 0  # counts the user's moves, so that a read they overtake is dropped
-        super().__init__(session, conversation)
-        conversation._lead._ledger.readers.append(self._on_text)
+        super().__init__(session, tab)
+        tab.work.text_listeners.append(self._on_text)
 
     def pick(self, delegation_id: str, step: int) -> None:
         """`step` is one that a search found. The window starts there, with its card open."""
         if delegation_id != self.id or step:
             self.id, self._size, self._found = delegation_id, PAGE_STEPS, step
-            self._start, self._reveal = (step, True) if step >= FIRST_STEP else (None, False)
+            self._reveal = step >= FIRST_STEP
+            self._start = step if self._reveal else None
         self._moved()
 
     def show_more(self, *, earlier: bool) -> None:
@@ -54,34 +56,36 @@ class PickedFeed(Feed):
             self._size = self._size and self._size + step
             self._moved()
 
-    def steerable(self, view: View, delegation_id: object) -> Delegation | None:
-        return view.running(delegation_id) if self._steering else None
+    def steerable(self, reader: Reader, delegation_id: str | None) -> Delegation | None:
+        if self._steering and delegation_id and reader.is_running(delegation_id):
+            return self.tab.work.find(delegation_id)
+        return None
 
     def forget(self) -> None:
         self._source = None
 
-    async def update(self, view: View) -> None:
+    async def update(self, reader: Reader) -> None:
         picked, asked = self.id, self._asked
-        source = view.unredacted(picked) if picked and picked in view.sources else None
-        if source and source.anchor not in self.conversation._lead._branch():
+        source = reader.pick(picked) if picked and picked in reader.ids else None
+        if source and not source.is_on(self.tab.dispatcher.branch()):
             source = None
-        if source is not None and source is self._source:
+        if source and source == self._source and not reader.is_running(picked):
             return
         page = _Page({"id": None}, FIRST_STEP, (), bool(self._drawn[1]), [])
         if source:
-            read = await self.off_loop(view, lambda: self._page(view, source))
+            read = await self.off_loop(reader, lambda: self._page(source))
             page = read or page
             if asked != self._asked:
                 return
         if page.state["id"]:
             self._start = page.start
-            if not page.state["later"] and view.running(picked):
+            if not page.state["later"] and reader.is_running(picked):
                 self._size = None
         self._source, self._drawn = source, ((picked, page.start, self._found), page.entries)
 
         if page.redraw:
             await self._chat.clear_messages()
-        running = self.steerable(view, page.state["id"])
+        running = self.steerable(reader, page.state["id"])
         await self._send({**page.state, "actions": running and {"queued": len(running.steering)}})
         for message in page.messages:
             await self._chat.append_message(message)
@@ -89,8 +93,9 @@ class PickedFeed(Feed):
             self._reveal = False
             await post(self.session, "subagents-found")
 
-    def _page(self, view: View, source: DelegationRecord) -> _Page | None:
-        if not (records := view.read(source).records):
+    def _page(self, source: Unread) -> _Page | None:
+        records = source.read().records
+        if not records:
             return None
         (record,) = records
         finished = _steps.finished_entries(record)
@@ -102,7 +107,7 @@ class PickedFeed(Feed):
         later = max(0, len(finished) - start - len(entries))
         state = {
             "id": record.delegation_id,
-            "facts": _facts.facts(record),
+            "facts": facts(record),
             "earlier": start - FIRST_STEP,
             "later": later,
             "now": "" if later else _steps.now(record, len(finished)),

@@ -6,19 +6,27 @@ from html import escape
 from typing import Any
 
 from chatlas import ContentToolRequest, ContentToolResult
-from htmltools import HTML, Tag, TagList, tags
+from htmltools import HTML, TagList, tags
 from shinychat.types import ChatMessage, ToolResultDisplay
 
 from ..history import delegation_card
-from ..markup import safe_html, safe_markdown
-from ..records import Card, DelegationRecord, Gap, Message, Thinking, ToolCall
-from ..records._models import Entry
-from ..records._text import clip
-from . import _words
-from ._facts import MAX_SHOWN_CHARS, decision, files, note, opener, verbatim
+from ..markup import safe_markdown
+from ..records import Card, DelegationRecord, Entry, Gap, Message, Thinking, ToolCall, clip
+from ..reports import (
+    MAX_SHOWN_CHARS,
+    UNFINISHED_CALL,
+    card_body,
+    decision_note,
+    files,
+    gap,
+    label_of,
+    note,
+    opener,
+    unfinished,
+    verbatim,
+)
 
 MAX_LIVE_CHARS = 4_000
-MAX_CARD_CHARS = 1_000_000
 
 
 def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
@@ -46,10 +54,6 @@ def now(record: DelegationRecord, start: int) -> str:
     return safe_markdown(text)
 
 
-def unfinished(entry: Entry) -> bool:
-    return isinstance(entry, ToolCall) and entry.result is None and entry.error is None
-
-
 def messages(entries: tuple[Entry, ...], start: int, *, opened: int) -> list[Any]:
     """`start` is the first entry's index in its transcript, and `opened` that of one to unfold."""
     numbered = enumerate(entries, start)
@@ -59,7 +63,7 @@ def messages(entries: tuple[Entry, ...], start: int, *, opened: int) -> list[Any
 def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
     match entry:
         case Gap():
-            yield ChatMessage(note(_words.gap(entry.entries)))
+            yield ChatMessage(note(gap(entry.entries)))
             return
         case ToolCall():
             yield _tool_card(entry, index, opened)
@@ -68,10 +72,10 @@ def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
                 if entry.delegation_id and not entry.error
                 else None,
                 opener(str(index), whole_text(entry), entry.reference, MAX_SHOWN_CHARS),
-                decision(entry),
+                decision_note(entry),
             )
         case Message(role="user"):
-            words = _words.label_of(entry)
+            words = label_of(entry)
             label = words and note(words)
             body = tags.div(label, verbatim(entry.text[:MAX_SHOWN_CHARS]), files(entry.files))
             yield ChatMessage(body, role="user")
@@ -101,18 +105,9 @@ def long_arguments(call: ToolCall) -> str:
     return f"{call.arguments}\n\n" if len(call.arguments) > MAX_SHOWN_CHARS else ""
 
 
-def card_body(call: ToolCall) -> Tag | None:
-    """What the tool asked to have shown in place of its result, cleaned."""
-    card = call.card or Card()
-    if card.html or card.markdown:
-        markup = clip(card.html or card.markdown or "", MAX_CARD_CHARS)
-        return tags.div(HTML(safe_html(markup) if card.html else safe_markdown(markup)))
-    return None
-
-
 def _tool_card(call: ToolCall, index: int, opened: bool) -> ContentToolResult:
     request = ContentToolRequest(id=f"step-{index}", name=call.name, arguments=_arguments(call))
-    error = _words.UNFINISHED_CALL if unfinished(call) else call.error
+    error = UNFINISHED_CALL if unfinished(call) else call.error
     card = call.card or Card()
     result = clip(call.result or "", MAX_SHOWN_CHARS)
     text = card.text and clip(card.text, MAX_SHOWN_CHARS)

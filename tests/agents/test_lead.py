@@ -8,6 +8,7 @@ from chatlas import AssistantTurn, Chat, ContentToolRequest, ToolRejectError, Us
 from pydantic import BaseModel
 
 from subagents import LeadAgent, Subagent
+from subagents.agents._lead import dispatcher_of
 from subagents.runtime._marks import Branch, new_anchor
 from subagents.testing import ScriptedChat, call, delegate
 
@@ -126,9 +127,15 @@ def test_an_edit_with_the_same_words_is_still_another_branch():
     lead.conversation_id = "c1"
     lead.chat("Go", echo="none")
     old, new = (record.anchor for record in lead.get_delegations())
-    assert (old in lead._branch(), new in lead._branch()) == (False, True)
+    assert (old in dispatcher_of(lead).branch(), new in dispatcher_of(lead).branch()) == (
+        False,
+        True,
+    )
     lead.set_turns(old_turns)
-    assert (old in lead._branch(), new in lead._branch()) == (True, False)
+    assert (old in dispatcher_of(lead).branch(), new in dispatcher_of(lead).branch()) == (
+        True,
+        False,
+    )
 
 
 def test_a_reply_that_left_only_its_question_still_shows_its_work():

@@ -4,6 +4,8 @@ import pytest
 from shinychat.types import FileConversationStore
 
 from subagents import LeadAgent, Memory, Subagent
+from subagents._stores import tables_of
+from subagents.agents._memory import recall_notes
 
 from ..support.model_server import Call, delegate, echo
 
@@ -67,7 +69,7 @@ async def test_a_deleted_note_is_gone_from_the_disk(lead_for, model, memory, tmp
 async def test_parallel_writes_all_land_repeats_merge_and_the_least_valued_go_first(memory):
     await memory.remember("cook", "Vital.", 5)
     await memory.remember("cook", "Used", 1)
-    await memory._recall("cook", "used", count=True)
+    await recall_notes(memory, "cook", "used", count=True)
     await memory.remember("cook", "Unused", 1)
     await asyncio.gather(*(memory.remember("cook", f"Fact {n}") for n in range(97)))
     await memory.remember("cook", " vital ", 1)
@@ -76,7 +78,7 @@ async def test_parallel_writes_all_land_repeats_merge_and_the_least_valued_go_fi
     notes = {note.text: note.importance for note in await memory.notes()}
     assert (len(notes), notes["Vital."]) == (100, 5)
     assert ("Used" in notes, "Newest" in notes, "Unused" in notes) == (True, True, False)
-    found = await memory._recall("cook", "fact 42", count=False)
+    found = await recall_notes(memory, "cook", "fact 42", count=False)
     assert (len(found), found[0].text) == (10, "Fact 42")
 
 
@@ -103,9 +105,9 @@ async def test_misuse_is_named(lead_for, memory, store, tmp_path):
 
 
 async def test_a_damaged_note_is_kept_and_blocks_no_other(memory, store):
-    await store._change_notes("a", "cook", lambda _: [{"text": 1}])
+    await tables_of(store).change_notes("a", "cook", lambda _: [{"text": 1}])
     note = await memory.remember("cook", "Fine.")
     assert await memory.notes() == [note]
-    assert {"text": 1} in (await store._get_notes("a"))["cook"]
+    assert {"text": 1} in (await tables_of(store).get_notes("a"))["cook"]
     await memory.forget("cook")
-    assert await store._get_notes("a") == {}
+    assert await tables_of(store).get_notes("a") == {}

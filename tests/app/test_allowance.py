@@ -6,6 +6,7 @@ import pytest
 
 from storage import StoreError
 from subagents import LeadAgent, Subagent
+from subagents.agents._lead import dispatcher_of
 from subagents.app import _allowance
 from subagents.app._settings import Settings
 from subagents.history._titles import model_title
@@ -29,10 +30,12 @@ def ask(model, client, store):
         lead = LeadAgent(client, subagents=[worker])
         lead.model = "gpt-4.1"  # It has a price.
         settings = Settings(**limits)
-        lead._ledger.allowance = _allowance.daily_allowance(store, lambda: owner, settings)
+        dispatcher_of(lead).work.allowance = _allowance.daily_allowance(
+            store, lambda: owner, settings
+        )
         answer = await (await lead.chat_async(text, echo="none")).get_content()
-        if lead._ledger.allowance:
-            await asyncio.gather(*lead._ledger.allowance._tasks)
+        if dispatcher_of(lead).work.allowance:
+            await asyncio.gather(*dispatcher_of(lead).work.allowance._tasks)
         in_a_new_tab.lead = lead
         return answer
 

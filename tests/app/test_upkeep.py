@@ -8,8 +8,9 @@ from shinychat.types import ConversationPartition, FileConversationStore
 
 from storage import open_store
 from storage._upkeep import write_credentials
+from subagents._stores import tables_of
+from subagents.conversations._revisions import revisions_of
 from subagents.history._owner import browser_owner
-from subagents.history._revisions import revisions_of
 from subagents.runtime._threads import wait_for
 
 from ..support.stores import ODD, conversation, query
@@ -35,11 +36,13 @@ def filled(store):
             record = conversation(name, text=ODD * 500)
             record.updated_at = datetime.now(UTC) - timedelta(days=days)
             await store.put(partition, record)
-            await store._put_result(partition, name, "hash", f"large {name} {ODD}")
-            await store._change_notes(partition.scope, "worker", lambda notes: [*notes, {"a": ODD}])
+            await tables_of(store).put_result(partition, name, "hash", f"large {name} {ODD}")
+            await tables_of(store).change_notes(
+                partition.scope, "worker", lambda notes: [*notes, {"a": ODD}]
+            )
 
     wait_for(fill())
-    write_credentials(store._database, A.scope, "gmail", {"a": "b"}, overwrite=True)
+    write_credentials(tables_of(store).database, A.scope, "gmail", {"a": "b"}, overwrite=True)
 
 
 def contents(url, *partitions):
@@ -47,10 +50,13 @@ def contents(url, *partitions):
         found = {}
         for where in partitions or (A, B):
             for meta in await store.list(where):
-                large = await store._get_result(where, meta.id, "hash")
+                large = await tables_of(store).get_result(where, meta.id, "hash")
                 found[meta.id] = await store.get(where, meta.id), large
-            if notes := await store._get_notes(where.scope):
-                found[where.scope] = notes, await store._get_credentials(where.scope, "gmail")
+            if notes := await tables_of(store).get_notes(where.scope):
+                found[where.scope] = (
+                    notes,
+                    await tables_of(store).get_credentials(where.scope, "gmail"),
+                )
         return found
 
     with closing(open_store(url)) as store:
@@ -91,7 +97,7 @@ def test_copy_reads_shinychats_file_store_whole(cli, store_url, tmp_path):
         records[f"c{n}"] = record = conversation(f"c{n}", subagents="a\u2028b")
         record.append_linear([{"role": "user", "contents": [{"text": "a\u2028\x85b"}]}])
         where = ConversationPartition("module-chat", owner)
-        guarded = revisions_of(files)._put_if_revision
+        guarded = revisions_of(files).put_if_revision
         wait_for(files.put(where, record) if n else guarded(where, record, None))
 
     def copied(*names):
@@ -110,7 +116,7 @@ def test_copy_reads_shinychats_file_store_whole(cli, store_url, tmp_path):
 
 @on_both
 def test_delete_owner_asks_first_and_leaves_nothing_of_them(cli, filled, store, store_url):
-    wait_for(store._spend(A.scope, "2026-01-01", lambda spent: spent._replace(replies=1)))
+    wait_for(tables_of(store).spend(A.scope, "2026-01-01", lambda spent: spent._replace(replies=1)))
     before = contents(store_url)
     assert "Would delete 2 conversations and 2 notes" in cli("delete-owner", "a", "--dry-run")
     cli("delete-owner", "a", input="n\n", code=1)

@@ -7,13 +7,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 
 from ..support.model_server import Call, Thought, delegate
-from ..support.rendering import (
-    HARMLESS,
-    LoadRecorder,
-    expect_harmless_shown,
-    expect_inert,
-    hostile,
-)
+from ..support.rendering import HARMLESS, LoadRecorder, expect_harmless_shown, expect_inert, hostile
 from ..support.waiting import until
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from subagents import LeadAgent, Limits, Subagent, load_skills, load_subagents
+from subagents.definitions._load import passed_over_in
 
 from ..support.model_server import Call, delegate, echo
 
@@ -203,8 +204,8 @@ def test_what_is_passed_over_is_kept_apart_from_problems(load):
         }
     )
     assert ([agent.name for agent in found.subagents], found.problems) == (["a", "b", "c"], [])
-    assert found._passed_over.keys == {"color": ["a.md", "b.md"], "temperature": ["b.md"]}
-    assert found._passed_over.files == ["README.md"]
+    assert passed_over_in(found).keys == {"color": ["a.md", "b.md"], "temperature": ["b.md"]}
+    assert passed_over_in(found).files == ["README.md"]
 
 
 def test_a_slip_in_a_tools_name_does_not_leave_the_tool_open(agent):

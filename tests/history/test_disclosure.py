@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from subagents import DelegationDisclosure, DisclosureError, mask_secrets
+from subagents.history._history import tab_of
 
 from ..support.records import OPEN, Visit, saved_with
 
@@ -43,9 +44,8 @@ def test_saved_and_live_records_are_asked_for_separately():
     assert visit.save() == values
     assert asked == [("a", {"owner": "a", "chat_conversation_id": "c1"}), ("a", {"owner": "a"})]
     assert (visit.tasks(), visit.counts()) == ([1], (1, 0, 0, 0))
-    assert [record.task for record in visit.saved._on_branch(visit.saved._view()).values()] == [
-        "task 1"
-    ]
+    reader = tab_of(visit.saved).reader()
+    assert [reader.pick(key).read().records[0].task for key in reader.ids] == ["task 1"]
 
 
 def test_access_is_checked_at_every_read_and_a_refused_save_is_made_up_later():

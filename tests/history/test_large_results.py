@@ -12,7 +12,9 @@ from subagents import (
     Subagent,
     subagent_chat_history,
 )
-from subagents.history._results import Results
+from subagents.history._history import tab_of
+from subagents.history._tab_store import TabResults
+from subagents.records._models import without_transcript
 from subagents.records._text import map_text
 from subagents.teams import Team
 
@@ -41,6 +43,14 @@ def read_on(offset):
     return step
 
 
+async def keep_in(store, saved):
+    """As `subagent_chat` has it, with no page."""
+    tab = tab_of(saved)
+    stored = (await Tab(store, tab.work).say("Go")).store
+    tab.open, tab.work.results = stored.conversation, TabResults(stored, tab.gate)
+    saved.on_restore({})
+
+
 @pytest.fixture
 def start(client, store):
     async def make():
@@ -48,7 +58,7 @@ def start(client, store):
         lead = LeadAgent(client, subagents=[worker], delegation_disclosure=OPEN)
         lead.conversation_id = "c1"
         saved = subagent_chat_history(lead=lead, requester=lambda: "a")
-        lead._ledger.results = Results((await Tab(store).say("Go")).store, saved._gate)
+        await keep_in(store, saved)
         return lead, saved
 
     return make
@@ -114,7 +124,10 @@ async def test_a_result_that_cannot_be_stored_stays_in_the_record(start, model, 
     ("policy", "stored"),
     [
         (DelegationDisclosure(), False),
-        (DelegationDisclosure(OPEN.authorize, lambda r, _: r._omit_transcript("redacted")), False),
+        (
+            DelegationDisclosure(OPEN.authorize, lambda r, _: without_transcript(r, "redacted")),
+            False,
+        ),
         (DelegationDisclosure(OPEN.authorize, hide_name), True),
     ],
 )
@@ -133,7 +146,7 @@ async def test_a_deepagents_supervisor_can_read_on_too(model, client, store):
     lead = LeadAgent(client, subagents=[team], delegation_disclosure=OPEN)
     lead.conversation_id = "c1"
     saved = subagent_chat_history(lead=lead, requester=lambda: "a")
-    lead._ledger.results = Results((await Tab(store).say("Go")).store, saved._gate)
+    await keep_in(store, saved)
     model.script["Read."] = [Call("fetch", {}), read_on(35_000), lambda results: results[-1]]
     assert "the-end" in (await lead.delegate("t", "Read.")).outcome.answer
 

@@ -6,8 +6,7 @@ import threading
 from collections import defaultdict
 
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
+from hypothesis import settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from subagents import (
@@ -17,6 +16,7 @@ from subagents import (
     Subagent,
     subagent_chat_history,
 )
+from subagents.history._history import tab_of
 from subagents.runtime._threads import _script_loop
 from subagents.testing import ScriptedChat, call
 
@@ -133,7 +133,7 @@ class History(RuleBasedStateMachine):
                 self.saved.restored()
             assert self.saved.status().saved is None
         if not any(self.allowed.values()):
-            assert self.saved._view().sources == {}
+            assert not tab_of(self.saved).reader().ids
 
 
 TestHistory = History.TestCase

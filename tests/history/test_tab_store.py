@@ -1,17 +1,24 @@
 """The guard between tabs, on every kind of store."""
 
+import asyncio
 import sqlite3
-from contextlib import closing
+from contextlib import aclosing, closing
 
 import pytest
 from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
 from storage import StoreError, open_store
+from subagents import CodeAgent, LeadAgent
+from subagents._stores import tables_of
+from subagents.agents._lead import dispatcher_of
+from subagents.agents._live_work import LiveWork
+from subagents.conversations._writer import snapshot
 from subagents.history import _store_timeout
 from subagents.history._shinychat import named_store
-from subagents.history._snapshot import first_record, snapshot, with_unsaved_turns
+from subagents.history._snapshot import first_record, with_unsaved_turns
 from subagents.history._tab_store import TabStore
+from subagents.testing import ScriptedChat, delegate
 
 from ..support.records import Visit, saved_with
 
@@ -33,10 +40,9 @@ def values():
 
 
 class Tab:
-    def __init__(self, store):
-        self.store = TabStore(store, self)
+    def __init__(self, store, work=None):
+        self.store = TabStore(store, work or LiveWork(), self)
         self.events = []
-        self.alive = []
         self.record = first_record("c1", UserTurn("Title"))
 
     def open_id(self):
@@ -44,12 +50,6 @@ class Tab:
 
     def as_it_stands(self, record):
         return snapshot(record)
-
-    def running(self):
-        return set(self.alive)
-
-    def answering(self):
-        return bool(self.alive)
 
     def put_failed(self):
         self.events.append("failed")
@@ -147,7 +147,7 @@ async def test_the_final_save_replaces_a_checkpoint(any_store):
     tab = Tab(any_store)
     await tab.store.list(WHERE)
     for partial in ("Hal", "Half"):
-        await tab.store.write(
+        await tab.store.conversation("c1").write(
             with_unsaved_turns(tab.record, [UserTurn("Q"), AssistantTurn(partial)])
         )
         assert await contents(any_store) == {"Title": ["Q", partial]}
@@ -168,7 +168,7 @@ def test_a_snapshot_in_mid_edit_keeps_the_branch_in_view():
 async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_path):
     first = await Tab(store).say("start")
     second = await Tab(store).open()
-    await store._put_result(WHERE, "c1", "hash", "large")
+    await tables_of(store).put_result(WHERE, "c1", "hash", "large")
     await first.say("left")
     with closing(sqlite3.connect(tmp_path / "store.db", isolation_level=None)) as db:
         db.execute(
@@ -180,24 +180,36 @@ async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_
         assert list(await contents(store)) == ["Title"]
         db.execute("DROP TRIGGER t")
     await second.save()
-    found = [await store._get_result(WHERE, meta.id, "hash") for meta in await store.list(WHERE)]
+    found = [
+        await tables_of(store).get_result(WHERE, meta.id, "hash")
+        for meta in await store.list(WHERE)
+    ]
     assert found == ["large", "large"]
 
 
 async def test_another_tab_sees_work_as_alive_until_its_outcome_is_stored(any_store):
-    first = Tab(any_store)
-    first.alive = ["d1"]
-    await first.say("start")
-    second = (await Tab(any_store).open()).store
-    await second.list(WHERE)
-    assert ("d1" in second.leases, second.answered_elsewhere("c1")) == (True, True)
-    await first.open()
-    assert not first.store.answered_elsewhere("c1")
-    assert await second.look_again("c1", second.revision_read("c1")) is None
+    started = asyncio.Event()
 
-    first.alive = []
+    async def wait(task: str) -> None:
+        """Waits."""
+        started.set()
+        await asyncio.Event().wait()
+
+    lead = LeadAgent(ScriptedChat({"Go": [delegate("wait", "x")]}), subagents=[CodeAgent(wait)])
+    lead.conversation_id = "c1"
+    first = Tab(any_store, dispatcher_of(lead).work)
+    async with aclosing(await lead.stream_async("Go")):
+        await started.wait()
+        await first.say("start")
+        second = (await Tab(any_store).open()).store.conversation("c1")
+        assert lead.get_delegations()[0].delegation_id in second.leases
+        assert second.is_answered_elsewhere
+        await first.open()
+        assert not first.store.conversation("c1").is_answered_elsewhere
+        assert await second.look_again(second.revision_read) is None
+
     await first.say("end")
-    record, _ = await second.look_again("c1", second.revision_read("c1"))
+    record, _ = await second.look_again(second.revision_read)
     assert (len(record.path_turns()), second.leases) == (2, set())
 
 
@@ -213,5 +225,5 @@ async def test_a_stuck_store_holds_a_tab_up_only_briefly_and_the_save_still_land
         monkeypatch.undo()
         assert [meta.title for meta in await tab.store.list(WHERE)] == ["Title"]
     assert tab.events == ["failed", "not listed"]
-    await tab.store.release()
+    await tab.store.close()
     assert await contents(store) == {"Title": ["start", "late"]}

@@ -1,11 +1,11 @@
 from html import unescape
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from subagents.history._cleaning import Cleaner
-from subagents.markup import safe_html, safe_markdown
+from subagents.markup._clean import safe_html
+from subagents.markup._markdown import safe_markdown
 
 from ..support.rendering import HARMLESS, hostile
 

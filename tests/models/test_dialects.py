@@ -4,8 +4,7 @@ import json
 
 import pytest
 from chatlas import ChatDeepSeek, ChatMistral
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from pydantic import BaseModel
 
 from subagents import LeadAgent, Subagent

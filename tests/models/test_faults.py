@@ -7,8 +7,8 @@ import pytest
 from chatlas import AssistantTurn, ContentToolRequest, Tool, UserTurn
 
 from subagents._errors import LimitReached, Refusal
-from subagents.models import Model
 from subagents.models._faults import Transient, cut_off, is_busy
+from subagents.models._model import Model
 from subagents.testing import ScriptedChat
 
 from ..support.model_server import Call, Decline, Drop, End, Silence, Status, Tokens

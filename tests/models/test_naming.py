@@ -6,7 +6,7 @@ import re
 import pytest
 
 from subagents import LeadAgent
-from subagents.models import open_chat
+from subagents.models._opening import open_chat
 
 from ..support.apps import ROOT
 from ..support.model_server import Call, delegate, echo

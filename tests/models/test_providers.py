@@ -19,9 +19,9 @@ from google.genai.types import GenerateContentConfig
 from pydantic import BaseModel, Field
 
 from subagents import LeadAgent, Subagent
-from subagents.models import Model
+from subagents.models._model import Model
 from subagents.runtime._threads import wait_for
-from subagents.tools import call_tool
+from subagents.tools._call import call_tool
 
 from ..support.model_server import Call, End, Thought, Tokens, delegate, echo, text_of
 from ..support.protocols import PROTOCOLS, WITH_AN_SDK, google

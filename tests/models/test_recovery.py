@@ -10,7 +10,7 @@ from chatlas import content_image_url
 from chatlas.types import ContentText
 
 from subagents import LeadAgent, Subagent
-from subagents.models import Objection, objection_in
+from subagents.models._faults import Objection, objection_in
 
 from ..support.model_server import (
     Call,

@@ -3,8 +3,7 @@ import tracemalloc
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from subagents.records._archive import Archive, NoRoom
 from subagents.records._encoded import checksum

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.masking import harm_to, missed_in, standard_library
 from subagents import mask_secrets
-from subagents.records._masking import mask_certain
+from subagents.records._masking._mask import mask_certain
 
 from ..support.records import record
 

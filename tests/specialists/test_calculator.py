@@ -1,8 +1,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from subagents.specialists._arithmetic import SumError, evaluate
 

@@ -5,8 +5,10 @@ import pytest
 
 from storage._upkeep import write_credentials
 from subagents import Memory, run_agent
-from subagents.specialists import _mailbox, gmail
-from subagents.specialists._mime import read_mail
+from subagents._stores import tables_of
+from subagents.specialists import gmail
+from subagents.specialists._gmail import _mailbox
+from subagents.specialists._gmail._mime import read_mail
 
 from ..support.gmail import message, part
 from ..support.model_server import Call, echo
@@ -18,7 +20,7 @@ def sign_in(services, store, monkeypatch):
 
     def add(owner, *messages):
         credentials = services.google.account(*messages)
-        write_credentials(store._database, owner, "gmail", credentials, overwrite=True)
+        write_credentials(tables_of(store).database, owner, "gmail", credentials, overwrite=True)
 
     add("user:a", *(message(n, f"Order {n}", unread=n < 2) for n in range(12)))
     return add

@@ -16,6 +16,7 @@ from shinychat.types import ConversationPartition
 from storage import StoreError, _parts, open_store
 from storage._conversations import Key
 from storage._schema import metadata
+from subagents._stores import tables_of
 from subagents.runtime._threads import wait_for
 
 from ..support.stores import MINE, ODD, bytes_in, connected, conversation, query, statements_of
@@ -26,10 +27,10 @@ async def test_a_conversation_comes_back_equal_after_reopening(store, store_url)
     record = conversation(long=f"{ODD}\n\n" * 500, short=ODD, nested={"n": [10**30, None, 1.5]})
     record.title = ODD
     await store.put(MINE, record)
-    await store._put_result(MINE, "c1", "hash", ODD)
+    await tables_of(store).put_result(MINE, "c1", "hash", ODD)
     with closing(open_store(store_url)) as again:
         assert await again.get(MINE, "c1") == record
-        assert await again._get_result(MINE, "c1", "hash") == ODD
+        assert await tables_of(again).get_result(MINE, "c1", "hash") == ODD
         (meta,) = await again.list(MINE)
     assert meta == record.meta(size_bytes=meta.size_bytes)
     assert meta.size_bytes > 0
@@ -39,23 +40,25 @@ async def test_any_text_can_be_a_name_and_names_only_itself(store):
     names = [ODD, "a\x00", "a\ufdd00000", "a", "A", "a ", "%"]
     for name in names:
         await store.put(ConversationPartition(name, name), conversation(name))
-        await store._change_notes(name, name, lambda notes, name=name: [*notes, {"text": name}])
+        await tables_of(store).change_notes(
+            name, name, lambda notes, name=name: [*notes, {"text": name}]
+        )
     for name in names:
         assert [meta.id for meta in await store.list(ConversationPartition(name, name))] == [name]
-        assert await store._get_notes(name) == {name: [{"text": name}]}
-        assert await store._get_result(MINE, name, name) is None
+        assert await tables_of(store).get_notes(name) == {name: [{"text": name}]}
+        assert await tables_of(store).get_result(MINE, name, name) is None
 
 
 async def test_the_list_is_newest_first_and_partitions_are_apart(store):
     for name, minute in (("b", 2), ("a", 1), ("c", 3)):
         await store.put(MINE, conversation(name, minute))
-    await store._put_result(MINE, "a", "hash", "text")
+    await tables_of(store).put_result(MINE, "a", "hash", "text")
     for other in (ConversationPartition("chat", "you"), ConversationPartition("other", "me")):
         assert (await store.list(other), await store.get(other, "a")) == ([], None)
-        assert await store._get_result(other, "a", "hash") is None
-        assert await store._get_revision(other, "a") is None
-        await store._put_copy(other, conversation("copy"), "a")
-        assert await store._get_result(other, "copy", "hash") is None
+        assert await tables_of(store).get_result(other, "a", "hash") is None
+        assert await tables_of(store).get_revision(other, "a") is None
+        await tables_of(store).put_copy(other, conversation("copy"), "a")
+        assert await tables_of(store).get_result(other, "copy", "hash") is None
         await store.delete(other, "a")
     assert [meta.id for meta in await store.list(MINE)] == ["c", "b", "a"]
 
@@ -95,7 +98,7 @@ async def test_a_write_on_a_revision_notices_any_changed_line(store, store_url):
     revision = None
     for lines in ([a, b], [a, b, c], [a, b[:-1] + "é", c], [b, c], [c, b, ""], ["short"], [a, b]):
         record = conversation(text="\n".join(lines))
-        revision = await store._put_if_revision(MINE, record, revision)
+        revision = await tables_of(store).put_if_revision(MINE, record, revision)
         assert await store.get(MINE, "c1") == record
         kept = query(store_url, "SELECT count(*) FROM subagents_parts")
         assert kept == [(len(_parts.split(record).sizes),)]
@@ -106,15 +109,15 @@ async def test_of_many_writes_on_one_revision_exactly_one_wins(store, store_url)
         revision = None
         for _ in ("to create", "to change"):
             writes = [
-                either._put_if_revision(MINE, conversation(n=n), revision)
+                tables_of(either).put_if_revision(MINE, conversation(n=n), revision)
                 for n, either in enumerate([store, other] * 6)
             ]
             results = await asyncio.gather(*writes)
             ((winner, revision),) = [(n, found) for n, found in enumerate(results) if found]
-            stored, current = await store._get_with_revision(MINE, "c1")
+            stored, current = await tables_of(store).get_with_revision(MINE, "c1")
             assert (stored.values, current) == ({"n": winner}, revision)
     await store.delete(MINE, "c1")
-    assert await store._put_if_revision(MINE, conversation(), revision) is None
+    assert await tables_of(store).put_if_revision(MINE, conversation(), revision) is None
 
 
 async def test_a_reader_never_sees_half_of_a_save(store):
@@ -136,20 +139,24 @@ async def test_notes_and_spending_from_two_stores_at_once_all_count(store, store
 
     with closing(open_store(store_url)) as other:
         both = [store, other] * 8
-        await asyncio.gather(*(s._change_notes("me", "a", lambda n: [*n, {}]) for s in both))
-        await asyncio.gather(*(s._spend("me", "2026-01-02", one_more) for s in both))
-    assert len((await store._get_notes("me"))["a"]) == 16
-    assert (await store._spend("me", "2026-01-01", one_more)).replies == 17  # a slow clock
-    assert (await store._spend("me", "2026-01-03", one_more)).replies == 1
+        await asyncio.gather(
+            *(tables_of(s).change_notes("me", "a", lambda n: [*n, {}]) for s in both)
+        )
+        await asyncio.gather(*(tables_of(s).spend("me", "2026-01-02", one_more) for s in both))
+    assert len((await tables_of(store).get_notes("me"))["a"]) == 16
+    assert (
+        await tables_of(store).spend("me", "2026-01-01", one_more)
+    ).replies == 17  # a slow clock
+    assert (await tables_of(store).spend("me", "2026-01-03", one_more)).replies == 1
 
 
 async def test_delete_takes_the_large_results_and_a_copy_keeps_its_own(store, store_url):
     await store.put(MINE, conversation())
-    assert await store._put_result(MINE, "c1", "hash", "large")
-    await store._put_copy(MINE, conversation("c2"), "c1")
+    assert await tables_of(store).put_result(MINE, "c1", "hash", "large")
+    await tables_of(store).put_copy(MINE, conversation("c2"), "c1")
     await store.delete(MINE, "c1")
-    assert not await store._put_result(MINE, "c1", "hash", "large")
-    assert await store._get_result(MINE, "c2", "hash") == "large"
+    assert not await tables_of(store).put_result(MINE, "c1", "hash", "large")
+    assert await tables_of(store).get_result(MINE, "c2", "hash") == "large"
     await store.delete(MINE, "c2")
     for table in ("parts", "results"):
         assert query(store_url, f"SELECT count(*) FROM subagents_{table}") == [(0,)]
@@ -159,7 +166,7 @@ async def test_a_waiting_write_does_not_block_the_loop_or_readers(store):
     held, done = threading.Event(), threading.Event()
     lock = Key(MINE, "c1").lock
     holder = asyncio.create_task(
-        store._database.run(lambda _: held.set() or done.wait(), lock=lock)
+        tables_of(store).database.run(lambda _: held.set() or done.wait(), lock=lock)
     )
     await eventually(held.is_set)
     write = asyncio.create_task(store.put(MINE, conversation()))
@@ -184,7 +191,10 @@ async def test_an_older_schema_is_migrated_with_its_data(store_url):
         command.upgrade(config, "0002")
     query(store_url, "INSERT INTO subagents_memories VALUES ('me', 'a', '[{}]')")
     with closing(open_store(store_url)) as store:
-        assert (await store._get_notes("me"), await store._get_leases()) == ({"a": [{}]}, set())
+        assert (await tables_of(store).get_notes("me"), await tables_of(store).get_leases()) == (
+            {"a": [{}]},
+            set(),
+        )
 
 
 def test_a_newer_schema_is_refused_untouched(store, store_url):

@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from storage import StoreError, open_store
+from subagents._stores import tables_of
 
 from ..support.stores import MINE, conversation, query
 
@@ -22,16 +23,16 @@ def store_url(postgres_url):
 async def test_a_connection_that_is_dropped_idle_or_in_mid_save_goes_unnoticed(store, store_url):
     await store.put(MINE, conversation(n=1))
     assert query(store_url, CUT) == [(True,)]
-    revision = await store._get_revision(MINE, "c1")
+    revision = await tables_of(store).get_revision(MINE, "c1")
 
     cuts = []
 
-    @sa.event.listens_for(store._database.engine, "before_cursor_execute")
+    @sa.event.listens_for(tables_of(store).database.engine, "before_cursor_execute")
     def cut_once(_db, _cursor, statement, *_):
         if statement.startswith("DELETE") and not cuts:
             cuts.extend(query(store_url, CUT))
 
-    assert await store._put_if_revision(MINE, conversation(n=2), revision)
+    assert await tables_of(store).put_if_revision(MINE, conversation(n=2), revision)
     assert (cuts, (await store.get(MINE, "c1")).values) == ([(True,)], {"n": 2})
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from storage import StoreError, open_store
 from storage._open import open_database
+from subagents._stores import tables_of
 
 from ..support.stores import MINE, conversation, query
 
@@ -26,7 +27,7 @@ async def test_delete_leaves_no_trace_in_the_files(store_url, tmp_path, monkeypa
     mount(monkeypatch, ("/", disk))
     with closing(open_store(store_url)) as store:
         await store.put(MINE, conversation(text="the-marker"))
-        assert await store._put_result(MINE, "c1", "hash", "the-marker" * 9_000)
+        assert await tables_of(store).put_result(MINE, "c1", "hash", "the-marker" * 9_000)
         await store.delete(MINE, "c1")
         assert all(b"the-marker" not in path.read_bytes() for path in list(tmp_path.iterdir()))
 

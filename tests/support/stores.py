@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 from shinychat.types import ConversationPartition, ConversationRecord
 
+from subagents._stores import tables_of
+
 MINE = ConversationPartition("chat", "me")
 ODD = "\x00\u2028\x85😀\\u0000\ud800\ufdd00000'; DROP TABLE x; --"
 
@@ -45,10 +47,10 @@ def statements_of(store):
 
     listeners = {"before_cursor_execute": note, "commit": note_commit}
     for event, listener in listeners.items():
-        sa.event.listen(store._database.engine, event, listener)
+        sa.event.listen(tables_of(store).database.engine, event, listener)
     yield sent
     for event, listener in listeners.items():
-        sa.event.remove(store._database.engine, event, listener)
+        sa.event.remove(tables_of(store).database.engine, event, listener)
 
 
 def bytes_in(parameters):

@@ -103,7 +103,7 @@ DAY = {"day": "2025-03-01"}
 
 @pytest.mark.parametrize("kind", CALLABLES)
 def test_on_a_subagent(run, model, kind):
-    name = Subagent("a", "A.", tools=[CALLABLES[kind]])._setup.tools[0].name
+    name = Subagent("a", "A.", tools=[CALLABLES[kind]]).tools[0].name
     assert name in ("lookup", "open_lookup", "in_order", "find", "Approvals", "Bound")
     accepted, refused = run(CALLABLES[kind], DAY, DAY | {"tenant": "theirs"}, name=name)
     assert (accepted.result, "tenant" in refused.error) == ("ours 2025", True)

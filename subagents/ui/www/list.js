@@ -5,7 +5,6 @@ import { PanelElement, serverTime } from "./state.js";
 
 const SEARCH_PAUSE_MS = 250;
 const MAX_INDENT = 8;
-const FORMATS = { html: "Web page", markdown: "Markdown", json: "JSON" };
 
 // Each group's rows, every one after its parent.
 function arranged(rows) {
@@ -79,7 +78,7 @@ export class SubagentList extends PanelElement {
   exportMenu() {
     const menu = element("details", "subagents-menu");
     const choices = element("div");
-    for (const [format, name] of Object.entries(FORMATS)) {
+    for (const [format, name] of Object.entries(JSON.parse(this.dataset.formats))) {
       const choose = () => {
         menu.open = false;
         menu.firstChild.focus();

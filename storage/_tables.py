@@ -1,0 +1,196 @@
+"""What the running app does to a store. Each operation is one transaction, off the event loop."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from shinychat.types import ConversationMeta, ConversationPartition, ConversationRecord
+
+from . import _conversations as sql, _parts
+from ._conversations import Key
+from ._database import Database
+from ._leases import Leases
+from ._schema import conversations, credentials, memories, spending
+
+Notes = list[dict[str, Any]]
+
+
+class Spent(NamedTuple):
+    replies: int = 0
+    tokens: int = 0
+    cost: float = 0
+
+
+class _Revision(str):
+    """It carries what its write worked out, for the next one. That lasts as long as its holder."""
+
+    parts: _parts.Parts
+
+
+class Tables:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._leases = Leases(database)
+
+    @property
+    def password(self) -> str | None:
+        """So that a chat can mask it."""
+        return self.database.password
+
+    def close(self) -> None:
+        self._leases.close()
+        self.database.close()
+
+    async def list_conversations(self, partition: ConversationPartition) -> list[ConversationMeta]:
+        found = await self.database.run(lambda db: sql.listed(db, sql.within(partition)))
+        return [meta for _, meta in found]
+
+    async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
+        await self._write(partition, record, lambda _: True)
+
+    async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
+        key = Key(partition, conv_id)
+        statement = conversations.delete().where(key.where)
+        await self.database.run(lambda db: db.execute(statement).close(), lock=key.lock)
+        await self.database.off_loop(self.database.wipe)
+
+    async def get_with_revision(
+        self, partition: ConversationPartition, conv_id: str
+    ) -> tuple[ConversationRecord, str] | None:
+        def work(db: sa.Connection) -> tuple[ConversationRecord, str] | None:
+            stored = sql.head(db, Key(partition, conv_id))
+            return (sql.read(db, stored), stored.revision) if stored else None
+
+        return await self.database.run(work)
+
+    async def get_revision(self, partition: ConversationPartition, conv_id: str) -> str | None:
+        stored = await self.database.run(lambda db: sql.head(db, Key(partition, conv_id)))
+        return stored.revision if stored else None
+
+    async def put_if_revision(
+        self, partition: ConversationPartition, record: ConversationRecord, revision: str | None
+    ) -> str | None:
+        """Write only if the stored revision is `revision` (None: only if there is none).
+
+        Returns the new revision, or None if nothing was written.
+        """
+        earlier = revision.parts if isinstance(revision, _Revision) else None
+        return await self._write(partition, record, lambda had: had == revision, earlier=earlier)
+
+    async def put_copy(
+        self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
+    ) -> str | None:
+        """Store a new conversation together with the large results of its original."""
+        original = Key(partition, original_id)
+        return await self._write(partition, copy, lambda stored: stored is None, original)
+
+    async def put_result(
+        self, partition: ConversationPartition, conv_id: str, sha256: str, text: str
+    ) -> bool:
+        """Keep a large result with a conversation. False if there is no such conversation."""
+        key = Key(partition, conv_id)
+
+        def work(db: sa.Connection) -> bool:
+            if stored := sql.head(db, key):
+                sql.add_results(db, stored.pk, {sha256: _parts.to_bytes(text)})
+            return stored is not None
+
+        return await self.database.run(work, lock=key.lock)
+
+    async def get_result(
+        self, partition: ConversationPartition, conv_id: str, sha256: str
+    ) -> str | None:
+        return await self.database.run(lambda db: sql.result(db, Key(partition, conv_id), sha256))
+
+    async def hold_leases(self, holder: str, names: Collection[str]) -> None:
+        """Say that this work lives as long as the process, in place of what `holder` last said."""
+        if self._leases.want(holder, names):
+            await self.database.off_loop(self._leases.write_new)
+
+    async def get_leases(self) -> set[str]:
+        """The work that is alive in any process."""
+        return await self.database.run(self._leases.alive)
+
+    async def get_notes(self, owner: str) -> dict[str, Notes]:
+        """What each agent remembers about `owner`."""
+        query = sa.select(memories.c.agent, memories.c.notes).where(memories.c.owner == owner)
+        rows = await self.database.run(lambda db: db.execute(query).all())
+        return {row.agent: row.notes for row in rows}
+
+    async def change_notes(self, owner: str, agent: str, change: Callable[[Notes], Notes]) -> None:
+        """Replace an agent's notes with what `change` makes of them, in one transaction."""
+        key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
+
+        def work(db: sa.Connection) -> bool:
+            before = db.scalar(sa.select(memories.c.notes).where(key)) or []
+            db.execute(memories.delete().where(key))
+            if after := change(before):
+                db.execute(memories.insert().values(owner=owner, agent=agent, notes=after))
+            return len(after) < len(before)
+
+        if await self.database.run(work, lock=("owner", owner)):
+            await self.database.off_loop(self.database.wipe)
+
+    async def get_credentials(self, owner: str, service: str) -> dict[str, Any] | None:
+        c = credentials.c
+        query = sa.select(c.data).where(c.owner == owner, c.service == service)
+        found: dict[str, Any] | None = await self.database.run(lambda db: db.scalar(query))
+        return found
+
+    async def set_credentials(self, owner: str, service: str, data: dict[str, Any] | None) -> None:
+        key = sa.and_(credentials.c.owner == owner, credentials.c.service == service)
+
+        def work(db: sa.Connection) -> bool:
+            had_some = db.execute(credentials.delete().where(key)).rowcount > 0
+            if data is not None:
+                db.execute(credentials.insert().values((owner, service, data)))
+            return had_some
+
+        if await self.database.run(work, lock=("owner", owner)):
+            await self.database.off_loop(self.database.wipe)
+
+    async def spend(self, owner: str, day: str, change: Callable[[Spent], Spent]) -> Spent:
+        """Change what `owner` has used on `day`. Only the latest day is kept."""
+        key = spending.c.owner == owner
+
+        def work(db: sa.Connection) -> Spent:
+            row = db.execute(sa.select(spending).where(key)).first()
+            # One host's clock may be a little behind another's.
+            latest = max(day, row.day) if row else day
+            before = Spent(row.replies, row.tokens, row.cost) if row and row.day >= day else Spent()
+            if (after := change(before)) != before:
+                db.execute(spending.delete().where(key))
+                db.execute(spending.insert().values(owner=owner, day=latest, **after._asdict()))
+            return after
+
+        return await self.database.run(work, lock=("owner", owner))
+
+    async def _write(
+        self,
+        partition: ConversationPartition,
+        record: ConversationRecord,
+        accept: Callable[[str | None], bool],
+        results_of: Key | None = None,
+        earlier: _parts.Parts | None = None,
+    ) -> str | None:
+        key = Key(partition, record.id)
+        # shinychat goes on changing its record while the thread reads this one.
+        nodes = {name: node.model_copy() for name, node in record.nodes.items()}
+        record = record.model_copy(update={"nodes": nodes, "values": dict(record.values)})
+
+        def write(db: sa.Connection, split: _parts.Parts) -> str | None:
+            stored = sql.head(db, key)
+            if not accept(stored.revision if stored else None):
+                return None
+            written = sql.write(db, key, stored, record, split, earlier)
+            if results_of:
+                sql.copy_results(db, results_of, written.pk)
+            revision = _Revision(written.revision)
+            revision.parts = split._replace(sources={})
+            return revision
+
+        def work() -> str | None:
+            split = _parts.split(record, earlier)  # before the lock is taken
+            return self.database.transact(lambda db: write(db, split), lock=key.lock)
+
+        return await self.database.off_loop(work)

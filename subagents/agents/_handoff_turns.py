@@ -1,0 +1,112 @@
+"""Handed-off exchanges in an agent's turns: saved and shown with them, but not sent to its model.
+
+Each stretch of another agent's speech, and each closing summary, is a marked call and its
+result. So the turns stay valid, and the marks survive wherever the turns are stored.
+"""
+
+from collections.abc import Callable, Sequence
+
+from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
+from chatlas.types import ContentText
+
+from ..records import DelegationRecord, Outcome
+from ..runtime import Tree, is_question, mark, new_id, read_mark, summary_of
+from ..tools import REFERENCE, with_note
+
+SPEAKER = "speaker"  # the name of the agent that has the conversation
+RETURNED = "returned"  # the name of the one that has given it back
+
+_STAND_IN = "(Another agent had the conversation here.)"
+
+
+def speaker_turns(agent: str, anchor: str | None) -> list[Turn]:
+    """What the agent says is added to the first of these."""
+    return _pair(ContentToolResult(value=f"{agent} spoke."), speaker=agent, anchor=anchor)
+
+
+def add_speech(turn: Turn, text: str) -> None:
+    if isinstance(last := turn.contents[-1], ContentText):
+        last.text += text
+    else:
+        turn.contents.append(ContentText(text=text))
+
+
+def leave_open(speech: Turn, record: DelegationRecord) -> None:
+    """Mark the end of a reply after which a handoff still has the conversation."""
+    call = _call_in(speech)
+    assert call
+    mark(call, open=record.delegation_id, agent=record.agent, requests=str(record.usage.requests))
+
+
+def left_open(
+    earlier: Sequence[Turn], find: Callable[[str], DelegationRecord | None]
+) -> list[Turn]:
+    """The return of a handoff that the last reply left open, and that has ended out of sight."""
+    call = _call_in(earlier[-2]) if len(earlier) > 1 else None
+    if not (delegation_id := read_mark(call, "open")):
+        return []
+    record = find(delegation_id)
+    # If it has worked since, it did so on another branch, and its summary belongs there.
+    ours = record and str(record.usage.requests) == read_mark(call, "requests")
+    outcome = record.outcome if record and ours and record.outcome.settled else None
+    return return_turns(read_mark(call, "agent") or "", outcome or Outcome(status="interrupted"))
+
+
+def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list[Turn]:
+    if outcome.status != "completed":  # Its partial work is the exchange itself.
+        outcome = Outcome(status=outcome.status, error=outcome.error)
+    return _pair(summary_of(outcome, tree), returned=agent)
+
+
+def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
+    """The turns for the model: of each handoff, only its closing summary."""
+    kept: list[Turn] = []
+    is_handed_off = False
+    for turn in turns:
+        call = _call_in(turn)
+        if read_mark(call, SPEAKER):
+            if turn.role == "assistant" and kept and is_question(kept[-1]):
+                kept.pop()  # It was put to the other agent.
+                if kept and kept[-1].text == _STAND_IN:
+                    kept.pop()
+            is_handed_off = True
+        elif agent := read_mark(call, RETURNED):
+            if isinstance(summary := turn.contents[0], ContentToolResult):
+                _add_summary(kept, agent, summary)
+        elif not (is_handed_off and isinstance(turn, AssistantTurn) and turn.is_partial):
+            if is_handed_off and is_question(turn) and kept and kept[-1].role == "user":
+                kept.append(AssistantTurn(_STAND_IN))  # Some providers insist on taking turns.
+            kept.append(turn)
+            is_handed_off = False
+    return kept
+
+
+def _pair(result: ContentToolResult, **marks: str | None) -> list[Turn]:
+    call = ContentToolRequest(id=f"call_{new_id()}", name="handoff", arguments={})
+    mark(call, **marks)
+    return [AssistantTurn([call]), UserTurn([result.model_copy(update={"request": call})])]
+
+
+def _call_in(turn: Turn) -> ContentToolRequest | None:
+    first = turn.contents[0] if turn.contents else None
+    if isinstance(first, ContentToolResult):
+        return first.request
+    return first if isinstance(first, ContentToolRequest) else None
+
+
+def _add_summary(turns: list[Turn], agent: str, summary: ContentToolResult) -> None:
+    """It joins the result of the call that handed off. If code did, it is a note."""
+    note = f"The user has talked with the agent {agent}, and is back with you.\n{summary.value}"
+    end = len(turns)
+    if end and is_question(turns[-1]):
+        end -= 1
+    at = end - 2 if end and turns[end - 1].text == _STAND_IN else end - 1
+    if at >= 0 and turns[at].role == "user" and not is_question(turns[at]):
+        *others, last = turns[at].contents
+        assert isinstance(last, ContentToolResult)
+        last = with_note(last, note)
+        if REFERENCE in (summary.extra or {}):
+            last.extra = {**(last.extra or {}), **summary.extra}
+        turns[at] = UserTurn([*others, last])
+    else:
+        turns.insert(end, UserTurn(f"[{note}]"))

@@ -1,0 +1,28 @@
+"""A conversation owns its work, its records and its writes. Nothing here holds a session."""
+
+from ._access import REFUSED, Access
+from ._conversation import Conversation
+from ._reader import Reader, Source, Status, Unread
+from ._registry import registry
+from ._revisions import mapped, unescape
+from ._saved import SavedRecords
+from ._stored import StoredConversation, Watcher
+from ._writer import as_copy, snapshot
+
+__all__ = [
+    "REFUSED",
+    "Access",
+    "Conversation",
+    "Reader",
+    "SavedRecords",
+    "Source",
+    "Status",
+    "StoredConversation",
+    "Unread",
+    "Watcher",
+    "as_copy",
+    "mapped",
+    "registry",
+    "snapshot",
+    "unescape",
+]

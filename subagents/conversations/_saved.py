@@ -1,0 +1,72 @@
+"""The records that are saved with one conversation."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from ..records import Archive, DelegationRecord, Encoded, RedactionFault, Scope
+from ..runtime import Delegation
+from ._access import Access
+
+
+class SavedRecords:
+    def __init__(self, value: object = None, *, after: "SavedRecords | None" = None) -> None:
+        """`value` is the stored one. `after` is what the same lead had open before."""
+        self.archive: Archive = Archive(value, after=after.archive if after else None)
+        # As another tab has saved them since. These are only shown, and never saved from.
+        self.later = Archive()
+        self.save_problem: str | None = None
+        self.read_problem: str | None = None
+
+    def add(self, live: Iterable[Delegation], access: Access | None, max_bytes: int) -> None:
+        """Add what is new in `live`. Raises `NoRoom`. `access` is None if it was refused."""
+        if access is None:
+            self.save_problem = (
+                "The last save added no subagents: the disclosure policy refused it."
+            )
+            return
+        finished = self.archive.finished()
+        records, withheld, problem = [], [], None
+        for delegation in live:
+            if delegation.id in finished:
+                continue
+            try:
+                records.append(access.redacted(delegation.record(stub=True)))
+            except RedactionFault as fault:
+                withheld.append(delegation.id)
+                problem = f"Some subagents were not saved: {fault}."
+        self.archive.add(
+            access.scope,
+            records,
+            withheld=withheld,
+            max_bytes=max_bytes,
+            max_record_bytes=access.policy.max_bytes,
+        )
+        self.save_problem = problem
+
+    def current(self, scope: Scope, own: Container[str], alive: Container[str]) -> list[Encoded]:
+        """As they stand now. A stub that is neither our `own` nor `alive` was interrupted."""
+        items = {item.id: item for item in self.archive.items(scope)}
+        for item in self.later.items(scope):
+            is_settled_here = item.id in items and items[item.id].outline.outcome.settled
+            if item.id not in own and not is_settled_here:
+                items[item.id] = item
+        return [
+            item if key in own or key in alive else as_interrupted(item)
+            for key, item in items.items()
+        ]
+
+    def find(self, delegation_id: str, scope: Scope) -> DelegationRecord | None:
+        for item in self.archive.items(scope):
+            if item.id == delegation_id:
+                return as_interrupted(item).record
+        return None
+
+    def problems(self, scopes: Sequence[Scope]) -> list[str]:
+        faults = filter(None, [self.save_problem, self.read_problem])
+        return [*self.archive.problems(*scopes), *faults]
+
+
+def as_interrupted(item: Encoded) -> Encoded:
+    if item.outline.outcome.settled:
+        return item
+    outcome = item.outline.outcome.model_copy(update={"status": "interrupted"})
+    return Encoded(item.record.model_copy(update={"outcome": outcome}))

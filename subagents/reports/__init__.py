@@ -1,0 +1,59 @@
+"""Records that have passed the policy, in words and in files: for the panel and the terminal."""
+
+from ._as_html import STYLES
+from ._as_markdown import delegation_as_markdown
+from ._facts import MAX_SHOWN_CHARS, card_body, decision_note, facts, files, note, opener, verbatim
+from ._formats import FORMATS, file_name
+from ._report import Format, Report, read_report
+from ._texts import MAX_QUERY_CHARS, search, unfinished
+from ._tree import Node, forest, walk
+from ._words import (
+    FROM_CODE,
+    MARKS,
+    UNFINISHED_CALL,
+    count,
+    duration,
+    gap,
+    label_of,
+    spent,
+    status_label,
+    status_notes,
+    subtree_line,
+    totals_line,
+)
+
+__all__ = [
+    "FORMATS",
+    "FROM_CODE",
+    "MARKS",
+    "MAX_QUERY_CHARS",
+    "MAX_SHOWN_CHARS",
+    "STYLES",
+    "UNFINISHED_CALL",
+    "Format",
+    "Node",
+    "Report",
+    "card_body",
+    "count",
+    "decision_note",
+    "delegation_as_markdown",
+    "duration",
+    "facts",
+    "file_name",
+    "files",
+    "forest",
+    "gap",
+    "label_of",
+    "note",
+    "opener",
+    "read_report",
+    "search",
+    "spent",
+    "status_label",
+    "status_notes",
+    "subtree_line",
+    "totals_line",
+    "unfinished",
+    "verbatim",
+    "walk",
+]

@@ -1,0 +1,130 @@
+"""A report as one page that needs no server, and holds no script."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from importlib.resources import files as package_files
+
+from htmltools import HTML, Tag, TagChild, TagList, tags
+
+from ..markup import safe_html, safe_markdown
+from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
+from . import _words
+from ._facts import card_body, decision_note, fact_list, files, note, opener, status, verbatim
+from ._report import Format, Report, Section
+from ._texts import unfinished
+from ._tree import Node, walk
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
+STYLES = package_files(__package__) / "www"  # The panel has record.css too.
+_STYLE = "".join((STYLES / name).read_text("utf-8") for name in ("record.css", "export.css"))
+_MAX_NESTING = 20  # Deeper ones are listed at this level.
+
+
+def as_html(report: Report) -> str:
+    head = tags.head(
+        tags.meta(charset="utf-8"),
+        tags.meta(http_equiv="Content-Security-Policy", content=_POLICY),
+        tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
+        tags.title(report.title),
+        tags.style(HTML(_STYLE)),
+    )
+    main = tags.main(
+        tags.h1(report.title),
+        [note(text) for text in (report.totals, *report.notes)],
+        [_section(section) for section in report.sections()],
+    )
+    return f"<!doctype html>\n{tags.html(head, tags.body(main), lang='en')}\n"
+
+
+def _section(section: Section) -> Tag:
+    records = [node.record for node in walk(section.roots)]
+    times = [time for r in records for time in (r.started_at, r.ended_at) if time]
+    return tags.section(
+        tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
+        [_delegation(root, (min(times), max(times))) for root in section.roots],
+        note(_words.totals_line(section.roots, section.usage)) if records else None,
+        [TagList(agent and note(agent), _entry(entry)) for agent, entry in section.said],
+    )
+
+
+def _delegation(node: Node, span: tuple[datetime, datetime]) -> Tag:
+    record = node.record
+    seconds = (span[1] - span[0]).total_seconds() or 1
+    start, end = (
+        (time - span[0]).total_seconds() / seconds
+        for time in (record.started_at, record.ended_at or record.started_at)
+    )
+    subtree = _words.subtree_line(node)
+    row = tags.summary(
+        tags.span(record.agent, class_="subagents-agent"),
+        status(record),
+        tags.span(clip(record.task, 200), class_="subagents-task"),
+        tags.span(_words.spent(record.usage), class_="subagents-figures"),
+        subtree and tags.span(subtree, class_="subagents-more"),
+        tags.span(
+            class_=f"subagents-bar subagents-{record.outcome.status}",
+            style=f"--from:{start:.4f};--to:{end:.4f}",
+        ),
+        class_="subagents-row",
+    )
+    body = tags.div(
+        fact_list(record, limit=None),
+        [_entry(entry) for entry in record.transcript[1:]],
+        class_="subagents-record",
+    )
+    below: Sequence[Node] = node.children if node.depth < _MAX_NESTING else []
+    if node.depth == _MAX_NESTING:
+        below = walk(node.children)
+    own = tags.details(row, body)
+    return tags.div(own, [_delegation(child, span) for child in below], class_="delegation")
+
+
+def _entry(entry: Entry) -> TagChild:
+    match entry:
+        case Gap():
+            return note(_words.gap(entry.entries))
+        case Thinking():
+            return tags.details(tags.summary("Reasoning"), _prose(entry.text), class_="step")
+        case Message(role="user"):
+            words = _words.label_of(entry)
+            label = words and note(words)
+            return tags.div(label, verbatim(entry.text), files(entry.files), class_="asked")
+        case Message():
+            return TagList(_prose(entry.text), files(entry.files))
+        case ToolCall():
+            return _call(entry)
+
+
+def _call(call: ToolCall) -> TagList:
+    card = call.card or Card()
+    error = _words.UNFINISHED_CALL if unfinished(call) else call.error
+    summary = tags.summary(
+        HTML(safe_html(card.title)) if card.title else call.name,
+        [
+            tags.span(text, class_="subagents-more")
+            for text in (card.label, card.value_preview)
+            if text
+        ],
+        error and tags.span("✕ Failed", class_="subagents-status subagents-failed"),
+    )
+    shown = card_body(call) or (card.text and verbatim(card.text))
+    result = tags.pre(text) if (text := error or call.result) else None
+    step = tags.details(
+        summary,
+        tags.pre(f"{call.name}({call.arguments})"),
+        shown and tags.div(shown, class_="subagents-prose"),
+        tags.details(tags.summary("What the model got"), result) if shown and result else result,
+        files(call.files),
+        opener("", "", call.reference, None),
+        card.footer and tags.div(HTML(safe_html(card.footer)), class_="subagents-prose"),
+        class_="step",
+        open=card.open or bool(call.files),
+    )
+    return TagList(step, decision_note(call))
+
+
+def _prose(text: str) -> Tag:
+    return tags.div(HTML(safe_markdown(text)), class_="subagents-prose")
+
+
+FORMAT = Format("Web page", "html", "text/html", as_html)

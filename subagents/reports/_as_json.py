@@ -1,0 +1,33 @@
+"""A report as JSON, for programs."""
+
+import orjson
+
+from ..runtime import total
+from ._report import Format, Report
+from ._tree import walk
+
+
+def as_json(report: Report) -> str:
+    document = {
+        "format": "shiny-subagents-export",
+        "version": 1,
+        "conversation_id": report.conversation_id,
+        "title": report.title,
+        "notes": report.notes,
+        "usage": total([report.lead_usage, *(r.usage for r in report.records)]).model_dump(),
+        "replies": [
+            {
+                "question": section.title,
+                "said": [{"agent": who, **entry.model_dump()} for who, entry in section.said],
+                "usage": section.usage.model_dump(),
+                "delegation_ids": [node.record.delegation_id for node in walk(section.roots)],
+            }
+            for section in report.sections()
+            if section.asked
+        ],
+        "delegations": [record.model_dump(mode="json") for record in report.records],
+    }
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+
+
+FORMAT = Format("JSON", "json", "application/json", as_json)

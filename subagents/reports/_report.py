@@ -1,0 +1,88 @@
+"""A conversation with its subagents, arranged for an export. Its records have passed the policy."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chatlas import Turn
+
+from ..agents import replies_in
+from ..conversations import Reader
+from ..records import (
+    DelegationRecord,
+    Message,
+    ToolCall,
+    Usage,
+    map_text,
+    mask_secrets,
+    well_formed,
+)
+from ..runtime import Branch, reply_key, total
+from . import _words
+from ._tree import Node, forest
+
+OTHER_BRANCHES = "On other branches of the conversation"
+
+
+class Section(NamedTuple):
+    title: str
+    asked: bool  # whether the title is the user's message
+    said: list[tuple[str | None, Message | ToolCall]]
+    usage: Usage  # the lead's own
+    roots: list[Node]
+
+
+@dataclass(frozen=True)
+class Report:
+    conversation_id: str
+    stored_title: str
+    turns: Sequence[Turn]
+    branch: Branch
+    records: Sequence[DelegationRecord]
+    notes: Sequence[str]
+
+    @property
+    def title(self) -> str:
+        return well_formed(self.stored_title) or "Conversation"
+
+    @property
+    def lead_usage(self) -> Usage:
+        return total(reply.usage for reply in replies_in(self.turns))
+
+    @property
+    def totals(self) -> str:
+        return _words.totals_line(forest(self.records), self.lead_usage)
+
+    def sections(self) -> Iterator[Section]:
+        grouped: dict[str | None, list[Node]] = defaultdict(list)
+        for root in forest(self.records):
+            anchor = root.record.anchor
+            grouped[reply_key(anchor) if anchor in self.branch else None].append(root)
+        for reply in replies_in(self.turns):
+            # The lead's own tool calls have no record, so no policy has masked them.
+            said = [
+                (who, map_text(entry, mask_secrets) if isinstance(entry, ToolCall) else entry)
+                for who, entry in reply.said()
+            ]
+            yield Section(reply.question, True, said, reply.usage, grouped.pop(reply.key, []))
+        if roots := grouped.pop("", None):
+            yield Section(_words.FROM_CODE, False, [], Usage(), roots)
+        if roots := [root for rest in grouped.values() for root in rest]:
+            yield Section(OTHER_BRANCHES, False, [], Usage(), roots)
+
+
+class Format(NamedTuple):
+    label: str  # in the panel's menu
+    extension: str
+    media_type: str
+    write: Callable[[Report], str]
+
+
+async def read_report(
+    reader: Reader, title: str, turns: Sequence[Turn], branch: Branch, *, transcripts: bool
+) -> Report:
+    notes = _words.status_notes(reader.status())
+    reading = await reader.read_all(transcripts=transcripts)
+    conversation_id = reader.conversation_id or ""
+    return Report(conversation_id, title, turns, branch, reading.records, notes + reading.problems)
