@@ -101,7 +101,8 @@ def write(
         pk = db.execute(conversations.insert().values(fields).returning(c.pk)).scalar_one()
     there = earlier.sizes.keys() if earlier else _digests(db, parts, pk)
     _insert(db, parts, pk, {h: source() for h, source in split.sources.items() if h not in there})
-    if unused := there - split.sources.keys():
+    unused = there - split.sources.keys()
+    if unused:
         _drop_parts(db, pk, unused)
     return Head(pk, revision, split.root)
 
@@ -141,7 +142,8 @@ def _digests(db: sa.Connection, table: sa.Table, pk: int) -> set[str]:
 
 
 def _insert(db: sa.Connection, table: sa.Table, pk: int, data: dict[str, bytes]) -> None:
-    if rows := [{"conversation": pk, "sha256": h, "data": part} for h, part in data.items()]:
+    rows = [{"conversation": pk, "sha256": h, "data": part} for h, part in data.items()]
+    if rows:
         db.execute(table.insert(), rows)
 
 

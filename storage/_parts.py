@@ -72,12 +72,13 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     root["created_at"] = record.created_at.isoformat()
     root["updated_at"] = record.updated_at.isoformat()
     root["nodes"] = paged(nodes)
-    root["values"] = {
-        key: {"lines": paged(list(map(add_line, lines[key])))}
-        if key in lines
-        else {"json": add_json(value)}
-        for key, value in record.values.items()
-    }
+
+    def add_value(key: str, value: object) -> dict[str, object]:
+        if key in lines:
+            return {"lines": paged(list(map(add_line, lines[key])))}
+        return {"json": add_json(value)}
+
+    root["values"] = {key: add_value(key, value) for key, value in record.values.items()}
     return Parts(add_json(root), sizes, sources, lines)
 
 
@@ -90,16 +91,16 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
             return [item for page in unpaged(items["pages"]) for item in load(page)]
         return items
 
+    def load_value(stored: dict[str, Any]) -> Any:
+        if "lines" in stored:
+            return "\n".join([texts[digest] for digest in unpaged(stored["lines"])])
+        return load(stored["json"])
+
     root = load(root_digest)
     root["nodes"] = dict(unpaged(root["nodes"]))
     for node in root["nodes"].values():
         node.update(turns=load(node["turns"]), ui=load(node["ui"]))
-    root["values"] = {
-        key: "\n".join([texts[digest] for digest in unpaged(value["lines"])])
-        if "lines" in value
-        else load(value["json"])
-        for key, value in root["values"].items()
-    }
+    root["values"] = {key: load_value(stored) for key, stored in root["values"].items()}
     return ConversationRecord.model_validate(root)
 
 

@@ -91,7 +91,8 @@ class Tables:
         key = Key(partition, conv_id)
 
         def work(db: sa.Connection) -> bool:
-            if stored := sql.head(db, key):
+            stored = sql.head(db, key)
+            if stored:
                 sql.add_results(db, stored.pk, {sha256: _parts.to_bytes(text)})
             return stored is not None
 
@@ -124,7 +125,8 @@ class Tables:
         def work(db: sa.Connection) -> bool:
             before = db.scalar(sa.select(memories.c.notes).where(key)) or []
             db.execute(memories.delete().where(key))
-            if after := change(before):
+            after = change(before)
+            if after:
                 db.execute(memories.insert().values(owner=owner, agent=agent, notes=after))
             return len(after) < len(before)
 
@@ -158,7 +160,8 @@ class Tables:
             # One host's clock may be a little behind another's.
             latest = max(day, row.day) if row else day
             before = Spent(row.replies, row.tokens, row.cost) if row and row.day >= day else Spent()
-            if (after := change(before)) != before:
+            after = change(before)
+            if after != before:
                 db.execute(spending.delete().where(key))
                 db.execute(spending.insert().values(owner=owner, day=latest, **after._asdict()))
             return after

@@ -1,9 +1,12 @@
 """Bytes to text. Every file, attachment and mail is read here."""
 
 import re
+from pathlib import Path
 
 import chardet
 from chardet.registry import lookup_encoding
+
+from ._exceptions import SubagentsError
 
 # With other one-byte encodings to choose from, a lone £ or ± in Windows-1252 is often misread.
 ENCODINGS = (
@@ -11,6 +14,14 @@ ENCODINGS = (
     *("cp1252", "cp932", "cp949", "gb18030"),
 )
 PADDING = "\0\x1a"  # Some programs end a file with these.
+
+
+class Unreadable(SubagentsError):
+    pass
+
+
+class NotText(Unreadable):
+    pass
 
 
 def decoded(data: bytes, stated: str | None = None) -> str | None:
@@ -32,3 +43,18 @@ def file_text(data: bytes) -> str | None:
     """As `decoded`, with `\\n` for each line end."""
     text = decoded(data)
     return text and re.sub(r"\r+\n|\r", "\n", text)
+
+
+def read_text_file(path: Path, max_mb: int) -> str:
+    """Raises `Unreadable`, with a message that goes on from the file's name."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_mb * 1024**2 + 1)
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}.") from None
+    if len(data) > max_mb * 1024**2:
+        raise Unreadable(f"is over {max_mb} MB.")
+    text = file_text(data)
+    if text is None:
+        raise NotText("is not text.")
+    return text

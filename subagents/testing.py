@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chatlas import Chat
+from chatlas import Chat, ContentToolRequest
 from chatlas.types import ContentText
 
 from .agents import Contents, LocalProvider, Request, tool_request
@@ -107,9 +107,11 @@ class _ScriptedProvider(LocalProvider):
             raise step
         if callable(step):
             step = step([str(result.get_model_value()) for result in request.results])
-        return [
-            ContentText(text=part)
-            if isinstance(part, str)
-            else tool_request(part.name, part.arguments)
-            for part in ([step] if isinstance(step, str | _Call) else step)
-        ]
+        parts = [step] if isinstance(step, str | _Call) else step
+        return [_content_of(part) for part in parts]
+
+
+def _content_of(part: str | _Call) -> ContentText | ContentToolRequest:
+    if isinstance(part, str):
+        return ContentText(text=part)
+    return tool_request(part.name, part.arguments)

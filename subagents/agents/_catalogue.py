@@ -50,11 +50,11 @@ class Catalogue:
         scores: dict[str, float] = {}
         for word in set(re.findall(r"\w+[+#]*", words[:500].casefold())):
             start = re.compile(rf"(?<![^\W_]){re.escape(word.removesuffix('s') or word)}")
-            hits = {
-                name: weight
+            weights = {
+                name: 3 * bool(start.search(own)) + bool(start.search(text))
                 for name, (own, text) in texts.items()
-                if (weight := 3 * bool(start.search(own)) + bool(start.search(text)))
             }
+            hits = {name: weight for name, weight in weights.items() if weight}
             for name, weight in hits.items():  # A word that few have says more.
                 scores[name] = scores.get(name, 0) + weight * math.log(1 + len(texts) / len(hits))
         best = sorted(scores, key=lambda name: -scores[name])[:MAX_FOUND]

@@ -95,6 +95,7 @@ def current_agent() -> RunningAgent:
     Example:
         >>> current_agent().parent.data["order"] = order
     """
-    if (call := current_call.get(None)) is None:
+    call = current_call.get(None)
+    if call is None:
         raise RuntimeError("current_agent() works only inside a tool. Use lead.active_agent.")
     return RunningAgent(call.job)

@@ -25,7 +25,8 @@ def speaker_turns(agent: str, anchor: str | None) -> list[Turn]:
 
 
 def add_speech(turn: Turn, text: str) -> None:
-    if isinstance(last := turn.contents[-1], ContentText):
+    last = turn.contents[-1]
+    if isinstance(last, ContentText):
         last.text += text
     else:
         turn.contents.append(ContentText(text=text))
@@ -43,7 +44,8 @@ def left_open(
 ) -> list[Turn]:
     """The return of a handoff that the last reply left open, and that has ended out of sight."""
     call = _call_in(earlier[-2]) if len(earlier) > 1 else None
-    if not (delegation_id := read_mark(call, "open")):
+    delegation_id = read_mark(call, "open")
+    if not delegation_id:
         return []
     record = find(delegation_id)
     # If it has worked since, it did so on another branch, and its summary belongs there.
@@ -71,7 +73,8 @@ def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
                     kept.pop()
             is_handed_off = True
         elif agent := read_mark(call, RETURNED):
-            if isinstance(summary := turn.contents[0], ContentToolResult):
+            summary = turn.contents[0]
+            if isinstance(summary, ContentToolResult):
                 _add_summary(kept, agent, summary)
         elif not (is_handed_off and isinstance(turn, AssistantTurn) and turn.is_partial):
             if is_handed_off and is_question(turn) and kept and kept[-1].role == "user":

@@ -99,7 +99,8 @@ class Memory:
 
         def add(notes: list[Note]) -> list[Note]:
             nonlocal new
-            if same := next((note for note in notes if _plain(note.text) == _plain(text)), None):
+            same = next((note for note in notes if _plain(note.text) == _plain(text)), None)
+            if same:
                 notes.remove(same)
                 renewed = {"importance": max(importance, same.importance), "written_at": now}
                 new = same.model_copy(update=renewed)

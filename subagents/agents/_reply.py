@@ -73,7 +73,8 @@ class Reply(Job):
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self._exchange = exchange
-        if active := self._stack.active:
+        active = self._stack.active
+        if active:
             self._stack.join(self, question)
             self.speak(active, "")
         self._tasks = [asyncio.create_task(self._work(run))]
@@ -167,7 +168,8 @@ class Reply(Job):
 
     async def _work(self, run: Callable[[], Awaitable[object]]) -> None:
         try:
-            if refusal := await self._refusal():
+            refusal = await self._refusal()
+            if refusal:
                 return self._cut_short("limit_reached", None, f"*({refusal})*")
             await self._traced(run)
         except LimitReached:

@@ -204,7 +204,8 @@ def with_labels(turns: Sequence[Turn], attachments: Sequence[Content]) -> list[T
         contents: list[Content] = []
         for content in turn.contents:
             contents.append(content)
-            if number := numbers.get(id(content)):
+            number = numbers.get(id(content))
+            if number:
                 contents.append(ContentText(text=f"[Attachment {number}: {label_of(content)}]"))
         is_changed = len(contents) > len(turn.contents)
         labelled.append(turn.model_copy(update={"contents": contents}) if is_changed else turn)

@@ -176,7 +176,8 @@ def _adopted(tool: AnyTool) -> AnyTool:
     """One that chatlas made, brought up to what holds for ours."""
     if not isinstance(tool, Tool):
         return tool
-    if origin := mcp_origin_of(tool):
+    origin = mcp_origin_of(tool)
+    if origin:
         return calling_through(*origin, tool)
     return without_bound_arguments(tool)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from .._decoding import file_text
+from .._decoding import Unreadable, read_text_file
 from .._errors import Refusal
 from ..tools import OwnTool, text_parameter
 from ._catalogue import Catalogue
 
 READ_SKILL = "read_skill"
-MAX_FILE_BYTES = 1024**2
+MAX_FILE_MB = 1
 MAX_LISTED_FILES = 200
 
 _READ = """\
@@ -99,15 +99,10 @@ def _files_in(folder: Path) -> Iterator[str]:
 
 
 def _read(folder: Path | None, name: str) -> str:
-    if not (path := folder and _inside(folder, name.replace("\\", "/"))):
+    path = folder and _inside(folder, name.replace("\\", "/"))
+    if not path:
         raise Refusal(f"The skill has no file {name!r}.")
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise Refusal(f"{name} is over {MAX_FILE_BYTES >> 20} MB.")
-    if (text := file_text(data)) is None:
-        raise Refusal(f"{name} is not text.")
-    return text
+        return read_text_file(path, MAX_FILE_MB)
+    except Unreadable as fault:
+        raise Refusal(f"{name} {fault}") from None

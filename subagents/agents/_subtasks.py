@@ -111,7 +111,7 @@ def _choose(layers: Sequence[Subtasks], parent: Model) -> _Choice:
 
 
 def _parsed(settings: Subtasks) -> _Choice:
-    changes = {name: value for name in _FIELDS if (value := getattr(settings, name)) is not None}
+    changes = {name: value for name, value in settings if name in _FIELDS and value is not None}
     provider, base = settings.provider or "", None
     if isinstance(settings.model, Chat):
         base = Model.of(changes.pop("model")).for_child()

@@ -7,8 +7,7 @@ from htmltools import Tag, TagChild, TagList, tags
 from ..agents import CodeAgent, setup_of
 from ..definitions import Problem
 from ..models import Model
-from ..records import clip
-from ..reports import count
+from ..records import clip, counted
 from ..runtime import Agent
 from ..teams import Team
 from ._agents import Agents
@@ -28,18 +27,18 @@ def agents_page(agents: Agents, settings: Settings) -> TagList:
     if not settings.model:
         hint = f"With no language model, only the built-in agents can be used. {hint}"
     return TagList(
-        tags.h2(count(len(agents.all), "agent"), class_="h4"),
+        tags.h2(counted(len(agents.all), "agent"), class_="h4"),
         tags.p(hint, " The title above leads back to the chat."),
-        _problems(skipped, f"{count(len(skipped), 'file')} not loaded", "danger"),
-        _problems(notes, f"{count(len(notes), 'note')} on files that were loaded", "warning"),
-        _problems(keys, f"{count(len(keys), 'key')} without effect here", "secondary"),
-        _problems(others, f"{count(len(others), 'other file')} with no agent", "secondary"),
+        _problems(skipped, f"{counted(len(skipped), 'file')} not loaded", "danger"),
+        _problems(notes, f"{counted(len(notes), 'note')} on files that were loaded", "warning"),
+        _problems(keys, f"{counted(len(keys), 'key')} without effect here", "secondary"),
+        _problems(others, f"{counted(len(others), 'other file')} with no agent", "secondary"),
         [_agent(agent) for agent in agents.all],
     )
 
 
 def _where(key: str, files: list[str]) -> str:
-    more = f" and {count(len(files) - 1, 'other file')}" if files[1:] else ""
+    more = f" and {counted(len(files) - 1, 'other file')}" if files[1:] else ""
     return f"{key}, in {files[0]}{more}"
 
 

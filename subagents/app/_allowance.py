@@ -42,7 +42,8 @@ class DailyAllowance:
         await self._send()
 
         def take(spent: Spent) -> Spent:
-            if (limit := self._limits.daily_replies) and spent.replies >= limit:
+            limit = self._limits.daily_replies
+            if limit and spent.replies >= limit:
                 raise _used_up(f"{limit:,} {'reply' if limit == 1 else 'replies'}")
             self._check(spent)
             return _sum(spent, Spent(replies=1))
@@ -81,9 +82,11 @@ class DailyAllowance:
         return asyncio.shield(task)
 
     def _check(self, spent: Spent) -> None:
-        if (tokens := self._limits.daily_tokens) and spent.tokens >= tokens:
+        tokens = self._limits.daily_tokens
+        if tokens and spent.tokens >= tokens:
             raise _used_up(f"{tokens:,} tokens")
-        if (cost := self._limits.daily_cost) and spent.cost >= cost:
+        cost = self._limits.daily_cost
+        if cost and spent.cost >= cost:
             raise _used_up(f"{cost:g} USD")
 
 

@@ -73,7 +73,8 @@ def create_app(
     Example:
         >>> app = create_app(subagents=[Subagent("poet", "Writes verse.")], title="Verse")
     """
-    if unknown := lead_options.keys() - LEAD_OPTIONS:
+    unknown = lead_options.keys() - LEAD_OPTIONS
+    if unknown:
         raise TypeError(f"create_app() does not take {unknown.pop()}.")
     try:
         check_interception()
@@ -82,7 +83,8 @@ def create_app(
     config = read_settings()
     client = open_client(config.model)
     agents = gather_agents(config, subagents, tools)
-    if skipped := sum(problem.skipped for problem in agents.problems):
+    skipped = sum(problem.skipped for problem in agents.problems)
+    if skipped:
         log.warning("%d agent file(s) were not loaded. The Agents page says why.", skipped)
     if examples is EXAMPLES and research_team in agents.all:
         examples = (*EXAMPLES, "Have the research team find out whether coffee is good for you.")

@@ -110,6 +110,7 @@ for command in (
 
 def _load(file: Path) -> Any:
     sys.path.insert(0, str(file.parent))
-    if app := runpy.run_path(str(file)).get("app"):
+    app = runpy.run_path(str(file)).get("app")
+    if app:
         return app
     raise StartupError(f"{file} defines no `app`.")

@@ -23,9 +23,7 @@ def open_client(name: str | None) -> AnyChat:
         raise StartupError(f"Cannot use the model {name!r}. {fix}") from None
     except Exception as error:
         cause = describe(error).partition(": ")[2] or describe(error)
-        form = (
-            ""
-            if "not a known" not in cause
-            else f' {MODEL_VARIABLE} and --model take "provider/model".'
-        )
+        form = ""
+        if "not a known" in cause:
+            form = f' {MODEL_VARIABLE} and --model take "provider/model".'
         raise StartupError(f"Cannot use the model {name!r}. {cause.rstrip('.')}.{form}") from None

@@ -29,7 +29,7 @@ from storage import (
 )
 
 from ..history import browser_owner, is_namespaced, user_owner
-from ..reports import count
+from ..records import counted
 from ._file_store import conversation_folders, name_behind, read_conversation
 from ._settings import Settings, StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, with_progress
@@ -114,8 +114,9 @@ def copy(
     if to:
         echo(f"The target is {to.name}.")
     scopes = {key.partition.scope for key, _ in found.conversations}
-    if bare := sum(_as_the_app_names(name) != owner(name) for name in scopes):
-        echo(f"The app would not show those of {count(bare, 'owner')}. For that, add --for-app.")
+    bare = sum(_as_the_app_names(name) != owner(name) for name in scopes)
+    if bare:
+        echo(f"The app would not show those of {counted(bare, 'owner')}. For that, add --for-app.")
     for problem in found.problems:
         echo(problem)
     if found.problems:
@@ -148,7 +149,8 @@ def _file_source(root: Path, names: Sequence[str]) -> Source:
         if real[name] is None
     )
     for folder in folders:
-        if (chat := real[folder.parents[1].name]) and (owner := real[folder.parent.name]):
+        chat, owner = real[folder.parents[1].name], real[folder.parent.name]
+        if chat and owner:
             key = Key(ConversationPartition(chat, owner), folder.name)
             found.conversations.append((key, functools.partial(_whole, folder)))
     return found
@@ -174,4 +176,4 @@ def _as_the_app_names(owner: str) -> str:
 
 def _summary(counts: Counter[str], noun: str, dry_run: bool) -> str:
     rest = "".join(f"; {counts[key]:,} {words}" for key, words in _OUTCOMES.items() if counts[key])
-    return f"{'Would copy' if dry_run else 'Copied'} {count(counts['new'], noun)}{rest}."
+    return f"{'Would copy' if dry_run else 'Copied'} {counted(counts['new'], noun)}{rest}."

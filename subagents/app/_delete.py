@@ -17,7 +17,7 @@ from storage import (
     list_all,
 )
 
-from ..reports import count
+from ..records import counted
 from ._settings import StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, owners_named, store_option, with_progress
 
@@ -43,7 +43,7 @@ def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
             raise StartupError(f"The store holds nothing of {owner!r}. See `subagents list`.")
         found = list_all(database, names)
         notes = sum(len(notes) for *_, notes in all_notes(database, names))
-        what = f"and {count(notes, 'note')} of {' and '.join(names)}"
+        what = f"and {counted(notes, 'note')} of {' and '.join(names)}"
         if _agreed(f"{_amount(found)} {what}", found, dry_run, yes):
             for name in names:
                 forget_owner(database, name)
@@ -102,4 +102,4 @@ def _delete(database: Database, found: Listed, before: datetime | None = None) -
 
 
 def _amount(found: Listed) -> str:
-    return count(len(found), "conversation")
+    return counted(len(found), "conversation")

@@ -18,8 +18,7 @@ from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a
 from ..definitions import AsMeant
 from ..history import first_record, on_connect
 from ..models import MODEL_VARIABLE, Model
-from ..records import ToolCall, cut
-from ..reports import count
+from ..records import ToolCall, counted, cut
 from ..runtime import Limits, wait_for
 from ..specialists import calculator
 from ._agents import BUILT_IN, gather_agents
@@ -68,7 +67,8 @@ def _store(settings: Settings) -> Iterator[Finding]:
     with opened(settings, create=True) as database:
         wait_for(_save_and_delete(SqlStore(database)))
         yield "ok", f"A conversation was saved, read back and deleted at {database.name}."
-        if risk := risk_of(database):
+        risk = risk_of(database)
+        if risk:
             yield "warning", risk
 
 
@@ -116,13 +116,15 @@ def _agents(settings: Settings) -> Iterator[Finding]:
     else:
         found = gather_agents(settings, BUILT_IN)
         loaded = sum(agent not in BUILT_IN for agent in found.all)
-        yield "ok", f"{count(loaded, 'agent')} in {settings.agents_dir}."
+        yield "ok", f"{counted(loaded, 'agent')} in {settings.agents_dir}."
         for problem in found.problems:
             is_fault = problem.skipped and not isinstance(problem, AsMeant)
             yield "failed" if is_fault else "warning", str(problem)
-        if keys := found.passed_over.keys:
+        keys = found.passed_over.keys
+        if keys:
             yield "ok", f"These keys have no effect here: {', '.join(keys)}."
-        if files := found.passed_over.files:
+        files = found.passed_over.files
+        if files:
             yield "ok", f"These files define no agent: {cut(', '.join(files), 1_000)}"
 
 
@@ -155,7 +157,8 @@ def _prices(settings: Settings) -> Iterator[Finding]:
         client, agents = open_client(settings.model), gather_agents(settings, BUILT_IN).all
         unpriced = partial(unpriced_under_a_limit, Model.of(client), agents, settings.prices)
         wait_for(client.close_async())
-        if escaping := unpriced(is_limited=bool(settings.daily_cost)):
+        escaping = unpriced(is_limited=bool(settings.daily_cost))
+        if escaping:
             yield "warning", no_price_warning(escaping)
         elif names := ", ".join(unpriced(is_limited=True)):
             yield "ok", f"No price is known for {names}, so no max_cost can hold. {HOW_TO_PRICE}"

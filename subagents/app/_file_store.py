@@ -54,6 +54,10 @@ def read_conversation(folder: Path) -> ConversationRecord:
 
 
 def _guesses(shown: str) -> Iterator[str]:
+    """Or an operator would have to list each user whose name has a dot or an @.
+
+    The hash confirms a guess, so no conversation can go to the wrong owner.
+    """
     first, *rest = shown.split("_")
     # First with the marks of a login or an address alone, so that a long one is reached.
     tried = (itertools.product(marks, repeat=len(rest)) for marks in ("_.@:", "_.@: +\\'/"))

@@ -78,7 +78,8 @@ def gmail_logout(owner: str, **flags: Any) -> None:
 
 
 def _owner(name: str) -> str:
-    if not (name := name.strip()):
+    name = name.strip()
+    if not name:
         raise StartupError("Name the owner.")
     return name if is_namespaced(name) else user_owner(name)
 

@@ -12,7 +12,11 @@ PAUSE_SECONDS = (3, 10, 30)
 
 
 class Idle:
-    """A session is a web of cycles, and an idle process never gets round to collecting them."""
+    """A session is a web of cycles, and an idle process never gets round to collecting them.
+
+    Hosts such as Connect keep idle processes, and limit or bill their memory. The load test in
+    `benchmarks` checks that it comes back.
+    """
 
     def __init__(self) -> None:
         self._visitors = 0

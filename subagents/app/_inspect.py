@@ -155,7 +155,8 @@ def _tree(report: Report) -> Iterator[str]:
     yield from (one_line(report.title), report.totals, *report.notes)
     for section in report.sections():
         if section.roots:
-            yield f"\n{'> ' * section.asked}{one_line(section.title)}"
+            quote = "> " if section.asked else ""
+            yield f"\n{quote}{one_line(section.title)}"
             yield from _branches(section.roots)
 
 

@@ -35,7 +35,8 @@ def from_own_page(scope: Scope, allowed: Iterable[str], *, personal: bool) -> bo
     headers = Headers(scope=scope)
     if "origin" not in headers:
         return True  # It is not a browser, so it has nobody's cookies.
-    if (site := site_of(headers["origin"])) is None:
+    site = site_of(headers["origin"])
+    if site is None:
         return False
     if site in map(site_of, allowed):
         return True
@@ -49,7 +50,8 @@ def _own(headers: Headers) -> Iterator[str]:
     hosts = [headers.get("host", ""), *headers.get("x-forwarded-host", "").split(",")]
     hosts += re.findall(r'(?i)\bhost="?([^";,]+)', headers.get("forwarded", ""))
     yield from hosts
-    if port := headers.get("x-forwarded-port"):
+    port = headers.get("x-forwarded-port")
+    if port:
         yield from (f"{host}:{port}" for host in hosts)
     yield headers.get("rstudio-connect-app-base-url", "")
     if on_connect():

@@ -90,7 +90,8 @@ class Settings(Services):
     @field_validator("allowed_origins")
     @classmethod
     def _addresses(cls, origins: frozenset[str]) -> frozenset[str]:
-        if bad := sorted(origin for origin in origins if site_of(origin) is None):
+        bad = sorted(origin for origin in origins if site_of(origin) is None)
+        if bad:
             raise ValueError(f"{bad[0]!r} is not an address such as https://chat.example.com")
         return origins
 

@@ -95,6 +95,7 @@ class StoreOpener:
 
     def _open(self, url: str) -> None:
         database = open_database(url)
-        if risk := risk_of(database):
+        risk = risk_of(database)
+        if risk:
             log.warning("%s", risk)
         self._store = SqlStore(database)

@@ -78,7 +78,8 @@ class _InProcess:
         self, partition: ConversationPartition, conv_id: str
     ) -> tuple[ConversationRecord, str] | None:
         async with self._shared.lock:
-            if (record := await self._store.get(partition, conv_id)) is None:
+            record = await self._store.get(partition, conv_id)
+            if record is None:
                 return None
             revision = self._shared.revisions.setdefault((partition, conv_id), secrets.token_hex())
             return await in_thread(lambda: mapped(record, self._unescape)), revision

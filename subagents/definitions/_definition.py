@@ -23,6 +23,8 @@ from ._skills import skills_beside
 from ._tool_choice import ToolChoice, choose_tools
 from ._values import as_limits, as_order, as_servers, as_switch
 
+_EXTENSION = re.compile(r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$")
+
 
 @dataclass
 class Offer:
@@ -47,11 +49,10 @@ class Definition:
         for key, message in notes_on_keys(self._fields):
             self._note(key, message)
         self.members = self._names("members")
-        if not self.members and (keys := self._fields.keys() & {"members", "after", "critic"}):
-            raise Fault("A team needs members.", self.line_of(min(keys)))
-        name = self._word("name") or re.sub(
-            r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$", "", path.name
-        )
+        team_keys = self._fields.keys() & {"members", "after", "critic"}
+        if team_keys and not self.members:
+            raise Fault("A team needs members.", self.line_of(min(team_keys)))
+        name = self._word("name") or _EXTENSION.sub("", path.name)
         said = self._fields["description"].prose() if "description" in self._fields else ""
         if not said:
             self._note("name", "It has no description, so a model will hardly choose it.")
@@ -88,7 +89,8 @@ class Definition:
         rounds = self._word("maxrounds") or "3"
         faults = {"mode": mode not in get_args(Mode), "maxrounds": not rounds.isdecimal()}
         faults["manager"] = manager not in ("", "none", *get_args(Manager))
-        if key := next((key for key, is_bad in faults.items() if is_bad), None):
+        key = next((key for key, is_bad in faults.items() if is_bad), None)
+        if key:
             raise Fault(f"{fields[key].name} cannot be {self._word(key)!r}.", self.line_of(key))
         unused = {"subagents", "agents", "skills", "mcpservers", *SWITCHES}
         unused |= {"permission", "permissions", "disallowedtools"}  # They would not bind a member.
@@ -175,7 +177,8 @@ class Definition:
         return [known[name] for name in names if name in known]
 
     def _servers(self, choice: ToolChoice) -> list[MCPServer]:
-        if not (value := self._fields.get("mcpservers")):
+        value = self._fields.get("mcpservers")
+        if not value:
             return []
         if not self._offer.allow_mcp:
             advice = "To allow them, set SUBAGENTS_ALLOW_MCP, or pass allow_mcp=True."

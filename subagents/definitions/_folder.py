@@ -40,7 +40,8 @@ def files_in(folder: Folder, *, of_agents: bool = False) -> Files:
         entries += len(folders) + len(names)
         if entries > MAX_ENTRIES or len(found.agents) + len(found.skills) > MAX_FILES:
             break
-        if (real := os.path.realpath(parent)) in seen:  # Links can form a loop.
+        real = os.path.realpath(parent)
+        if real in seen:  # Links can form a loop.
             folders.clear()
             continue
         seen.add(real)

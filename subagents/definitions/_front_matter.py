@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from .._decoding import file_text
+from .._decoding import NotText, Unreadable, read_text_file
 from ._problems import Fault
 
-MAX_FILE_BYTES = 1024**2
+MAX_FILE_MB = 1
 MAX_VALUE_CHARS = 20_000
 MAX_NESTING = 200
 
@@ -52,7 +52,8 @@ class Value:
         text = " ".join(filter(None, (line.strip() for line in (self.first, *self.more))))
         if text[:1] in ('"', "'"):
             try:
-                if isinstance(value := yaml.load(text, yaml.BaseLoader), str):
+                value = yaml.load(text, yaml.BaseLoader)
+                if isinstance(value, str):
                     return value.strip()
             except (yaml.YAMLError, ValueError):
                 pass
@@ -85,7 +86,8 @@ class Value:
         if re.search("[:{]", re.sub(r"\([^()]*\)|\w:\w", "", text)):
             raise Fault(f"{self.name} must be a list of names.", self.line)
         items = re.findall(r"(?:[^,;()\[\]]|\([^()]*\))+", text)
-        names = [name for item in items if (name := item.strip(" \t\"'`").rstrip("."))]
+        stripped = (item.strip(" \t\"'`").rstrip(".") for item in items)
+        names = [name for name in stripped if name]
         return [] if [name.lower() for name in names] in (["none"], ["null"], ["~"]) else names
 
 
@@ -105,7 +107,8 @@ def read_document(path: Path, known: Container[str]) -> Document | None:
     margin = _indent(lines[start])
     ends = (n for n in range(start + 1, len(lines)) if _FENCE.fullmatch(lines[n].strip()))
     # One that is indented further is part of a value.
-    if (end := next((n for n in ends if _indent(lines[n]) <= margin), None)) is None:
+    end = next((n for n in ends if _indent(lines[n]) <= margin), None)
+    if end is None:
         raise Fault("The front matter has no closing line of ---.", start + 1)
     body = "\n".join(lines[end + 1 :]).strip("\n").rstrip()
     return Document(_fields(lines[start + 1 : end], start + 2, known), body)
@@ -159,15 +162,11 @@ class _Loader(yaml.BaseLoader):
 
 def _text_of(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Fault(f"It cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise Fault(f"It is over {MAX_FILE_BYTES >> 20} MB.")
-    if (text := file_text(data)) is None:
-        raise Fault("It is not text. Save it as UTF-8.", 1)
-    return text
+        return read_text_file(path, MAX_FILE_MB)
+    except NotText:
+        raise Fault("It is not text. Save it as UTF-8.", 1) from None
+    except Unreadable as fault:
+        raise Fault(f"It {fault}") from None
 
 
 def _indent(line: str) -> int:

@@ -40,7 +40,8 @@ def notes_on_keys(fields: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
         if key in KEYS or key == "models":
             continue
         meant = [name for start, name in _SLIPS.items() if re.match(start, key)]
-        if meant := meant or get_close_matches(key, _OFTEN_MISTYPED, 1, 0.8):
+        meant = meant or get_close_matches(key, _OFTEN_MISTYPED, 1, 0.8)
+        if meant:
             raise Fault(f"{value.name} looks like a slip for {meant[0]}.", value.line)
         if key in ("maxtokens", "timeout"):  # Other tools' files have these, in other senses.
             yield key, f"{value.name} was ignored. To use it, put it under limits."

@@ -115,7 +115,8 @@ def _put_together(
         definition = loaded[name]
         if name not in agents and definition.members:
             line = definition.line_of("members")
-            if unknown := [n for n in definition.members if n not in loaded and n not in own]:
+            unknown = [n for n in definition.members if n not in loaded and n not in own]
+            if unknown:
                 raise Fault(f"There is no agent named {', '.join(unknown)}.", line)
             if name in path or len(path) > MAX_TEAM_NESTING:
                 raise Fault(f"These teams hold each other: {', '.join(path)}.", line)

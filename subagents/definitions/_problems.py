@@ -16,7 +16,8 @@ class Problem:
 
     def __str__(self) -> str:
         where = self.file if self.line is None else f"{self.file}, line {self.line}"
-        return f"{where}: {self.message}{' It was not loaded.' * self.skipped}"
+        ending = " It was not loaded." if self.skipped else ""
+        return f"{where}: {self.message}{ending}"
 
 
 class Fault(SubagentsError):

@@ -77,9 +77,11 @@ class Restrictions:
         rules: dict[str, bool | Rule] = {
             prefix + name: True for name, prefix in tools if self._on_tool(name, prefix)
         }
-        if skills := self._asked_about("skill", (skill.name for skill in setup.skills)):
+        skills = self._asked_about("skill", (skill.name for skill in setup.skills))
+        if skills:
             rules[READ_SKILL] = lambda call: call.get("skill") in skills
-        if agents := self._asked_about("task", (agent.name for agent in setup.agents)):
+        agents = self._asked_about("task", (agent.name for agent in setup.agents))
+        if agents:
             offered = {tool.name for tool in setup.own_tools()}
             rules |= {name: rule for name, rule in rules_on_starting(agents) if name in offered}
         return rules
@@ -136,7 +138,8 @@ class Restrictions:
             self._note("mode", f"The mode {mode.word()} was ignored.")
         if _may_be_on(self._fields.get("readonly")):
             causes["readonly"] = "There is no telling which tools only read"
-        if hooks := self._fields.get("hooks"):
+        hooks = self._fields.get("hooks")
+        if hooks:
             if _CAN_REFUSE_A_CALL.search(hooks.prose()):
                 causes["hooks"] = "Its hooks, which could refuse a call, are not run"
             else:

@@ -50,7 +50,8 @@ def read_skills(files: Files) -> dict[Path, Skill]:
         except Fault as fault:
             files.problems.append(fault.problem(files.name(path)))
             continue
-        if (first := homes.setdefault((path.parents[1], skill.name), path)) == path:
+        first = homes.setdefault((path.parents[1], skill.name), path)
+        if first == path:
             skills[path.parent] = skill
         else:
             message = f"{files.name(first)} also defines the skill {skill.name!r}."
@@ -63,7 +64,8 @@ def skills_next_to(files: Files) -> dict[Path, Skill]:
     home = files.root.parent / "skills"
     if files.root.name.lower() != "agents" or not home.is_dir():
         return {}
-    skills = read_skills(others := files_in(home))
+    others = files_in(home)
+    skills = read_skills(others)
     files.problems.extend(replace(p, file=f"../skills/{p.file}") for p in others.problems)
     for key, names in others.passed_over.keys.items():
         for name in names:
@@ -90,7 +92,8 @@ def _read(path: Path, files: Files) -> Skill:
     if document is None:
         raise Fault("A skill needs front matter with its name and description.", 1)
     name, description = (document.fields.get(key) for key in ("name", "description"))
-    if not (said := description and description.prose()):
+    said = description and description.prose()
+    if not said:
         raise Fault("A skill needs a description.", description.line if description else 1)
     fields, file = document.fields, files.name(path)
     if is_on(fields.get("disablemodelinvocation")):

@@ -57,13 +57,15 @@ def choose_tools(
     known = {key_of(tool.name): tool for tool in offered} | {tool.name: tool for tool in offered}
     chosen: list[AnyTool] = []
     for name in names:
-        if delegation := _DELEGATION.fullmatch(name):
+        delegation = _DELEGATION.fullmatch(name)
+        if delegation:
             choice.subagents += filter(None, map(str.strip, delegation[1].split(",")))
         elif key_of(name) in _ALL:
             chosen += defaults
         else:
             for word in [name] if "(" in name or key_of(name) in known else name.split():
-                if tool := known.get(word) or known.get(key_of(word)):
+                tool = known.get(word) or known.get(key_of(word))
+                if tool:
                     chosen.append(tool)
                 else:
                     choice.unknown.append(word)
@@ -78,7 +80,8 @@ def choose_tools(
     # One that matches nothing is usually another program's tool, unless it nearly matches.
     strangers = [pattern for pattern in choice.barred if pattern not in known]
     for pattern in (pattern for pattern in strangers if "*" not in pattern):
-        if close := get_close_matches(pattern, [key_of(tool.name) for tool in chosen], 1, 0.8):
+        close = get_close_matches(pattern, [key_of(tool.name) for tool in chosen], 1, 0.8)
+        if close:
             line = (refusal or fields[choice.key]).line
             raise Fault(f"{pattern} looks like a slip for {known[close[0]].name}.", line)
     choice.speaks_of_other_tools = bool(strangers or choice.unknown)

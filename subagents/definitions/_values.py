@@ -25,7 +25,8 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
 def as_switch(value: Value) -> bool:
-    if (word := value.word().lower()) not in _SWITCH:
+    word = value.word().lower()
+    if word not in _SWITCH:
         raise Fault(f"{value.name} must be true or false.", value.line)
     return _SWITCH[word]
 
@@ -100,7 +101,8 @@ def _filled(value: Any) -> Any:
     """With each `${NAME}` taken from the environment, so that a file need hold no key."""
 
     def variable(found: re.Match[str]) -> str:
-        if (text := os.environ.get(found[1], found[2])) is None:
+        text = os.environ.get(found[1], found[2])
+        if text is None:
             raise ValueError(f"The environment variable {found[1]} is not set")
         return text
 

@@ -32,11 +32,14 @@ def register_cards() -> None:
     def _(request: ContentToolRequest) -> ChatMessage:
         if not is_marked(request):
             return usual_request(request)
-        if delegation_id := delegation_id_of(request):
+        delegation_id = delegation_id_of(request)
+        if delegation_id:
             return ChatMessage(delegation_card(delegation_id))
-        if agent := read_mark(request, SPEAKER):
+        agent = read_mark(request, SPEAKER)
+        if agent:
             return ChatMessage(Tag("subagent-speaker", agent))
-        if agent := read_mark(request, RETURNED):
+        agent = read_mark(request, RETURNED)
+        if agent:
             return ChatMessage(Tag("subagent-speaker", f"Back from {agent}"))
         return ChatMessage("")
 

@@ -80,12 +80,14 @@ class Cleaner:
         if self._draft is None:
             self._draft, self._kind, self._sent = Draft(), _kind_of(action), ""
         self._draft.add(action["content"])
-        if not self._sent.startswith(html := self._draft.so_far()):
+        html = self._draft.so_far()
+        if not self._sent.startswith(html):
             yield from self._show(html)
 
     def _end_text(self) -> Iterator[Action]:
         if self._draft is not None:
-            yield from self._show(html := self._draft.whole())
+            html = self._draft.whole()
+            yield from self._show(html)
             if html:
                 self._finished.append(self._chunk(html))
             self._draft = None
@@ -94,7 +96,8 @@ class Cleaner:
         if not html.startswith(self._sent):
             yield from (_WIPE, *self._finished)
             self._sent = ""
-        if more := html[len(self._sent) :]:
+        more = html[len(self._sent) :]
+        if more:
             yield self._chunk(more, first=not self._sent)
         self._sent = html
 

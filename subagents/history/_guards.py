@@ -85,7 +85,8 @@ class Guards:
         if self.open_id() == old_id:
             self._lead.conversation_id = copy.id
             self._tab.changed()
-            if record := open_record(self._chat):
+            record = open_record(self._chat)
+            if record:
                 record.title = copy.title
                 record.values = as_copy(record, copy.id, copy.title).values
             await change_open_id(self._chat, copy.id)
@@ -130,7 +131,8 @@ class Guards:
 
     async def _leave(self) -> None:
         """Only the open conversation is saved, so work started from code ends here too."""
-        if conversation_id := self.open_id():
+        conversation_id = self.open_id()
+        if conversation_id:
             for delegation in self._work.of(conversation_id):
                 delegation.stop("cancelled")
         await self._end_reply()
@@ -180,7 +182,8 @@ class Guards:
             self._tab.save_records(record.values)
 
     def _on_written(self, write: "asyncio.Future[None]") -> None:
-        if not write.cancelled() and (error := write.exception()):
+        error = None if write.cancelled() else write.exception()
+        if error:
             self._failed(error)
         if self._due:
             self._tab.changed()

@@ -86,7 +86,8 @@ class PageUpdater:
                 with reactive.isolate():
                     self._version.set(self._version() + 1)
                     for step in self.steps:
-                        if inspect.isawaitable(result := step()):
+                        result = step()
+                        if inspect.isawaitable(result):
                             await result
             finally:
                 if self._read:  # A flush sends a message to every session of the process.

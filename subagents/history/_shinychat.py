@@ -82,24 +82,28 @@ def open_record(chat: Chat) -> ConversationRecord | None:
 
 async def save_reply(chat: Chat) -> None:
     """Do now the save that follows a reply. `history.save()` does nothing after a first one."""
-    if controller := chat.history._controller:
+    controller = chat.history._controller
+    if controller:
         await controller.on_response()
 
 
 def run_save_callbacks(chat: Chat, record: ConversationRecord) -> None:
     """Fill `record.values` from every `on_save` callback, the app's own included."""
-    if controller := chat.history._controller:
+    controller = chat.history._controller
+    if controller:
         controller._capture_app_state(record)
 
 
 def count_messages_as_recorded(chat: Chat) -> None:
     """After a failed write, shinychat would add the same messages to its record again."""
-    if controller := chat.history._controller:
+    controller = chat.history._controller
+    if controller:
         controller.ui_offset = len(chat._messages_for_bookmark())
 
 
 async def change_open_id(chat: Chat, conversation_id: str) -> None:
-    if controller := chat.history._controller:
+    controller = chat.history._controller
+    if controller:
         if controller.record:
             controller.record.id = conversation_id
         await controller._set_active_id(conversation_id)

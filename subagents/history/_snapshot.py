@@ -36,7 +36,8 @@ def with_unsaved_turns(record: ConversationRecord, turns: Sequence[Turn]) -> Con
             # The file store never rewrites a node, so one that may yet change is named by
             # its content. shinychat reads only the number.
             _rename_leaf(record, record.append_linear(group), _digest(group))
-    if later := record.children_of(record.current_leaf):
+    later = record.children_of(record.current_leaf)
+    if later:
         # An edit has cut the branch short, and its new message has not arrived.
         record.set_current_leaf(record.subtree_leaf(later[-1]))
     return record

@@ -73,6 +73,9 @@ def _decided(html: str) -> str:
 
 def _without_closing_tags(html: str) -> str:
     html = html.rstrip()
-    while html.endswith(">") and html.startswith("</", start := html.rfind("<")):
-        html = html[:start].rstrip()
+    while html.endswith(">"):
+        last_tag = html.rfind("<")
+        if not html.startswith("</", last_tag):
+            break
+        html = html[:last_tag].rstrip()
     return html

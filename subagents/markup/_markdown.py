@@ -37,7 +37,8 @@ def parse(text: str) -> list[Token]:
         if token.type == "paragraph_open":
             first = index > 0 and tokens[index - 1].type == "list_item_open"
             token.hidden = tokens[index + 2].hidden = first
-            if first and (words := tokens[index + 1].children) and words[0].type == "text":
+            words = tokens[index + 1].children
+            if first and words and words[0].type == "text":
                 start, rest = words[0].content[:4], words[0].content[4:]
                 words[0].content = _BOXES.get(start, start) + rest
     every = (token for block in tokens for token in block.children or [block])

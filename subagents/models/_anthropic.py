@@ -160,7 +160,8 @@ class Messages(Api):
         )
 
     def _read_delta(self, index: int, delta: Event) -> None:
-        if field := _GROWING.get(delta["type"]):
+        field = _GROWING.get(delta["type"])
+        if field:
             self._pieces[index][field].append(delta[field] or "")
         if field == "text":
             self.output.text(delta["text"])
@@ -219,7 +220,8 @@ class Messages(Api):
             return None
         written = usage.get("cache_creation_input_tokens") or 0
         for_an_hour = written if caches_for_an_hour(self.provider) else 0
-        if by_duration := usage.get("cache_creation"):
+        by_duration = usage.get("cache_creation")
+        if by_duration:
             for_an_hour = by_duration.get("ephemeral_1h_input_tokens") or 0
         return Tokens(
             input=(usage.get("input_tokens") or 0) + written,

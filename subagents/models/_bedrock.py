@@ -61,10 +61,12 @@ class Converse(Api):
                     yield event
 
     def read(self, event: Event) -> None:
-        if found := event.get("contentBlockDelta"):
+        found = event.get("contentBlockDelta")
+        if found:
             self._read_delta(self._blocks[found["contentBlockIndex"]], found["delta"])
         elif found := event.get("contentBlockStart"):
-            if call := found["start"].get("toolUse"):
+            call = found["start"].get("toolUse")
+            if call:
                 self._blocks[found["contentBlockIndex"]]["call"].append(call)
         elif found := event.get("messageStop"):
             self._stop_reason = found["stopReason"]
@@ -162,7 +164,8 @@ def _as_events(response: Event) -> list[Event]:
         if "toolUse" in block:
             events.append({"contentBlockStart": {**place, "start": block}})
             continue
-        if reasoning := block.get("reasoningContent"):
+        reasoning = block.get("reasoningContent")
+        if reasoning:
             block = {"reasoningContent": reasoning.get("reasoningText") or reasoning}
         events.append({"contentBlockDelta": {**place, "delta": block}})
     return [*events, {"messageStop": response}, {"metadata": response}]

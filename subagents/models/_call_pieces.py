@@ -58,7 +58,8 @@ class CallPieces:
             call.name += name
         if arguments:
             call.pieces.append(arguments)
-        if others := piece.keys() - _JOINED:
+        others = piece.keys() - _JOINED
+        if others:
             call.others |= {key: piece[key] for key in others if piece[key] is not None}
 
     def _continued_by(self, index: object, id: str | None, name: str) -> Call | None:

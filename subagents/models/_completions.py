@@ -122,7 +122,8 @@ class Completions(Api):
 
     def _read_delta(self, delta: Event) -> None:
         for name in _REASONING_FIELDS:
-            if isinstance(reasoning := delta.get(name), str):
+            reasoning = delta.get(name)
+            if isinstance(reasoning, str):
                 if reasoning or not self._reasoning_field:
                     self._reasoning_field = name
                 if reasoning:
@@ -134,16 +135,19 @@ class Completions(Api):
                 (self._think if is_reasoning else self._text.add)(text)
         elif content:
             self._text.add(str(content))
-        if refusal := delta.get("refusal"):
+        refusal = delta.get("refusal")
+        if refusal:
             self._refused = True
             self._text.add(refusal)
         for piece in delta.get("tool_calls") or ():
             self._calls.add(piece)
-        if function := delta.get("function_call"):
+        function = delta.get("function_call")
+        if function:
             self._calls.add({"function": function})
         for detail in delta.get("reasoning_details") or ():
             _add_detail(self._fields.setdefault("reasoning_details", []), detail)
-        if extra := delta.get("extra_content"):
+        extra = delta.get("extra_content")
+        if extra:
             self._fields["extra_content"] = extra
 
     def _think(self, text: str) -> None:
@@ -181,7 +185,8 @@ class Completions(Api):
             message["content"] = "".join(part["text"] for part in message["content"])
         for thought in (c for c in turn.contents if isinstance(c, ContentThinking)):
             fields = self._to_send_back(thought.extra)
-            if name := fields.pop("reasoning_field", None):
+            name = fields.pop("reasoning_field", None)
+            if name:
                 message.pop("reasoning_content", None)
                 message[name] = thought.thinking
             message |= fields

@@ -49,13 +49,14 @@ class _Reader:
         if b"\n" not in piece:
             return []
         *lines, self._line = self._line.split(b"\n")
-        return [event for line in lines if (event := self._read(line)) is not None]
+        return [event for event in map(self._read, lines) if event is not None]
 
     def close(self) -> list[Event]:
         events = self.feed(b"\n")
         if self._is_a_stream or not self._body.strip():
             return events
-        if (whole := _parsed(self._body)) is not None:
+        whole = _parsed(self._body)
+        if whole is not None:
             return [whole, DONE]
         if self._body.lstrip().startswith(b"{"):
             return []  # It broke off.
@@ -80,7 +81,8 @@ class _Reader:
         if data == b"[DONE]" and not self._data:
             return DONE
         self._data += data
-        if (event := _parsed(self._data)) is not None:
+        event = _parsed(self._data)
+        if event is not None:
             self._data.clear()
         return event
 

@@ -145,5 +145,6 @@ def may_pass(error: Exception) -> bool:
 def is_busy(code: object, kind: object = None) -> bool:
     """Whether an error's code, which is an HTTP status or a word, blames the server."""
     if str(code).isdecimal():
-        return (status := int(str(code))) in (408, 429) or 500 <= status < 600
+        status = int(str(code))
+        return status in (408, 429) or 500 <= status < 600
     return str(code) in _BUSY or str(kind) in _BUSY

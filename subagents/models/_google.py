@@ -125,11 +125,13 @@ class Gemini(Api):
     def _add(self, part: Event, answer: Answer) -> None:
         signature = part.get(_SIGNATURE)
         as_bytes = {_SIGNATURE: base64.urlsafe_b64decode(signature)} if signature else {}
-        if call := part.get("function_call"):
+        call = part.get("function_call")
+        if call:
             return answer.add_call(call.get("id"), call.get("name"), call.get("args"), **as_bytes)
         if part.get("thought") and part.get("text"):
             return answer.add_reasoning(part["text"], as_bytes)
-        if image := _image_in(part):
+        image = _image_in(part)
+        if image:
             answer.contents.append(image)
         elif part.get("text", "").strip() or ("text" in part and not signature):
             answer.add_text(part["text"])

@@ -165,7 +165,8 @@ class Model:
         provider = self.provider.name
         for model in filter(None, (answer.priced_as, self.provider.model, answer.model)):
             given = given_price(prices, provider, model)
-            if price := given or known_price(provider, model, answer.tier):
+            price = given or known_price(provider, model, answer.tier)
+            if price:
                 return price
         return None
 
@@ -222,7 +223,8 @@ def _structured(contents: list[Any]) -> list[Any]:
     """With the answer as JSON, whether it came as text or as the call that chatlas asks for."""
     calls = [c for c in contents if isinstance(c, ContentToolRequest) and c.name == STRUCTURED_TOOL]
     text = "".join(content.text for content in contents if isinstance(content, ContentText))
-    if calls and isinstance(arguments := calls[0].arguments, dict):
+    arguments = calls[0].arguments if calls else None
+    if isinstance(arguments, dict):
         value = arguments.get("data", arguments)
     elif text and not any(isinstance(c, ContentToolRequest | ContentJson) for c in contents):
         value = orjson.loads(text)

@@ -98,7 +98,8 @@ class Other(Api):
 
 async def _close(response: Any) -> None:
     close = getattr(response, "aclose", None) or getattr(response, "close", None)
-    if close and inspect.isawaitable(closing := close()):
+    closing = close() if close else None
+    if inspect.isawaitable(closing):
         await closing
 
 

@@ -72,7 +72,8 @@ def _is_the_same(named: str, provider: str) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def known_price(provider: str, model: str, tier: str = "") -> Price | None:
-    if not (listed := listed_price(provider, model, tier)):
+    listed = listed_price(provider, model, tier)
+    if not listed:
         return None
     return Price(
         input=listed.get("input", 0),

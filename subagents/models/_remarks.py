@@ -59,7 +59,8 @@ def latest_remarks(turns: Sequence[Turn], kind: str, *, about: str) -> Iterator[
     """The index of each turn that has one, and its value, from the last turn back."""
     for index in reversed(range(len(turns))):
         for content in turns[index].contents:
-            if (value := read_remark(content, kind, about=about)) is not None:
+            value = read_remark(content, kind, about=about)
+            if value is not None:
                 yield index, value
 
 
@@ -90,7 +91,8 @@ def as_they_came(api: str, contents: Sequence[Content], blocks: Sequence[Any]) -
     """`blocks` is chatlas's translation of `contents`, one for one."""
     restored: list[Any] = []
     for content, block in zip(contents, blocks, strict=True):
-        if fields := read_remark(content, "fields", about=api):
+        fields = read_remark(content, "fields", about=api)
+        if fields:
             restored[-1] = {**restored[-1], **fields}
         else:
             restored.append(read_remark(content, "block", about=api) or block)

@@ -81,7 +81,8 @@ class Responses(Api):
     def answer(self) -> Answer | None:
         from openai.types.responses import Response
 
-        if (response := self._response) is None:
+        response = self._response
+        if response is None:
             return None
         answer = Answer(
             finish_reason=_finish_reason(response),

@@ -115,8 +115,9 @@ def _taken_back(turn: Turn, takes_back: TakesBack) -> list[Content]:
 def _sendable_call(call: ContentToolRequest, ids: CallIds | None) -> ContentToolRequest:
     """A model may write a call that its own provider would refuse to be sent."""
     changes: dict[str, object] = {}
-    if ids and (id := ids.for_call(call.id)) != call.id:
-        changes["id"] = id
+    sendable_id = ids.for_call(call.id) if ids else call.id
+    if sendable_id != call.id:
+        changes["id"] = sendable_id
     if not _PLAIN_NAME.fullmatch(call.name) or (ids and not _PLAIN_ID.fullmatch(call.name)):
         changes["name"] = sendable_name(call.name) or "unnamed"
     if not isinstance(call.arguments, dict):
@@ -135,7 +136,8 @@ def _results_then_files(turn: Turn, calls: dict[str, ContentToolRequest]) -> lis
         if call and (call.id, call.name) != (content.id, content.name):
             content = content.model_copy(update={"request": call})
         parts = content.value if isinstance(content.value, list) else [content.value]
-        if files := files_in(parts):
+        files = files_in(parts)
+        if files:
             text = "\n".join(part for part in parts if isinstance(part, str))
             rest += [ContentText(text=f"The files from tool call {content.id}:"), *files]
             content = content.model_copy(update={"value": f"{text}\nIts files follow.".strip()})

@@ -50,6 +50,7 @@ from ._models import (
 )
 from ._text import (
     clip as clip,
+    counted as counted,
     cut as cut,
     map_text as map_text,
     plain_number as plain_number,

@@ -64,7 +64,8 @@ class Archive:
                 f"The records were saved by a newer release (format {self._newer}). "
                 "They are kept as they are; upgrade to read them or add to them."
             )
-        if count := len(self._document.unreadable):
+        count = len(self._document.unreadable)
+        if count:
             problems.append(f"{count} damaged part(s) could not be read, and are kept unchanged.")
         if sum(len(self.items(scope)) for scope in scopes) < len(self._document.lines):
             problems.append("Records of another scope or conversation are kept, but not shown.")
@@ -111,13 +112,14 @@ class Archive:
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""
+
+        def moved(section: Section) -> Section:
+            if section.scope.get(CONVERSATION_KEY) != old_id:
+                return section
+            return section.model_copy(update={"scope": section.scope | {CONVERSATION_KEY: new_id}})
+
         if self.scopes_of(old_id):
-            sections = tuple(
-                s.model_copy(update={"scope": s.scope | {CONVERSATION_KEY: new_id}})
-                if s.scope.get(CONVERSATION_KEY) == old_id
-                else s
-                for s in self._document.sections
-            )
+            sections = tuple(map(moved, self._document.sections))
             self._write(replace(self._document, sections=sections))
 
     def _store(self, scope: Scope, items: list[Encoded], max_bytes: int, total: int) -> set[str]:

@@ -41,7 +41,8 @@ class DelegationDisclosure:
 
     def __post_init__(self) -> None:
         for name in ("authorize", "redact"):
-            if (function := getattr(self, name)) is not None:
+            function = getattr(self, name)
+            if function is not None:
                 check_function(name, function, arguments=2)
         if self.max_bytes is not None:
             check_max_bytes(self.max_bytes)

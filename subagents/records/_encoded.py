@@ -26,7 +26,8 @@ def to_json(value: object) -> str:
     16 MiB text take 64. Wide characters are therefore escaped, unless there are many.
     """
     data = orjson.dumps(value)
-    if (text := data.decode()).isascii():
+    text = data.decode()
+    if text.isascii():
         return text
     escaped = _NOT_ASCII if len(data) < 1.05 * len(text) else _BREAKS_AND_EMOJI
     return escaped.sub(lambda found: json.dumps(found[0])[1:-1], text)
@@ -59,7 +60,8 @@ class Encoded:
         item._source = source
         if crc32 == checksum(text):
             item.crc32 = crc32
-            if (at := text.find(_TRANSCRIPT)) > 0 and not text.endswith(f"{_TRANSCRIPT}]}}"):
+            at = text.find(_TRANSCRIPT)
+            if at > 0 and not text.endswith(f"{_TRANSCRIPT}]}}"):
                 head = DelegationRecord.model_validate_json(text[:at] + "}")
                 item.outline = head.model_copy(update={"retention": _NOT_REQUESTED})
                 item.has_transcript = True
@@ -84,7 +86,8 @@ class Encoded:
 
     @cached_property
     def json(self) -> str:
-        if source := self._source:
+        source = self._source
+        if source:
             self._source = None  # It holds all the text that this was read from.
             return source()
         return to_json(self.record.model_dump(mode="json", exclude_none=True))

@@ -29,7 +29,8 @@ def fit(items: Sequence[Encoded], room: int, overhead: int = 0) -> list[Encoded 
         return kept
 
     for index, bare in reversed(list(enumerate(kept))):
-        if bare and (fuller := _within(items[index], bare.size + room)):
+        fuller = _within(items[index], bare.size + room) if bare else None
+        if bare and fuller:
             kept[index] = fuller
             room -= fuller.size - bare.size
     return kept
@@ -39,8 +40,9 @@ def _within(item: Encoded, size: int) -> Encoded | None:
     """The item with as much of its transcript as fits."""
     if item.size <= size:
         return item
-    if size - item.bare.size < _LEAST_TRANSCRIPT or not (entries := item.record.transcript):
+    if size - item.bare.size < _LEAST_TRANSCRIPT or not item.record.transcript:
         return None
+    entries = item.record.transcript
     shortest = _shortened(item, _cut_middle(tuple(_clip(e, _CLIPS[-1]) for e in entries), 0))
     if shortest.size > size:
         return None

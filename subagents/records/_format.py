@@ -87,11 +87,12 @@ def decode(text: str) -> Document:
     readable: dict[tuple[int, str], Line] = {}
     unreadable = []
     for source in lines:
-        if not (raw := source()):
+        raw = source()
+        if not raw:
             continue
         line = _read_line(raw, source, len(header.scopes))
-        if line and (key := (line.section, line.item.id)) not in readable:
-            readable[key] = line
+        if line and (line.section, line.item.id) not in readable:
+            readable[line.section, line.item.id] = line
         else:
             unreadable.append(_set_aside(raw))
     return Document(header.scopes, tuple(readable.values()), tuple(unreadable))
@@ -101,7 +102,8 @@ def _split(text: str) -> tuple[_Header, Iterator[Callable[[], str]]]:
     """Each line is cut out when it is wanted, so that the text is not in memory twice."""
     text = text.removeprefix("\ufeff").strip()
     ends = _line_ends(text)
-    if (first := text[: ends[0]]).rstrip().endswith(_OPEN):
+    first = text[: ends[0]]
+    if first.rstrip().endswith(_OPEN):
         if text[ends[-2] if len(ends) > 1 else ends[0] :].strip() == _CLOSE:
             ends.pop()
         lines = (partial(_cut, text, *span) for span in pairwise(ends))

@@ -40,7 +40,8 @@ def cut(text: str, limit: int) -> str:
     if len(text) <= limit + _LONGEST_CUT_MARK:
         return text
     missing = len(text) - limit
-    if earlier := _CUT_MARK.search(text[-_LONGEST_CUT_MARK:]):
+    earlier = _CUT_MARK.search(text[-_LONGEST_CUT_MARK:])
+    if earlier:
         missing += int(earlier[1].replace(",", "")) - len(earlier[0])
     return f"{text[:limit]} [… shortened by {missing:,} characters]"
 
@@ -56,11 +57,12 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
         items = tuple([map_text(item, change) for item in value])
         return value if all(map(operator.is_, items, value)) else cast(T, items)
     if isinstance(value, BaseModel):
-        changed = {
-            name: new
-            for name, old in vars(value).items()
-            if old and name not in _NOT_PROSE and (new := map_text(old, change)) is not old
-        }
+        changed = {}
+        for name, old in vars(value).items():
+            if old and name not in _NOT_PROSE:
+                new = map_text(old, change)
+                if new is not old:
+                    changed[name] = new
         return value.model_copy(update=changed) if changed else value
     return value
 
@@ -69,3 +71,7 @@ def plain_number(text: str) -> str:
     """Takes `$5` and `100,000`. A decimal comma, as in `0,500`, is left to be refused."""
     text = text.strip().removeprefix("$")
     return text.replace(",", "") if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text) else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -108,7 +108,8 @@ def _call(call: ToolCall) -> TagList:
         error and tags.span("✕ Failed", class_="subagents-status subagents-failed"),
     )
     shown = card_body(call) or (card.text and verbatim(card.text))
-    result = tags.pre(text) if (text := error or call.result) else None
+    text = error or call.result
+    result = tags.pre(text) if text else None
     step = tags.details(
         summary,
         tags.pre(f"{call.name}({call.arguments})"),

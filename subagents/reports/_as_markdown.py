@@ -27,7 +27,8 @@ def _blocks(report: Report) -> Iterator[str]:
             yield from _labelled("User", section.title)
         for agent, entry in section.said:
             yield from _entry(entry, agent or "Lead")
-        if nodes := walk(section.roots):
+        nodes = walk(section.roots)
+        if nodes:
             yield _words.totals_line(section.roots, section.usage)
             yield "\n".join(
                 f"{'  ' * node.depth}- {_headline(node)}: {_inline(clip(node.record.task, 80))}"
@@ -56,7 +57,8 @@ def _delegation(node: Node) -> Iterator[str]:
     )
     yield from _missing(outcome.reference, ())
     yield from map(_note, _words.notes_on(record, masked=has_masks(record)))
-    if record.transcript and isinstance(first := record.transcript[0], Message):
+    first = record.transcript[0] if record.transcript else None
+    if isinstance(first, Message):
         yield from _labelled("Prompt", first.prompt)
         yield from _labelled("Tools", ", ".join(first.tools))
         yield from _missing(None, first.files)

@@ -62,12 +62,14 @@ def decision_note(call: ToolCall) -> Tag | None:
 
 
 def files(given: tuple[File, ...]) -> list[Tag]:
-    return [
-        tags.img(src=url, alt=file.name)
-        if (url := inline_image(file.media_type, file.data))
-        else note(f"{file.name} ({file.media_type}; content not kept)")
-        for file in given
-    ]
+    return [_file(file) for file in given]
+
+
+def _file(file: File) -> Tag:
+    url = inline_image(file.media_type, file.data)
+    if url:
+        return tags.img(src=url, alt=file.name)
+    return note(f"{file.name} ({file.media_type}; content not kept)")
 
 
 def verbatim(text: str) -> Tag:

@@ -26,7 +26,8 @@ def status_of(step: Step, record: DelegationRecord) -> tuple[str, str]:
 
 
 def described(record: DelegationRecord) -> Iterator[str]:
-    for index, step in enumerate(steps := record.steps or ()):
+    steps = record.steps or ()
+    for index, step in enumerate(steps):
         before = ", ".join(steps[n].agent for n in step.after if n < index)
         where = [f"round {step.round}" if step.round else "", before and f"after {before}"]
         yield ", ".join(filter(None, [step.agent, *where, status_of(step, record)[1][2:].lower()]))

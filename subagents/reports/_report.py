@@ -66,9 +66,11 @@ class Report:
                 for who, entry in reply.said()
             ]
             yield Section(reply.question, True, said, reply.usage, grouped.pop(reply.key, []))
-        if roots := grouped.pop("", None):
+        roots = grouped.pop("", None)
+        if roots:
             yield Section(_words.FROM_CODE, False, [], Usage(), roots)
-        if roots := [root for rest in grouped.values() for root in rest]:
+        roots = [root for rest in grouped.values() for root in rest]
+        if roots:
             yield Section(OTHER_BRANCHES, False, [], Usage(), roots)
 
 

@@ -39,7 +39,9 @@ def search(record: DelegationRecord, query: str) -> dict[str, Any] | None:
     text = text if len(text) == len(lower) else lower  # A few letters grow in lower case.
     start = lower.index(first)
     end = start + len(first)
-    before = "…" * (start > _CONTEXT_CHARS) + text[max(0, start - _CONTEXT_CHARS) : start]
+    before = text[max(0, start - _CONTEXT_CHARS) : start]
+    if start > _CONTEXT_CHARS:
+        before = f"…{before}"
     pieces = (before, text[start:end], text[end : end + 3 * _CONTEXT_CHARS])
     return {"step": step, "snippet": [re.sub(r"\s+", " ", piece) for piece in pieces]}
 

@@ -17,7 +17,8 @@ class Node:
     def walk(self) -> Iterator["Node"]:
         stack = [self]
         while stack:
-            yield (node := stack.pop())
+            node = stack.pop()
+            yield node
             stack += reversed(node.children)
 
 

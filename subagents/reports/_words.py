@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..conversations import Status
-from ..records import Approval, DelegationRecord, Message, Retention, Usage
+from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
 from ..runtime import total
 from ._tree import Node, walk
 
@@ -55,10 +55,6 @@ def duration(record: DelegationRecord) -> str | None:
     return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def cost(usage: Usage) -> str:
     if usage.cost is None:
         return "cost unknown"
@@ -70,27 +66,27 @@ def cost(usage: Usage) -> str:
 
 
 def spent(usage: Usage, remark: str = "") -> str:
-    tokens = count(usage.total_tokens, "token") + remark
+    tokens = counted(usage.total_tokens, "token") + remark
     return f"{tokens} · {cost(usage)}" if usage.total_tokens or usage.cost else tokens
 
 
 def usage_line(usage: Usage) -> str:
     if not usage.requests:
-        return f"No requests of its own · {count(usage.tool_calls, 'tool call')}"
-    requests, calls = count(usage.requests, "request"), count(usage.tool_calls, "tool call")
-    return " · ".join([requests, calls, count(usage.total_tokens, "token"), cost(usage)])
+        return f"No requests of its own · {counted(usage.tool_calls, 'tool call')}"
+    requests, calls = counted(usage.requests, "request"), counted(usage.tool_calls, "tool call")
+    return " · ".join([requests, calls, counted(usage.total_tokens, "token"), cost(usage)])
 
 
 def subtree_line(node: Node) -> str | None:
     below = sum(1 for _ in node.walk()) - 1
-    return f"With {count(below, 'subagent')}: {spent(node.total)}" if below else None
+    return f"With {counted(below, 'subagent')}: {spent(node.total)}" if below else None
 
 
 def totals_line(roots: Sequence[Node], lead: Usage) -> str:
     nodes = walk(roots)
     bad = sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
-    number = count(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
-    own = f" (the lead's {lead.total_tokens:,} included)" * bool(lead.total_tokens)
+    number = counted(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
+    own = f" (the lead's {lead.total_tokens:,} included)" if lead.total_tokens else ""
     return f"{number} · {spent(total([lead, *(root.total for root in roots)]), own)}"
 
 
@@ -107,7 +103,7 @@ def preview(characters: int) -> str:
 
 
 def gap(entries: int) -> str:
-    return f"{count(entries, 'step')} left out here, to keep within a size limit."
+    return f"{counted(entries, 'step')} left out here, to keep within a size limit."
 
 
 def notes_on(record: DelegationRecord, *, masked: bool) -> list[str]:
@@ -118,7 +114,7 @@ def notes_on(record: DelegationRecord, *, masked: bool) -> list[str]:
 
 
 def left_out(number: int) -> str:
-    return f"{count(number, 'subagent')} did not fit in the saved conversation."
+    return f"{counted(number, 'subagent')} did not fit in the saved conversation."
 
 
 def status_notes(status: Status) -> list[str]:
@@ -126,7 +122,7 @@ def status_notes(status: Status) -> list[str]:
     if status.left_out:
         notes.append(left_out(status.left_out))
     if status.without_transcript:
-        number = count(status.without_transcript, "subagent")
+        number = counted(status.without_transcript, "subagent")
         notes.append(f"The saved conversation has no transcript for {number}. Each says why.")
     return notes
 

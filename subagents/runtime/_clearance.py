@@ -27,7 +27,8 @@ def refuser(rules: Rules) -> Callable[[ContentToolRequest], None]:
 
 async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
     """The arguments to run the call with. Raises `Refusal` if it may not run."""
-    if not (rules := job.permissions.rules_for(tool)):
+    rules = job.permissions.rules_for(tool)
+    if not rules:
         return call.arguments
     # Rules see what the tool would get, and nobody is asked about a call that cannot run.
     arguments = as_it_would_run(tool, call.arguments)

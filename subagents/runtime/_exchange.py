@@ -105,7 +105,8 @@ class Exchange:
                 paused.append(turn)
                 continue
             turn = self._add(joined([*paused, turn]))
-            if fault_in_it := cut_off(turn):
+            fault_in_it = cut_off(turn)
+            if fault_in_it:
                 raise fault_in_it
             return turn, limit
 
@@ -144,7 +145,8 @@ class Exchange:
 
     def _label_calls(self, tools: dict[str, Tool]) -> None:
         for request in self._calls:
-            if tool := tools.get(request.name):
+            tool = tools.get(request.name)
+            if tool:
                 request.tool = ToolInfo.from_tool(tool)
             if _delegates(tool):
                 mark(request, delegation_id=new_id(), anchor=self._job.tree.anchor)
@@ -219,5 +221,6 @@ def _asking_to_finish(turns: list[Turn], limit: LimitReached | None) -> list[Tur
 
 async def _invoke(callbacks: Sequence[Callback], content: object) -> None:
     for callback in reversed(callbacks):  # chatlas's order
-        if inspect.isawaitable(returned := callback(content)):
+        returned = callback(content)
+        if inspect.isawaitable(returned):
             await returned

@@ -71,7 +71,8 @@ def refer(result: ContentToolResult, reference: Reference) -> ContentToolResult:
 
 def previewed_if_large(result: ContentToolResult) -> ContentToolResult:
     """For the lead, whose turns hold the whole of a `plain` result."""
-    if (size := len(text_of(result))) <= MAX_INLINE_CHARS:
+    size = len(text_of(result))
+    if size <= MAX_INLINE_CHARS:
         return result
     return result.model_copy(update={"extra": {**(result.extra or {}), LARGE: size}})
 
@@ -120,7 +121,8 @@ def reader_for(turns: Sequence[Turn], page_chars: int) -> Tool:
 
 
 async def _referred_to(reference: str, turns: Sequence[Turn]) -> str:
-    if place := re.fullmatch(r"t(\d{1,9})r(\d{1,9})", reference):
+    place = re.fullmatch(r"t(\d{1,9})r(\d{1,9})", reference)
+    if place:
         with suppress(IndexError):
             content = turns[int(place[1])].contents[int(place[2])]
             if isinstance(content, ContentToolResult):

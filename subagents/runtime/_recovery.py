@@ -125,7 +125,8 @@ def _halved(omissions: Omissions, turns: Sequence[Turn], *, keeps_task: bool) ->
         cleared = omissions.but(
             results_before=max(index + 1, omissions.results_before), spared=tuple(sorted(needed))
         )
-        if (size := size_of(cleared.shown(turns, index))) < sizes[index]:
+        size = size_of(cleared.shown(turns, index))
+        if size < sizes[index]:
             omissions, sizes[index] = cleared, size
 
     left = sum(sizes.values())

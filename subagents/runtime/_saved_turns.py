@@ -41,7 +41,8 @@ class Originals:
         self._pairs: list[tuple[Turn, Turn]] = []
 
     def saved(self, turn: Turn) -> Turn:
-        if (saved := saved_turn(turn)) is not turn:
+        saved = saved_turn(turn)
+        if saved is not turn:
             self._pairs.append((saved, turn))
         return saved
 

@@ -13,6 +13,7 @@ from ..agents import LeadAgent, Memory, Roster, dispatcher_of, setups_of
 from ..models import AnyChat
 from ..records import DelegationRecord
 from ..runtime import Agent, Delegation, Limits, is_agent, traits_of, wait_for
+from ..teams import Team
 from ..tools import json_text, warm
 from ._router import ROUTES, keyword_chat
 
@@ -89,7 +90,8 @@ async def run_agents_async(
         delegation.keep_time(root.budget)
     records = await asyncio.gather(*(delegation.wait() for delegation in running))
     await lead.finish(max(deadline - time.monotonic(), 0))
-    if workers := [delegation.worker for delegation in running if delegation.worker]:
+    workers = [delegation.worker for delegation in running if delegation.worker]
+    if workers:
         await asyncio.wait(workers, timeout=WIND_DOWN_SECONDS)  # So that no process is left.
     return records
 
@@ -108,4 +110,6 @@ def _needs_model(agent: Agent) -> bool:
     traits = traits_of(agent)
     if traits.chat or any(agent is route.agent for route in ROUTES):
         return False
-    return traits.uses_model or traits.has_model_parts or any(map(_needs_model, traits.agents))
+    if isinstance(agent, Team):
+        return traits.has_model_parts or any(map(_needs_model, traits.agents))
+    return traits.uses_model

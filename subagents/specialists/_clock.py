@@ -7,6 +7,7 @@ from htmltools import Tag, tags
 
 from .._errors import Refusal
 from ..agents import Subagent, current_agent
+from ..records import counted
 from ._dates import date_of, time_of
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of
@@ -41,7 +42,7 @@ async def calendar(day: str, since: str = "today") -> ContentToolResult:
     start = date_of(since, today)
     found = date_of(day, start)
     days, base = (found - start).days, "today" if start == today else _long(start)
-    gap = f"{abs(days):,} day{'s' * (abs(days) != 1)} {'after' if days > 0 else 'before'} {base}"
+    gap = f"{counted(abs(days), 'day')} {'after' if days > 0 else 'before'} {base}"
     text = f"{_long(found)} is {gap if days else base}."
     return shown(text, day, _long(found), _big(_long(found), gap if days else base))
 
@@ -74,7 +75,8 @@ def _own_place() -> str:
 
 
 async def _zone(place: str) -> tzinfo:
-    if len(place := place.strip()) > MAX_PLACE_CHARS:
+    place = place.strip()
+    if len(place) > MAX_PLACE_CHARS:
         raise Refusal(f"A place may have at most {MAX_PLACE_CHARS} characters.")
     zone: tzinfo | None = await perform("clock", zone_of, place or _own_place())
     if zone is None and place:

@@ -52,7 +52,8 @@ async def forecast(place: str, wttr: str, open_meteo: str, geocoding: str) -> Fo
     faults = []
     for ask in (partial(_wttr, place, wttr), partial(_open_meteo, place, open_meteo, geocoding)):
         try:
-            if found := await ask():
+            found = await ask()
+            if found:
                 return found
         except Unavailable as fault:
             faults.append(str(fault))
@@ -154,11 +155,13 @@ def _rain(chances: list[tuple[datetime, Any]], now: datetime | None, span: int) 
 
 
 def _day(text: str, low: Any, high: Any, rain: dict[date, int]) -> Day:
-    return Day(day := date.fromisoformat(text), _number(low), _number(high), rain.get(day))
+    day = date.fromisoformat(text)
+    return Day(day, _number(low), _number(high), rain.get(day))
 
 
 def _number(value: Any) -> float:
-    if not math.isfinite(number := float(value)):
+    number = float(value)
+    if not math.isfinite(number):
         raise ValueError
     return number
 

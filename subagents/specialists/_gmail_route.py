@@ -30,7 +30,8 @@ def _find_requests(message: str) -> list[Found]:
     for asked in _ASKED.finditer(message):
         end = asked.end()
         terms = ["is:unread"] if re.search(r"(?i)\b(?:unread|new)\b", asked[0]) else []
-        if narrowed := _FILTER.match(message, end, end_of_request(message, end)):
+        narrowed = _FILTER.match(message, end, end_of_request(message, end))
+        if narrowed:
             words = re.sub(r"(?i),?\s*please$", "", narrowed[2].strip())
             terms.append(_DAYS.get(words.lower(), f"from:({words})" if narrowed[1] else words))
             end = narrowed.end()
@@ -43,7 +44,8 @@ def _find_requests(message: str) -> list[Found]:
 
 def _call(task: str) -> Invocation:
     asked = None if _TASK.match(task) else _find_requests(task)
-    if not (parts := _TASK.match(asked[0].task if asked else task)):
+    parts = _TASK.match(asked[0].task if asked else task)
+    if not parts:
         return list_email, {"query": task}
     return list_email, {"query": parts[2], **({"limit": int(parts[1])} if parts[1] else {})}
 

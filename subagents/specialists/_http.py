@@ -39,7 +39,8 @@ class Response(NamedTuple):
     def answer(self) -> dict[str, Any]:
         if not 200 <= self.status < 300:
             raise Unavailable(f"{self.service} answered with HTTP {self.status}.")
-        if not (fields := self.fields()):
+        fields = self.fields()
+        if not fields:
             raise Unavailable(f"{self.service} sent an empty or unreadable reply.")
         return fields
 

@@ -44,7 +44,8 @@ _ALSO = {
 
 def zone_of(place: str) -> tzinfo | None:
     """Also takes "Paris, France", "Tokyo Japan" and "UTC+2", but not "Paris, Texas"."""
-    if offset := _OFFSET.fullmatch(place.strip()):
+    offset = _OFFSET.fullmatch(place.strip())
+    if offset:
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(size if offset[1] == "+" else -size)
     zones, countries = _index()

@@ -8,6 +8,7 @@ from htmltools import Tag, tags
 
 from .._errors import Refusal
 from ..agents import Subagent
+from ..records import counted
 from ._perform import perform, shown
 from ._results import Hit, Results, results_for
 from ._route import Found, Invocation, Route, end_of_request
@@ -38,7 +39,7 @@ async def web_search(query: str) -> ContentToolResult:
         )
     lines = [f"- {': '.join(filter(None, hit[:2]))} Source: {hit.url}" for hit in found.hits]
     text = "\n".join([f"Found for {query}:", *lines, *(f"\n{note}" for note in found.notes)])
-    count = f"{len(lines)} source{'s' * (len(lines) > 1)}"
+    count = counted(len(lines), "source")
     return shown(text, query, count, tags.div([_entry(hit) for hit in found.hits]))
 
 

@@ -97,6 +97,6 @@ async def run_steps(
     results = {name: answers[name] for name in nodes if name in answers and name not in used}
     if failed or refusals:
         skipped = [name for name in running if nodes[name].skipped]
-        more = [*map(str, refusals[:1]), f"Skipped: {', '.join(skipped)}." * bool(skipped)]
+        more = [*map(str, refusals[:1]), f"Skipped: {', '.join(skipped)}." if skipped else ""]
         raise failure_of(*failed, more=" ".join(filter(None, more)))
     return Pass(results, [nodes[name] for name in results])

@@ -58,7 +58,8 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
                 await graph.ainvoke(given, config)
             state = await graph.aget_state(config)
             if not state.interrupts:
-                if not (steering := self._job.take_messages()):
+                steering = self._job.take_messages()
+                if not steering:
                     return str(state.values["messages"][-1].text)
                 given = {"messages": [HumanMessage(steering[0].text)]}
                 continue

@@ -100,7 +100,8 @@ class LiveTeam:
             record = await self._results.get()
             for subscriber in list(self._subscribers):
                 try:
-                    if inspect.isawaitable(returned := subscriber(record)):
+                    returned = subscriber(record)
+                    if inspect.isawaitable(returned):
                         await returned
                 except Exception as error:
                     log_unexpected("A team's subscriber raised.", error)

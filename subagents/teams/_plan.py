@@ -99,7 +99,8 @@ class Planned:
         for step in plan.steps:
             if not step.agents or {*step.agents} - self.members.keys():
                 raise ValueError(f"Step {step.id} must name some of: {', '.join(self.members)}.")
-            if unknown := {*step.wait_for} - {*ids}:
+            unknown = {*step.wait_for} - {*ids}
+            if unknown:
                 raise ValueError(f"Step {step.id} waits for {min(unknown)}, which is no step's id.")
         in_order({step.name: step.after for step in self._steps(plan)})
 

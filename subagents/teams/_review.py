@@ -43,7 +43,8 @@ class Review(BaseModel):
 
 def critic_of(members: Sequence[str], brief: str) -> Structured[Review]:
     def check(review: Review) -> None:
-        if unknown := {note.agent for note in review.notes} - {*members}:
+        unknown = {note.agent for note in review.notes} - {*members}
+        if unknown:
             raise ValueError(f"{min(unknown)} is no member. They are: {', '.join(members)}.")
 
     return Structured("critic", f"{_CRITIC}{', '.join(members)}.{brief}", Review, check)

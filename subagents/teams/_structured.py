@@ -63,7 +63,8 @@ class Structured(Agent, Generic[Shape]):
                 self.value = await in_thread(partial(self._checked, exchange.said))
                 return self.value.model_dump_json()
             except ValueError as fault:
-                if (attempt := attempt + 1) == MAX_ATTEMPTS:
+                attempt = attempt + 1
+                if attempt == MAX_ATTEMPTS:
                     raise Refusal(f"No usable answer came in {attempt} tries. {fault}") from None
                 again = f"That cannot be used. {fault} Send the whole object again, corrected."
             work = [] if native else exchange.turns[:-1]  # Its tool calls need not be made again.

@@ -179,7 +179,8 @@ def _checked_order(
         raise TypeError('after must map a member to those before it, as in {"c": ["a", "b"]}.')
     given = {k: [v] if isinstance(v, str) else list(v) for k, v in (after or {}).items()}
     named = [*given, *(name for names in given.values() for name in names)]
-    if unknown := [repr(name) for name in dict.fromkeys(named) if name not in members]:
+    unknown = [repr(name) for name in dict.fromkeys(named) if name not in members]
+    if unknown:
         raise ValueError(
             f"after names {', '.join(unknown)}. The members are: {', '.join(members)}."
         )

@@ -52,7 +52,8 @@ def as_it_would_run(tool: Tool, given: Any) -> dict[str, Any]:
         return arguments
     schema: dict[str, Any] = tool.schema["function"].get("parameters", {})
     # With no registry, a $ref to a URL would be fetched.
-    if fault := next(_Validator(schema, registry=Registry()).iter_errors(given), None):
+    fault = next(_Validator(schema, registry=Registry()).iter_errors(given), None)
+    if fault:
         raise Refusal(f"Invalid arguments for {tool.name}. {fault.json_path}: {fault.message}.")
     fields = schema.get("properties", {}).items()
     return {

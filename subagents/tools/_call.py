@@ -57,7 +57,8 @@ def _exhausted(value: object) -> object:
 def _joined(values: list[object]) -> object:
     """One result from all that a generator yielded, shown with the last one's card."""
     results = [_as_result(value) for value in values]
-    if failed := next((result for result in results if result.error is not None), None):
+    failed = next((result for result in results if result.error is not None), None)
+    if failed:
         return failed
     if len(results) <= 1:
         return results[0] if results else ""

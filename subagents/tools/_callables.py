@@ -26,7 +26,8 @@ def as_function(target: AnyFunction) -> AnyFunction:
     in_order = [p for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
 
     def call(**arguments: Any) -> Any:
-        if taken := sorted(bound & arguments.keys()):
+        taken = sorted(bound & arguments.keys())
+        if taken:
             raise Refusal(f"{taken[0]} is not an argument that you can give.")
         first = [arguments.pop(p.name, p.default) for p in in_order]
         return target(*first, **arguments)
@@ -46,7 +47,8 @@ def as_function(target: AnyFunction) -> AnyFunction:
 
 def parameters_of(target: AnyFunction) -> list[Parameter]:
     """Those that a caller may still give, with their hints resolved."""
-    if (applied := _partial_in(target)) is not None:
+    applied = _partial_in(target)
+    if applied is not None:
         parameters = parameters_of(applied.func)
         bound = _bound_by(applied, parameters)
         return [parameter for parameter in parameters if parameter.name not in bound]
@@ -55,7 +57,8 @@ def parameters_of(target: AnyFunction) -> list[Parameter]:
 
 
 def bound_names(target: AnyFunction) -> set[str]:
-    if (applied := _partial_in(target)) is None:
+    applied = _partial_in(target)
+    if applied is None:
         return set()
     return _bound_by(applied, parameters_of(applied.func)) | bound_names(applied.func)
 
@@ -88,7 +91,8 @@ def _bound_by(applied: "partial[Any]", parameters: list[Parameter]) -> set[str]:
 
 def _innermost(target: AnyFunction) -> Any:
     """The function whose code runs."""
-    if (applied := _partial_in(target)) is not None:
+    applied = _partial_in(target)
+    if applied is not None:
         return _innermost(applied.func)
     inner = inspect.unwrap(target)
     if inspect.isclass(inner):
@@ -97,7 +101,8 @@ def _innermost(target: AnyFunction) -> Any:
 
 
 def _name_of(target: AnyFunction) -> str:
-    if isinstance(name := getattr(target, "__name__", None), str):
+    name = getattr(target, "__name__", None)
+    if isinstance(name, str):
         return name
     return _name_of(target.func) if isinstance(target, partial) else type(target).__name__
 

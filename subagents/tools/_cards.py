@@ -43,7 +43,8 @@ def _markup(value: Any) -> str:
 
 def stored_display(display: object) -> dict[str, Any] | None:
     """A tool's `ToolResultDisplay`, as shinychat stores one."""
-    if (card := _card(display)) is None:
+    card = _card(display)
+    if card is None:
         return None
     return {
         name: {"html": value, "dependencies": []} if name in _MARKUP_FIELDS else value

@@ -90,7 +90,8 @@ def _outline_of(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def without_bound_arguments(tool: Tool) -> Tool:
     """A Tool that chatlas made of a partial offers the model what the partial has bound."""
-    if not (bound := bound_names(tool.func)):
+    bound = bound_names(tool.func)
+    if not bound:
         return tool
     schema: dict[str, Any] = dict(tool.schema["function"].get("parameters", {}))
     offered = schema.get("properties", {})

@@ -1,6 +1,9 @@
 """A warm process with one thread, which forks a process for each isolated call.
 
 It is run as a script, and imports nothing of the package, so that it starts quickly.
+Forking the app itself would copy locks that its other threads hold, and a new interpreter for
+each call would repeat the tool's imports. multiprocessing's own fork server imports the main
+script again, and leaves a worker running when the app is killed.
 
     the app --- fork server --- keeper --- worker
 
@@ -47,7 +50,8 @@ def serve(control: socket.socket) -> None:
 def _keep(call: socket.socket) -> None:
     job = _receive(call)
     reader, writer = os.pipe()
-    if (worker := os.fork()) == 0:
+    worker = os.fork()
+    if worker == 0:
         call.close()
         os.setpgid(0, 0)
         _and_exit(lambda: _work(job, writer))
@@ -80,7 +84,8 @@ def _collect(reader: int, call: socket.socket, worker: int) -> bytes | None:
             sources.remove(reader)
         else:
             output += chunk
-            if (size := int.from_bytes(output[:8])) > MAX_RESULT_BYTES:
+            size = int.from_bytes(output[:8])
+            if size > MAX_RESULT_BYTES:
                 return _fault(f"Its result is over {MAX_RESULT_BYTES >> 20} MB.")
             if len(output) == 8 + size:
                 return bytes(output[8:])
@@ -149,7 +154,8 @@ def _receive(connection: socket.socket) -> bytes:
     def exactly(size: int) -> bytes:
         data = bytearray()
         while len(data) < size:
-            if not (chunk := connection.recv(min(size - len(data), 1 << 20))):
+            chunk = connection.recv(min(size - len(data), 1 << 20))
+            if not chunk:
                 sys.exit()
             data += chunk
         return bytes(data)

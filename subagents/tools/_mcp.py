@@ -181,12 +181,14 @@ async def _list_tools(server: MCPServer, session: Any) -> list[Tool]:
     for _ in range(MAX_TOOLS):
         page = await session.list_tools(params=PaginatedRequestParams(cursor=cursor))
         offered.update({tool.name: tool for tool in page.tools})
-        if not (cursor := page.next_cursor) or len(offered) > MAX_TOOLS:
+        cursor = page.next_cursor
+        if not cursor or len(offered) > MAX_TOOLS:
             break
     if cursor or len(offered) > MAX_TOOLS:
         raise Refusal(f"It lists more than {MAX_TOOLS:,} tools.")
     wanted = offered if server.tools is None else server.tools
-    if missing := [name for name in wanted if name not in offered]:
+    missing = [name for name in wanted if name not in offered]
+    if missing:
         raise Refusal(f"It has no tool {missing[0]!r}. Its tools are: {', '.join(offered)}.")
     tools = []
     for name in wanted:

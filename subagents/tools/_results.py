@@ -30,7 +30,8 @@ def plain(result: ContentToolResult) -> ContentToolResult:
     text = mask_given(text)
     extra = result.extra if isinstance(result.extra, dict) else {}
     kept = {REFERENCE: extra[REFERENCE]} if REFERENCE in extra else {}
-    if display := stored_display(extra.get("display")):
+    display = stored_display(extra.get("display"))
+    if display:
         kept["display"] = display
     return ContentToolResult(
         value=[text, *files] if files else text,

@@ -78,7 +78,8 @@ def _opened(value: Any) -> object:
     """What is inside a value, one level down, or else the value itself."""
     if type(value) in (dict, list, tuple) or isinstance(value, type):
         return value
-    if (cells := unpacked(value)) is not value:
+    cells = unpacked(value)
+    if cells is not value:
         return cells
     if isinstance(value, enum.Enum):
         return value.value

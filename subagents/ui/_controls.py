@@ -58,9 +58,10 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
 
 
 def _decide(request: ApprovalRequest, message: object, by: str) -> None:
+    text = field(message, "arguments", str)
     if field(message, "approve", bool) is not True:
         request.reject(field(message, "reason", str) or "", by=by)
-    elif (text := field(message, "arguments", str)) is None:
+    elif text is None:
         request.approve(by=by)
     elif len(text) > MAX_ARGUMENT_CHARS:
         raise ValueError(f"The arguments may have at most {MAX_ARGUMENT_CHARS:,} characters.")

@@ -75,7 +75,8 @@ class ListFeed(Feed):
         lead = self.tab.lead
         replies = {reply.key: reply for reply in replies_in(lead.get_turns())} if roots else {}
         usages = {key: reply.usage for key, reply in replies.items()}
-        if running := self.tab.work.reply:
+        running = self.tab.work.reply
+        if running:
             usages[reply_key(running.tree.anchor)] = running.usage
         titles = {key: clip(reply.question, ROW_TEXT_CHARS) for key, reply in replies.items()}
         groups = {

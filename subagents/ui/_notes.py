@@ -14,7 +14,8 @@ def serve_notes(input: Inputs, session: Session, lead: LeadAgent) -> None:
             return
         message = input.panel_memory()
         try:
-            if agent := field(message, "agent", str):
+            agent = field(message, "agent", str)
+            if agent:
                 await lead.memory.forget(agent, field(message, "note", str))
             notes = [
                 {"id": n.id, "agent": n.agent, "text": n.text, "day": f"{n.written_at:%Y-%m-%d}"}

@@ -70,7 +70,7 @@ async def _full_text(tab: Tab, reader: Reader, message: object) -> dict[str, str
         if not stored:
             return {"error": "This result is no longer stored. Only its preview is left."}
         text += stored
-    rest = " Export the conversation to read the rest." * (len(text) > MAX_OPENED_CHARS)
+    rest = " Export the conversation to read the rest." if len(text) > MAX_OPENED_CHARS else ""
     return {"text": clip(text, MAX_OPENED_CHARS) + rest}
 
 

@@ -45,7 +45,8 @@ def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
 def now(record: DelegationRecord, start: int) -> str:
     """What a running subagent is doing, from entry `start` on, as clean HTML."""
     rest = record.transcript[start:]
-    if calls := [e.name for e in rest if isinstance(e, ToolCall) and unfinished(e)]:
+    calls = [e.name for e in rest if isinstance(e, ToolCall) and unfinished(e)]
+    if calls:
         verb = "Waiting for approval to call" if record.outcome.status == "waiting" else "Calling"
         return str(note(clip(f"{verb} {', '.join(dict.fromkeys(calls))} …", MAX_LIVE_CHARS)))
     text = "".join(entry.text for entry in rest if isinstance(entry, Message | Thinking))
@@ -67,10 +68,9 @@ def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
             return
         case ToolCall():
             yield _tool_card(entry, index, opened)
+            started = None if entry.error else entry.delegation_id
             after = TagList(
-                delegation_card(entry.delegation_id)
-                if entry.delegation_id and not entry.error
-                else None,
+                delegation_card(started) if started else None,
                 opener(str(index), whole_text(entry), entry.reference, MAX_SHOWN_CHARS),
                 decision_note(entry),
             )

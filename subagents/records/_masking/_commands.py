@@ -33,7 +33,8 @@ def in_commands(text: str) -> Iterator[Span]:
     position = 0
     while option := _OPTION.search(text, position):
         position = option.end()
-        if value := _option_value(text, option.start()):
+        value = _option_value(text, option.start())
+        if value:
             start, position = span_of(value, text)
             yield start, position
 
@@ -43,7 +44,8 @@ def _option_value(text: str, position: int) -> Value | None:
     if user and _TAKES_A_USER.search(line_before(text, position)):
         password = value_at(text, user.end())
         return password if password and not is_stand_in(password.text) else None
-    if named := _LONG_OPTION.match(text, position):
+    named = _LONG_OPTION.match(text, position)
+    if named:
         value = value_at(text, named.end())
         return value if value and _suits(value, named) else None
     for option, programs in _SHORT_OPTIONS:

@@ -22,8 +22,10 @@ _noted: frozenset[str] = frozenset()
 def note_secret(name: str, value: object) -> None:
     """Know a setting that did not come from the environment, in case it holds a secret."""
     global _noted
-    if isinstance(value, str) and not (forms := _secrets_in(name, value)) <= _noted:
-        _noted |= forms
+    if isinstance(value, str):
+        forms = _secrets_in(name, value)
+        if not forms <= _noted:
+            _noted |= forms
 
 
 def given_secrets() -> frozenset[str]:

@@ -76,7 +76,8 @@ def hint_of(name: str) -> Hint:
     if earlier.lower() in _MAKES_A_SECRET | _MAKES_NO_SECRET:
         words.insert(0, earlier.lower())
     for index in reversed(range(len(words))):
-        if hint := _hint_of_word(words[index], words[index - 1] if index else ""):
+        hint = _hint_of_word(words[index], words[index - 1] if index else "")
+        if hint:
             rest = {word for word in words[index + 1 :] if not word.isdigit()}
             if rest & _ABOUT:
                 return Hint.NONE

@@ -40,9 +40,11 @@ class Value(NamedTuple):
 
 def value_at(text: str, position: int) -> Value | None:
     """The value that starts here. Of a long one with no quotes, only its beginning."""
-    if quoted := _QUOTED.match(text, position):
+    quoted = _QUOTED.match(text, position)
+    if quoted:
         return Value(quoted["text"], quoted.start("text"), quoted=True)
-    if bare := _BARE.match(text, position, position + _JUDGED_CHARS):
+    bare = _BARE.match(text, position, position + _JUDGED_CHARS)
+    if bare:
         return Value(bare[0].rstrip(_CLOSING), position, quoted=False)
     return None
 

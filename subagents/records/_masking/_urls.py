@@ -32,7 +32,8 @@ def in_urls(text: str) -> Iterator[Span]:
         if "@" in text[position : position + 700]:
             yield from _before_host(text, position)
         end = min(position + _MAX_URL_CHARS, len(text) if following < 0 else following)
-        if rest := _URL_REST.match(text, position, end):
+        rest = _URL_REST.match(text, position, end)
+        if rest:
             yield from _in_path(text, *rest.span())
         position = following
     for request in _REQUEST_LINE.finditer(text):

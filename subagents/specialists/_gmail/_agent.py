@@ -8,6 +8,7 @@ from htmltools import Tag, tags
 
 from ..._exceptions import SubagentsError
 from ...agents import Subagent, current_agent
+from ...records import counted
 from .._clock import own_zone
 from .._perform import perform, shown
 from .._settings import Services
@@ -41,10 +42,10 @@ async def list_email(query: str = "in:inbox", limit: int = 10, page: str = "") -
         raise SubagentsError('There is no such page. Call it again with page "" for the newest.')
     if not found.mails:
         return shown(f"No email matches {query}.", query, "No email")
-    count = f"{len(found.mails)} email{'s' * (len(found.mails) > 1)}"
+    count = counted(len(found.mails), "email")
     count += f", {sum(mail.unread for mail in found.mails)} unread"
     lines = [
-        f"- {'Unread: ' * mail.unread}{mail.subject}, from {mail.sender}, {_when(mail)}. "
+        f"- {'Unread: ' if mail.unread else ''}{mail.subject}, from {mail.sender}, {_when(mail)}. "
         f"{mail.snippet} (id {mail.id})"
         for mail in found.mails
     ]

@@ -78,7 +78,8 @@ class Mailbox:
         )
         if response.status in (400, 401):
             raise SubagentsError(SIGN_IN_AGAIN)
-        if not isinstance(token := response.answer().get("access_token"), str):
+        token = response.answer().get("access_token")
+        if not isinstance(token, str):
             raise Unavailable("Google's sign-in sent no access token.")
         return token
 
@@ -107,7 +108,8 @@ async def list_mails(
 
 
 async def one_mail(url: str, credentials: dict[str, str], key: str) -> Mail:
-    if not (message := await Mailbox(url, credentials).get(f"messages/{key}", format="full")):
+    message = await Mailbox(url, credentials).get(f"messages/{key}", format="full")
+    if not message:
         raise SubagentsError("There is no message with that id.")
     with reading("Gmail"):
         return await asyncio.to_thread(read_mail, message)

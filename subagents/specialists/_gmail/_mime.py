@@ -73,7 +73,8 @@ def _text_of(part: Part) -> str:
     kind = (part.get("mimeType") or "").lower()
     if part.get("filename"):
         return ""
-    if children := part.get("parts"):
+    children = part.get("parts")
+    if children:
         if kind == "multipart/alternative":
             plain_first = sorted(children, key=lambda child: child.get("mimeType") != "text/plain")
             return next((text for text in map(_text_of, plain_first) if text.strip()), "")
