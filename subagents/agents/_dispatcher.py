@@ -33,7 +33,6 @@ from ._pricing import unpriced_under_a_limit
 from ._reply import Reply
 from ._roster import Roster, attachments_in
 from ._setup import Setup, setup_of
-from ._subagent import Subagent
 from ._subtasks import Subtasks, resolved
 from ._tree import LeadTree
 
@@ -158,11 +157,12 @@ class Dispatcher:
         waiting = [(self.setup, Model.of(self._lead).for_child())]
         seen = set()
         for setup, model in waiting:
-            if name is None or (name == setup.name and setup is not self.setup):
+            is_named = name == setup.name and setup.uses_model and setup is not self.setup
+            if name is None or is_named:
                 return resolved((setup.subtasks or Subtasks(), self._subtask_defaults), model)
             for agent in setup.agents:
-                if isinstance(agent, Subagent) and agent not in seen:
-                    seen.add(agent)
+                if id(agent) not in seen:
+                    seen.add(id(agent))
                     below = setup_of(agent)
                     own_model = Model.of(below.chat).for_child() if below.chat else model
                     waiting.append((below, own_model))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from htmltools import Tag, TagChild, TagList, tags
 
-from ..agents import CodeAgent, setup_of
+from ..agents import setup_of
 from ..definitions import Problem
 from ..models import Model
 from ..records import clip, counted
@@ -55,7 +55,7 @@ def _problems(problems: Sequence[Problem | str], title: str, style: str) -> Tag 
 
 def _agent(agent: Agent) -> Tag:
     setup = setup_of(agent)
-    inherited = "Its parent's" if not isinstance(agent, CodeAgent) else "None: it is plain code"
+    inherited = "Its parent's" if setup.uses_model or setup.agents else "None: it is plain code"
     label_below = "Members" if isinstance(agent, Team) else "Subagents"
     facts: dict[str, TagChild] = {
         "Model": Model.of(setup.chat).name if setup.chat else inherited,

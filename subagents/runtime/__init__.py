@@ -2,11 +2,12 @@
 
 from ._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest, Approvals, Approver
 from ._background import BackgroundDelegation, finish_background
+from ._children import Children
 from ._clearance import cleared, refuser
 from ._delegation import Agent, Delegation, Traits, check_name, is_agent, traits_of
 from ._exchange import Exchange
 from ._job import LEAD, Allowance, Call, Job, Kept, ResultStore, Tree, current_call
-from ._large import READ_RESULT, bounded, previewed_if_large, whole_at_work
+from ._large import READ_RESULT, bounded, previewed_if_large
 from ._limits import Budget, Count, Limits, check_limits, limits_cost
 from ._marks import (
     Branch,
@@ -53,6 +54,7 @@ __all__ = [
     "Branch",
     "Budget",
     "Call",
+    "Children",
     "Count",
     "Delegation",
     "Exchange",
@@ -103,5 +105,4 @@ __all__ = [
     "traits_of",
     "usage_of",
     "wait_for",
-    "whole_at_work",
 ]

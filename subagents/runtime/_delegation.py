@@ -77,7 +77,6 @@ def traits_of(agent: Agent) -> Traits:
         return agent._traits()  # noqa: SLF001
     # One that was written for release 0.1 has attributes instead, if anything.
     return Traits(
-        agents=getattr(agent, "subagents", ()),
         uses_model=getattr(agent, "_uses_model", True),
         handoff=getattr(agent, "handoff", False),
     )

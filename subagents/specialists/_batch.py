@@ -13,7 +13,6 @@ from ..agents import LeadAgent, Memory, Roster, dispatcher_of, setups_of
 from ..models import AnyChat
 from ..records import DelegationRecord
 from ..runtime import Agent, Delegation, Limits, is_agent, traits_of, wait_for
-from ..teams import Team
 from ..tools import json_text, warm
 from ._router import ROUTES, keyword_chat
 
@@ -110,6 +109,4 @@ def _needs_model(agent: Agent) -> bool:
     traits = traits_of(agent)
     if traits.chat or any(agent is route.agent for route in ROUTES):
         return False
-    if isinstance(agent, Team):
-        return traits.has_model_parts or any(map(_needs_model, traits.agents))
-    return traits.uses_model
+    return traits.uses_model or traits.has_model_parts or any(map(_needs_model, traits.agents))

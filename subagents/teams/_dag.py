@@ -79,7 +79,7 @@ async def run_steps(
         except LimitReached as limit:
             return refusals.append(limit)
         if record.outcome.status == "completed":
-            answers[step.name] = await run.answer_of(record)
+            answers[step.name] = await run.children.answer_of(record)
         else:
             failed.append(record)
 

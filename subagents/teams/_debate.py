@@ -43,7 +43,7 @@ async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int) -> str:
             record = await run.start(nodes[-1], agent, with_results(turn, said, "Said by"))
             if record.outcome.status == "completed":
                 speech = said[f"{agent.name} in round {round}"] = bounded(
-                    await run.answer_of(record)
+                    await run.children.answer_of(record)
                 )
                 run.say(f"**{agent.name}**\n\n{speech}")
             else:

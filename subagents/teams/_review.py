@@ -57,7 +57,7 @@ async def work_of(run: Run, members: Sequence[str], outcome: str) -> str:
     for part in parts:
         if part.name in members:
             record = part.record()
-            text = record.outcome.error or await run.answer_of(record)
+            text = record.outcome.error or await run.children.answer_of(record)
             work[f"{part.name} (run {len(work) + 1}, {record.outcome.status})"] = text
         elif part.steps():  # A plan's debate
             parts += [child for child in part.children if isinstance(child, Delegation)]

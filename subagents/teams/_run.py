@@ -1,13 +1,12 @@
 """One run of a team: it starts the parts, and keeps the graph that the panel draws."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from ..records import DelegationRecord
-from ..runtime import Agent, Delegation, bounded, whole_at_work
+from ..runtime import Agent, Children, Delegation, bounded
 from ._graph import Node, steps_of
 from ._structured import Structured
 
@@ -19,9 +18,8 @@ class Run:
         self.team = team
         self.brief = f"\n\nAbout this team:\n{brief}" if brief else ""
         self.graph: list[Node] = []
-        self._steering: list[str] = []
+        self.children = Children(team)
         team.steps = lambda: steps_of(self.graph, ended=team.ended)
-        team.on_steering = self._steer
         team.so_far = self._so_far
 
     def node(self, agent: str, after: Iterable[Node] = (), round: int | None = None) -> Node:
@@ -35,18 +33,11 @@ class Run:
         self.team.emit(f"{text}\n\n")
 
     async def start(self, node: Node, agent: Agent, task: str) -> DelegationRecord:
-        task = "\n\n".join([task, *(f"The user adds: {text}" for text in self._steering)])
-        node.work = Delegation(agent, task, self.team, attachments=self.team.attachments)
+        node.work = self.children.start(agent, task)
         return await node.work.wait()
 
     async def ask(self, node: Node, agent: Structured[Shape], task: str) -> Shape:
         return agent.result(await self.start(node, agent, task))
-
-    async def answer_of(self, record: DelegationRecord) -> str:
-        """The whole of it, even if its record holds only a preview."""
-        reference = record.outcome.reference
-        whole = reference and await whole_at_work(self.team.tree, reference.sha256)
-        return whole or record.outcome.answer or ""
 
     def parts(self) -> list[Delegation]:
         """Those that it started, and those that its manager or supervisor did."""
@@ -61,14 +52,6 @@ class Run:
             if text and text.strip() and not isinstance(work.agent, Structured):
                 said.setdefault(work.name, bounded(text))
         return with_results("", said).strip()
-
-    def _steer(self) -> None:
-        """It goes to the parts that are running, and to all that start later."""
-        for turn in self.team.take_messages():
-            self._steering.append(turn.text)
-            for work in (node.work for node in self.graph if node.work):
-                with suppress(ValueError):  # It has ended, or has too many already.
-                    work.steer(turn.text)
 
 
 def with_results(task: str, results: Mapping[str, str], heading: str = "Result from") -> str:

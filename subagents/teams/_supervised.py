@@ -69,4 +69,4 @@ async def supervised(
     record = await run.start(node, Supervisor(prompt, members, tools, streamed), run.team.task)
     if record.outcome.status != "completed":
         raise failure_of(record)
-    return await run.answer_of(record)
+    return await run.children.answer_of(record)

@@ -119,7 +119,6 @@ class Team(DefinedAgent):
             delegation.learners = delegation.learners.union(self._members)
         if self._mode == "sync":
             delegation.budget.one_at_a_time()
-        delegation.budget.give_up_slot()  # It only waits for others.
         run = Run(delegation, self._prompt)
         try:
             answer = await self._work(run)

@@ -8,6 +8,7 @@ from shinychat.types import ConversationPartition
 
 from subagents import LeadAgent, Subagent, subagent_chat_history
 from subagents.history._snapshot import first_record, with_unsaved_turns
+from subagents.reports._formats import FORMATS
 from subagents.runtime._threads import wait_for
 from subagents.testing import ScriptedChat, call, delegate
 
@@ -86,7 +87,7 @@ def test_export_holds_the_conversation_and_goes_through_the_policy(run, tmp_path
     ]
     assert len(whole["delegations"]) == 4
 
-    for kind in ("json", "markdown", "html"):
+    for kind in FORMATS:
         outcomes, none = (
             run("export", "c_one", "--format", kind, "--disclosure", d)
             for d in ("outcomes", "none")
