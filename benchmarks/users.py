@@ -25,11 +25,19 @@ class User:
 
     async def ask(self, question, expected=ANSWER):
         """The seconds until the reply has been shown and saved."""
-        start, self._text = perf_counter(), ""
-        await self._set("chat_user_input:shinychat.userInput", {"text": question}, "chunk_end")
+        start = perf_counter()
+        await self.say(question, expected)
         await self.until(lambda: self._seen["saved"])
-        assert expected in self._text, self._text
         return perf_counter() - start
+
+    async def say(self, question, expected):
+        """As `ask`, with no wait for the save."""
+        self._text = ""
+        await self._set("chat_user_input:shinychat.userInput", {"text": question}, "chunk_end")
+        assert expected in self._text, self._text
+
+    async def send(self, name, value):
+        await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
 
     async def delegate(self, task):
         """In apps/either_store.py: one delegation and its save, with no request by the lead."""
@@ -48,7 +56,7 @@ class User:
 
     async def _set(self, name, value, answer):
         before = self._seen[answer]
-        await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
+        await self.send(name, value)
         await self.until(lambda: self._seen[answer] > before)
 
     async def _listen(self):

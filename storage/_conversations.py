@@ -1,8 +1,9 @@
 """The statements on conversations and their large results. Each runs inside a transaction."""
 
+import json
 import secrets
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from ._schema import conversations, parts, results
 
 Listed = list[tuple[ConversationPartition, ConversationMeta]]
 Where = sa.ColumnElement[bool]
+
+DAMAGED_TITLE = "(Its title is damaged in the store)"
 
 c = conversations.c
 
@@ -43,13 +46,16 @@ def within(partition: ConversationPartition) -> Where:
 
 
 def listed(db: sa.Connection, where: Where) -> Listed:
-    query = sa.select(conversations).where(where).order_by(c.created_at.desc(), c.pk.desc())
+    # As text, so that one title that is not JSON does not spoil the list.
+    columns = [column for column in c if column is not c.title]
+    query = sa.select(*columns, sa.cast(c.title, sa.Text).label("title")).where(where)
+    query = query.order_by(c.created_at.desc(), c.pk.desc())
     return [
         (
             ConversationPartition(row.chat_id, row.scope),
             ConversationMeta(
                 id=row.conversation_id,
-                title=row.title,
+                title=_title_in(row.title),
                 created_at=utc(row.created_at),
                 updated_at=utc(row.updated_at),
                 size_bytes=row.size_bytes,
@@ -67,8 +73,7 @@ def head(db: sa.Connection, key: Key) -> Head | None:
 def read(db: sa.Connection, stored: Head) -> ConversationRecord:
     try:
         with closing(blobs(db, parts, stored.pk)) as found:
-            texts = {digest: _parts.to_text(data) for digest, data in found}
-        return _parts.join(stored.root, texts)
+            return _parts.join(stored.root, dict(found))
     except (KeyError, ValueError):
         raise StoreError("The conversation is damaged in the store, and was left as is.") from None
 
@@ -135,6 +140,14 @@ def copy_results(db: sa.Connection, original: Key, pk: int) -> None:
 def utc(moment: datetime) -> datetime:
     """SQLite keeps no zone, so times go in as UTC and come out as UTC."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _title_in(stored: str) -> str:
+    with suppress(ValueError, TypeError):
+        title = json.loads(stored)
+        if isinstance(title, str):
+            return title
+    return DAMAGED_TITLE
 
 
 def _digests(db: sa.Connection, table: sa.Table, pk: int) -> set[str]:

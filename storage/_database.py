@@ -1,6 +1,7 @@
 """What SQLite and PostgreSQL have in common: transactions off the event loop, and migrations."""
 
 import asyncio
+import logging
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -20,6 +21,8 @@ Lock = tuple[str, ...]
 BUSY_SECONDS = 10
 THREADS = 4
 
+log = logging.getLogger("subagents")
+
 _alembic = threading.Lock()  # It keeps its state in a module.
 
 
@@ -31,6 +34,10 @@ class NoStore(StoreError):
     """Nothing has been stored there yet."""
 
 
+class Unreachable(StoreError):
+    """Its message names the host, so it is for an operator."""
+
+
 class Database(ABC):
     name: str  # for messages, so with no password
     password: str | None = None
@@ -38,6 +45,8 @@ class Database(ABC):
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
+        self._is_closed = False
+        self._last_logged = ""
         # Threads of its own, so that no other blocking work can hold up a save.
         self._threads = ThreadPoolExecutor(max_workers=THREADS, thread_name_prefix="storage")
         weakref.finalize(self, engine.dispose)
@@ -84,6 +93,7 @@ class Database(ABC):
             raise StoreError(f"Cannot use {self.name}. {error}") from None
 
     def close(self) -> None:
+        self._is_closed = True
         self._threads.shutdown()
         self.engine.dispose()
 
@@ -91,7 +101,22 @@ class Database(ABC):
         return await self.off_loop(lambda: self.transact(work, lock=lock))
 
     async def off_loop(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        """This is how the running app works, so its errors may be shown to a user."""
+        if self._is_closed:
+            raise ValueError("The store has been closed.")
+        try:
+            result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        except Unreachable as error:
+            if str(error) != self._last_logged:
+                self._last_logged = str(error)
+                log.error("%s", error)
+            what_failed = str(error).partition(":")[0]
+            raise StoreError(f"{what_failed}: it cannot be reached.") from None
+        self._last_logged = ""
+        return result
+
+    def is_about_the_connection(self, error: sa.exc.DBAPIError) -> bool:
+        return False
 
     def transact(
         self, work: Callable[[sa.Connection], T], *, lock: Lock | None = None, retry: bool = True
@@ -106,7 +131,8 @@ class Database(ABC):
         except sa.exc.DBAPIError as error:
             if not (retry and error.connection_invalidated):
                 verb = "written" if lock else "read"
-                raise StoreError(f"The store could not be {verb}: {cause_of(error)}.") from None
+                kind = Unreachable if self.is_about_the_connection(error) else StoreError
+                raise kind(f"The store could not be {verb}: {cause_of(error)}.") from None
         return self.transact(work, lock=lock, retry=False)
 
 

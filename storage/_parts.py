@@ -7,7 +7,10 @@ pages, which are parts too, so the root stays small.
 
 import hashlib
 import json
+import logging
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +18,9 @@ from shinychat.types import ConversationRecord
 
 LONG_STRING = 4096
 PAGE = 16
+DAMAGED = "(This part is damaged in the store, and may be incomplete or altered.)"
+
+log = logging.getLogger("subagents")
 
 
 class Line(NamedTuple):
@@ -82,9 +88,23 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     return Parts(add_json(root), sizes, sources, lines)
 
 
-def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
+def join(root_digest: str, parts: Mapping[str, bytes]) -> ConversationRecord:
+    """What does not match its hash is marked in its place. Raises if the outline is damaged."""
+
+    def whole(digest: str) -> str | None:
+        data = parts.get(digest, b"")
+        return to_text(data) if hashlib.sha256(data).hexdigest() == digest else None
+
+    def remains(digest: str) -> str:
+        log.warning("Part %s of a conversation is damaged in the store.", digest)
+        return parts.get(digest, b"").decode("utf-8", "replace")
+
+    def line(digest: str) -> str:
+        text = whole(digest)
+        return f"{DAMAGED} {remains(digest)}" if text is None else text
+
     def load(digest: str) -> Any:
-        return json.loads(texts[digest])
+        return json.loads(whole(digest) or "")
 
     def unpaged(items: Any) -> Any:
         if isinstance(items, dict) and "pages" in items:  # Nodes may also be a plain mapping.
@@ -93,15 +113,32 @@ def join(root_digest: str, texts: dict[str, str]) -> ConversationRecord:
 
     def load_value(stored: dict[str, Any]) -> Any:
         if "lines" in stored:
-            return "\n".join([texts[digest] for digest in unpaged(stored["lines"])])
-        return load(stored["json"])
+            return "\n".join([line(digest) for digest in unpaged(stored["lines"])])
+        text = whole(stored["json"])
+        return line(stored["json"]) if text is None else json.loads(text)
+
+    def load_node(node: dict[str, Any]) -> dict[str, Any]:
+        turns, ui = whole(node["turns"]), whole(node["ui"])
+        if turns is None:
+            return node | {"turns": [_salvaged(remains(node["turns"]))], "ui": None}
+        if ui is None:  # shinychat draws the message again from its turns.
+            remains(node["ui"])
+        return node | {"turns": json.loads(turns), "ui": json.loads(ui or "null")}
 
     root = load(root_digest)
-    root["nodes"] = dict(unpaged(root["nodes"]))
-    for node in root["nodes"].values():
-        node.update(turns=load(node["turns"]), ui=load(node["ui"]))
+    root["nodes"] = {key: load_node(node) for key, node in dict(unpaged(root["nodes"])).items()}
     root["values"] = {key: load_value(stored) for key, stored in root["values"].items()}
     return ConversationRecord.model_validate(root)
+
+
+def _salvaged(turns: str) -> dict[str, Any]:
+    """One turn that says so, with the words that can still be read."""
+    texts = [DAMAGED]
+    for quoted in re.findall(r'"text":("[^"\\]*(?:\\.[^"\\]*)*")', turns):
+        with suppress(ValueError):
+            texts.append(json.loads(quoted))
+    role = "assistant" if '"assistant"' in turns or not turns else "user"
+    return {"role": role, "contents": [{"content_type": "text", "text": "\n\n".join(texts)}]}
 
 
 def _lines(text: str, earlier: Sequence[Line]) -> Iterator[Line]:

@@ -21,7 +21,7 @@ _DEFAULTS = {
 # All of it ends with the transaction, so that PgBouncer may hand the connection on.
 _TAKE_LOCK = sa.text(
     f"SELECT set_config('lock_timeout', '{BUSY_SECONDS}s', true),"
-    " set_config('idle_in_transaction_session_timeout', '60s', true),"
+    " set_config('idle_in_transaction_session_timeout', '20s', true),"
     " pg_advisory_xact_lock(:key)"
 )
 
@@ -54,6 +54,9 @@ class Postgres(Database):
         else:
             digest = hashlib.sha256(ascii(("subagents", *lock)).encode()).digest()
             db.execute(_TAKE_LOCK, {"key": int.from_bytes(digest[:8], signed=True)})
+
+    def is_about_the_connection(self, error: sa.exc.DBAPIError) -> bool:
+        return getattr(error.orig, "sqlstate", None) is None
 
     def wipe(self) -> None:
         """The server's own vacuum does it."""

@@ -41,13 +41,16 @@ conversations = sa.Table(
 )
 
 
+def _conversation() -> sa.ForeignKey:
+    return sa.ForeignKey(conversations.c.pk, ondelete="CASCADE")
+
+
 def _blobs(name: str) -> sa.Table:
     """Bytes that belong to a conversation, go with it, and are found by their SHA-256."""
-    owner = sa.ForeignKey(conversations.c.pk, ondelete="CASCADE")
     return sa.Table(
         name,
         metadata,
-        sa.Column("conversation", sa.Integer, owner, primary_key=True),
+        sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
         sa.Column("sha256", sa.String(64), primary_key=True),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
@@ -55,6 +58,26 @@ def _blobs(name: str) -> sa.Table:
 
 parts = _blobs("subagents_parts")
 results = _blobs("subagents_results")
+
+unseen = sa.Table(
+    "subagents_unseen",
+    metadata,
+    sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
+)
+
+jobs = sa.Table(
+    "subagents_jobs",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),  # its delegation's
+    sa.Column("conversation", sa.Integer, _conversation(), nullable=False, index=True),
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("stretch", sa.Integer, nullable=False),  # counts the times that it was started
+    sa.Column("attempt", sa.Integer, nullable=False),  # Only the latest may write.
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("changed_at", sa.Double, nullable=False),
+    sa.Column("inbox", sa.JSON, nullable=False),
+    sa.Column("progress", sa.LargeBinary, nullable=False),
+)
 
 memories = sa.Table(
     "subagents_memories",

@@ -2,7 +2,9 @@
 
 import os
 import sqlite3
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ import sqlalchemy as sa
 
 from ._database import BUSY_SECONDS, Database, Lock, NoStore, StoreError, cause_of
 from ._disks import is_local
+
+WIPE_WAIT_MS = 200
+WIPE_AGAIN_SECONDS = 2
 
 
 class Sqlite(Database):
@@ -25,6 +30,8 @@ class Sqlite(Database):
         )
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine)
+        self._wiping = threading.Lock()
+        self._closed = threading.Event()
 
     def prepare(self, *, create: bool) -> None:
         if not create and not os.path.exists(self.path):
@@ -46,9 +53,33 @@ class Sqlite(Database):
         db.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
 
     def wipe(self) -> None:
-        """The write-ahead log holds deleted text until it is emptied."""
-        with self.engine.connect() as db:
-            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        """The write-ahead log holds deleted text until it is emptied.
+
+        Another process's read prevents that, so it is then tried again until it works.
+        """
+        if not self._empty_log() and self._wiping.acquire(blocking=False):
+            threading.Thread(target=self._wipe_later, name="wipe", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._wiping:
+            super().close()
+
+    def _empty_log(self) -> bool:
+        with suppress(sa.exc.DBAPIError), self.engine.connect() as db:
+            db.exec_driver_sql(f"PRAGMA busy_timeout={WIPE_WAIT_MS}").close()
+            try:
+                return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                db.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}").close()
+        return False
+
+    def _wipe_later(self) -> None:
+        try:
+            while not self._closed.wait(WIPE_AGAIN_SECONDS) and not self._empty_log():
+                pass
+        finally:
+            self._wiping.release()
 
     def _use_journal(self, mode: str) -> None:
         deadline = time.monotonic() + BUSY_SECONDS

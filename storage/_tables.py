@@ -10,7 +10,7 @@ from . import _conversations as sql, _parts
 from ._conversations import Key
 from ._database import Database
 from ._leases import Leases
-from ._schema import conversations, credentials, memories, spending
+from ._schema import conversations, credentials, memories, spending, unseen
 
 Notes = list[dict[str, Any]]
 
@@ -111,6 +111,25 @@ class Tables:
     async def get_leases(self) -> set[str]:
         """The work that is alive in any process."""
         return await self.database.run(self._leases.alive)
+
+    async def set_unseen(
+        self, partition: ConversationPartition, conv_id: str, is_unseen: bool
+    ) -> None:
+        key = Key(partition, conv_id)
+
+        def work(db: sa.Connection) -> None:
+            stored = sql.head(db, key)
+            if stored:
+                db.execute(unseen.delete().where(unseen.c.conversation == stored.pk))
+            if stored and is_unseen:
+                db.execute(unseen.insert().values(conversation=stored.pk))
+
+        if is_unseen or conv_id in await self.get_unseen(partition):
+            await self.database.run(work, lock=key.lock)
+
+    async def get_unseen(self, partition: ConversationPartition) -> set[str]:
+        ids = sa.select(conversations.c.conversation_id).join(unseen).where(sql.within(partition))
+        return await self.database.run(lambda db: set(db.scalars(ids)))
 
     async def get_notes(self, owner: str) -> dict[str, Notes]:
         """What each agent remembers about `owner`."""

@@ -3,11 +3,13 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_kept_tasks: set[asyncio.Task[None]] = set()
 
 
 async def in_thread(function: Callable[[], T]) -> T:
@@ -29,3 +31,13 @@ async def in_thread(function: Callable[[], T]) -> T:
 
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def keep_task(
+    work: Coroutine[Any, Any, None], context: contextvars.Context | None = None
+) -> "asyncio.Task[None]":
+    """Start a task that nobody awaits. The loop itself would hold it only weakly."""
+    task = asyncio.create_task(work, context=context)
+    _kept_tasks.add(task)
+    task.add_done_callback(_kept_tasks.discard)
+    return task

@@ -42,7 +42,12 @@ collect_ignore = [] if os.environ.get("REAL_MODEL_URL") else ["real_model"]
 
 SLOW = (
     *("browser", "deploy", "models", "test_errors.py", "test_fixtures.py", "test_load.py"),
-    *("app/test_default_store.py", "app/test_startup.py", "history/test_state_machine.py"),
+    *(
+        "app/test_default_store.py",
+        "app/test_nobody_held_up.py",
+        "app/test_startup.py",
+        "history/test_state_machine.py",
+    ),
     *("storage/test_contract.py", "tools/test_isolation.py", "tools/test_mcp.py"),
 )
 
@@ -126,7 +131,7 @@ def store(store_url):
 
 @pytest.fixture
 def serve(tmp_path):
-    """Starts an app in a process of its own. Its log must end with no traceback."""
+    """Starts an app in a process of its own. Its log must have no traceback, as a rule."""
     apps = []
 
     def start(*args, **options):
@@ -137,7 +142,7 @@ def serve(tmp_path):
     for app in apps:
         app.stop()
     for app in apps:
-        assert "Traceback" not in app.log, app.log
+        assert app.meets_faults or "Traceback" not in app.log, app.log
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from hashlib import sha256
+from typing import get_args
 
 import pytest
 from chatlas import UserTurn
@@ -106,13 +107,16 @@ async def test_shinychats_controller():
             client=None,
             save_callbacks=[lambda values: values.update(own=1)],
         )
-    assert _shinychat.open_record(chat) is None
+    ours = _shinychat.Controller(chat)
+    assert ours.record is _shinychat.open_record(chat) is None
     record = first_record("c1", UserTurn("Hello"))
-    _shinychat.run_save_callbacks(chat, record)
+    ours.run_save_callbacks(record)
     assert record.values == {"own": 1}
     controller.ui_offset += 3
-    _shinychat.count_messages_as_recorded(chat)
+    ours.count_messages_as_recorded()
     assert controller.ui_offset == 0
-    await _shinychat.change_open_id(chat, "c2")
+    await ours.change_open_id("c2")
     assert await controller.ensure_conversation_id() == "c2"
-    assert inspect.iscoroutinefunction(controller.on_response)
+    for step in get_args(ours.Step):
+        assert inspect.iscoroutinefunction(getattr(controller, step))
+    assert _shinychat.as_title(" a \n b" + "c" * 500).startswith("a bc")

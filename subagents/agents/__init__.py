@@ -8,8 +8,10 @@ from ._lead import LeadAgent, dispatcher_of
 from ._live_work import LiveWork
 from ._local import Contents, LocalProvider, Request, tool_request
 from ._memory import MAX_NOTE_CHARS, Memory
+from ._output import ReplyOutput
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
 from ._replies import question_text, replies_in
+from ._reply import CONTINUE, Reply, was_interrupted
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
 from ._setup import Setup, setup_of, setups_of
 from ._skills import READ_SKILL, Skill
@@ -18,6 +20,7 @@ from ._subtasks import Subtasks
 from ._tree import tree_of
 
 __all__ = [
+    "CONTINUE",
     "DELEGATE",
     "HAND_OFF",
     "HOW_TO_PRICE",
@@ -32,6 +35,8 @@ __all__ = [
     "LiveWork",
     "LocalProvider",
     "Memory",
+    "Reply",
+    "ReplyOutput",
     "Request",
     "Roster",
     "RunningAgent",
@@ -53,4 +58,5 @@ __all__ = [
     "tree_of",
     "unpriced_under_a_limit",
     "warn_of",
+    "was_interrupted",
 ]

@@ -1,9 +1,10 @@
 """Starts a lead's replies and delegations, each in a tree of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal
+from weakref import WeakSet
 
 from chatlas import Chat, StreamController, Turn
 from chatlas.types import Content, ContentJson
@@ -11,8 +12,10 @@ from pydantic import BaseModel
 
 from .._errors import LimitReached
 from ..models import Model, Prices, tool_request_callbacks, tool_result_callbacks
+from ..records import DelegationRecord
 from ..runtime import (
     Agent,
+    Allowance,
     Approver,
     Branch,
     Budget,
@@ -22,6 +25,7 @@ from ..runtime import (
     Limits,
     Originals,
     Permissions,
+    ResultStore,
     limits_cost,
     new_anchor,
 )
@@ -55,19 +59,60 @@ class Dispatcher:
         subtask_defaults: Subtasks,
     ) -> None:
         self.setup = setup  # as the lead was made
-        self.work = LiveWork(approver)
+        self.work = LiveWork()
+        self.work.listeners.append(self)
+        # These outlast a change of `work`. None may block.
+        self.listeners: list[Callable[[Job | None], None]] = []
+        self.text_listeners: list[Callable[[str], None]] = []  # told a delegation's id
+        self.results: ResultStore | None = None
+        self.allowance: Allowance | None = None
+        self.find_saved: Callable[[str], DelegationRecord | None] = lambda _: None
+        self.own_replies: WeakSet[Reply] = WeakSet()
         self.prices = prices
         self.originals = Originals()
         self._lead = lead
+        self._approver = approver
         self._subtask_defaults = subtask_defaults
         self._own_tool_names = frozenset(tool.name for tool in setup.own_tools())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Dispatcher":
-        """For a copy of the lead, which has started nothing."""
-        lead, approver = deepcopy(self._lead, memo), self.work.approvals.approver
-        twin = Dispatcher(lead, self.setup, approver, self.prices, self._subtask_defaults)
+        twin = self.for_copy(deepcopy(self._lead, memo))
         twin.originals = deepcopy(self.originals, memo)
         return twin
+
+    def for_copy(self, lead: LeadChat) -> "Dispatcher":
+        """For a copy of the lead, which has started nothing."""
+        return Dispatcher(lead, self.setup, self._approver, self.prices, self._subtask_defaults)
+
+    def take_up(self, work: LiveWork) -> None:
+        """Let go of the present work, which goes on, and follow this."""
+        work.approvals.has_page |= self.work.approvals.has_page
+        self.work.listeners.remove(self)
+        self.work = work
+        work.listeners.append(self)
+
+    def changed(self, job: Job | None) -> None:
+        if isinstance(job, Reply) and not job.ended and job not in self.own_replies:
+            self.take_turns(job.asked)
+        for listener in self.listeners:
+            listener(job)
+
+    def wrote(self, delegation_id: str) -> None:
+        for listener in self.text_listeners:
+            listener(delegation_id)
+
+    def add_turns(self, turns: list[Turn]) -> None:
+        for turn in turns:
+            self._lead.add_turn(self.originals.saved(turn))
+
+    def take_turns(self, turns: Sequence[Turn]) -> None:
+        """Unlike the lead's `set_turns`, this stops nothing."""
+        Chat.set_turns(self._lead, turns)
+        self.originals.keep_only(turns)
+
+    def record_of(self, delegation_id: str) -> DelegationRecord | None:
+        live = self.work.get(delegation_id)
+        return live.record(stub=True) if live else self.find_saved(delegation_id)
 
     def start_reply(
         self,
@@ -80,14 +125,16 @@ class Dispatcher:
         self.check_rules()
         work.stop_reply("cancelled")
         if not work.stack.handoffs:
-            work.stack.recover(left_open(lead.get_turns(), work.record_of))
+            work.stack.recover(left_open(lead.get_turns(), self.record_of))
         lead.add_turn(question)
         turns = self.originals.restored(lead.get_turns())
 
         setup, model = self._setup_now(), Model.of(lead)
         attachments = attachments_in(without_handoffs(turns))
         tree, budget = self._tree(new_anchor(turns)), Budget.of(lead.limits)
-        reply = Reply(tree, model, budget, Permissions(setup.rules), self._add_turns)
+        permissions = Permissions(setup.rules)
+        reply = Reply(tree, model, budget, permissions, work.add_turns, lead.get_turns())
+        self.own_replies.add(reply)
         own_model = replace(model, params={**model.params, **params})
         exchange = Exchange(reply, turns, model=own_model, data_model=data_model)
         reply.start(question, exchange, lambda: setup.run(reply, exchange, attachments), controller)
@@ -120,7 +167,7 @@ class Dispatcher:
         values = [content.value for content in turn.contents if isinstance(content, ContentJson)]
         if len(values) != 1:
             raise ValueError(f"Data extraction failed: {len(values)} data results received.")
-        self._add_turns([question, turn])
+        self.add_turns([question, turn])
         return values[0]
 
     def new_root(self) -> Job:
@@ -146,7 +193,7 @@ class Dispatcher:
 
     def unpriced(self, *, is_limited: bool = False) -> list[str]:
         """The models that a cost limit should cover, and cannot."""
-        allowance = self.work.allowance
+        allowance = self.allowance
         if limits_cost(self._lead.limits) or (allowance and allowance.limits_cost):
             is_limited = True
         model = Model(self._lead.provider, {})
@@ -181,12 +228,9 @@ class Dispatcher:
             withheld=self._own_tool_names - ours_left,
         )
 
-    def _add_turns(self, turns: list[Turn]) -> None:
-        for turn in turns:
-            self._lead.add_turn(self.originals.saved(turn))
-
     def _tree(self, anchor: str | None = None) -> LeadTree:
         lead, work = self._lead, self.work
+        work.approvals.approver = self._approver
         return LeadTree(
             conversation_id=lead.conversation_id,
             anchor=anchor,
@@ -195,8 +239,8 @@ class Dispatcher:
             agents=self.setup.agents,
             approvals=work.approvals,
             stack=work.stack,
-            results=work.results,
-            allowance=work.allowance,
+            results=self.results,
+            allowance=self.allowance,
             prices=self.prices,
             unpriced=work.unpriced,
             memory=lead.memory,

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import orjson
 from chatlas import Chat, StreamController, Turn, UserTurn
@@ -201,8 +201,7 @@ class LeadAgent(LeadChat):
         # A reply under way belongs to the turns that are being replaced.
         on_loop(self._work.loop, lambda: self._work.stop_reply("interrupted"))
         on_loop(self._work.loop, self._work.stack.clear)
-        super().set_turns(turns)
-        self._dispatcher.originals.keep_only(turns)
+        self._dispatcher.take_turns(turns)
         if not turns:
             self._work.release({delegation.id for delegation in self._work.of(None)})
             self.conversation_id = None
@@ -261,6 +260,11 @@ class LeadAgent(LeadChat):
         if options.get("echo", "none") != "none":
             print(value)
         return data_model.model_validate(value)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _dispatcher=self._dispatcher.for_copy(twin))
+        return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         # shinychat copies the lead for titles and greetings. The copy has started nothing,

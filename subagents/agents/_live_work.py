@@ -1,39 +1,44 @@
-"""The work that one lead has started, and who is watching it."""
+"""The work under way in one conversation, and who is told of it."""
 
 import asyncio
-from collections.abc import Callable, Container
+from collections.abc import Container
+from typing import Protocol
 
-from ..records import DelegationRecord, Settled
-from ..runtime import (
-    Allowance,
-    Approvals,
-    Approver,
-    Delegation,
-    Job,
-    ResultStore,
-    finish_background,
-)
+from chatlas import Turn
+
+from ..records import Settled
+from ..runtime import Approvals, Delegation, Job, finish_background
 from ._handoff import Stack
 from ._reply import Reply
 
-Listener = Callable[[Job | None], None]
+
+class Listener(Protocol):
+    """None of these may block."""
+
+    def changed(self, job: Job | None) -> None:
+        """A job has started, taken a step or ended. None stands for the lead's turns."""
+
+    def wrote(self, delegation_id: str) -> None: ...
+
+    def add_turns(self, turns: list[Turn]) -> None:
+        """A reply has ended with these."""
 
 
 class LiveWork:
-    def __init__(self, approver: Approver | None = None) -> None:
-        self.loop: asyncio.AbstractEventLoop | None = None  # where its work runs
-        self.approvals = Approvals(approver)
+    """A lead has one at a time. Where work outlives its tab, leads take it up and let it go."""
+
+    def __init__(self) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = None  # where it runs
+        self.approvals = Approvals()
         self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
-        self.results: ResultStore | None = None
-        self.allowance: Allowance | None = None
         self.unpriced: set[str] = set()  # models that were seen to escape a cost limit
-        # Each is told which job changed, or None if the lead's turns did. None may block.
         self.listeners: list[Listener] = []
-        # Each is told a delegation's id, for each chunk of its text.
-        self.text_listeners: list[Callable[[str], None]] = []
-        self.find_saved: Callable[[str], DelegationRecord | None] = lambda _: None
         self._delegations: dict[str, Delegation] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        return self.reply is None and all(each.ended for each in self._delegations.values())
 
     def changed(self, job: Job | None = None) -> None:
         self.loop = (job and job.loop) or self.loop
@@ -41,37 +46,43 @@ class LiveWork:
             self._delegations[job.id] = job
         elif isinstance(job, Reply):
             self.reply = None if job.ended else job
-        for listener in self.listeners:
-            listener(job)
+        for listener in list(self.listeners):
+            listener.changed(job)
 
     def wrote(self, delegation_id: str) -> None:
-        for listener in self.text_listeners:
-            listener(delegation_id)
+        for listener in self.listeners:
+            listener.wrote(delegation_id)
+
+    def add_turns(self, turns: list[Turn]) -> None:
+        for listener in self.listeners:
+            listener.add_turns(turns)
 
     def of(self, conversation_id: str | None) -> list[Delegation]:
-        """One conversation's delegations, in start order."""
+        """One conversation's delegations, in start order.
+
+        An app with its own reply loop may change its lead's conversation while work goes on.
+        """
         return [d for d in self._delegations.values() if d.tree.conversation_id == conversation_id]
+
+    def get(self, delegation_id: str) -> Delegation | None:
+        return self._delegations.get(delegation_id)
 
     def find(self, delegation_id: str) -> Delegation:
         if delegation_id not in self._delegations:
             raise ValueError(f"This lead is running no delegation {delegation_id!r}.")
         return self._delegations[delegation_id]
 
-    def record_of(self, delegation_id: str) -> DelegationRecord | None:
-        live = self._delegations.get(delegation_id)
-        return live.record(stub=True) if live else self.find_saved(delegation_id)
-
     async def finish_background(self, seconds: float) -> None:
-        await finish_background(lambda work: work.tree.approvals is self.approvals, seconds)
+        await finish_background(lambda work: self._delegations.get(work.id) is work, seconds)
 
-    def stop_reply(self, status: Settled) -> None:
+    def stop_reply(self, status: Settled, cause: str | None = None) -> None:
         if self.reply:
-            self.reply.stop(status)
+            self.reply.stop(status, cause)
 
-    def stop_all(self, status: Settled) -> None:
-        self.stop_reply(status)
+    def stop_all(self, status: Settled, cause: str | None = None) -> None:
+        self.stop_reply(status, cause)
         for delegation in list(self._delegations.values()):
-            delegation.stop(status)
+            delegation.stop(status, cause)
 
     def move(self, old_id: str, new_id: str) -> None:
         for job in (self.reply, *self.of(old_id)):

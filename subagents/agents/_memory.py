@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from .._store_timeout import in_time
 from .._stores import HasTables, tables_of
 from ..records import mask_secrets, well_formed
 from ..runtime import new_id
@@ -79,7 +80,7 @@ class Memory:
 
     async def notes(self, agent: str | None = None) -> list[Note]:
         """One agent's notes, or all, oldest first. Looking does not count as a use."""
-        stored = await self._store.get_notes(self._owner())
+        stored = await in_time(self._store.get_notes(self._owner()))
         found = (note for name in stored if agent in (None, name) for note in stored[name])
         return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
 
@@ -137,7 +138,7 @@ class Memory:
         """
         _check_service(service)
         data = None if credentials is None else _as_json(credentials)
-        await self._store.set_credentials(self._owner(), service, data)
+        await in_time(self._store.set_credentials(self._owner(), service, data))
 
     async def _recall(self, agent: str, query: str, *, count: bool) -> list[Note]:
         """The notes that share most words with `query`, and then the most important."""
@@ -163,10 +164,10 @@ class Memory:
             notes = change(list(filter(None, map(_readable, stored))))
             return [*damaged, *(note.model_dump(mode="json") for note in notes)]
 
-        await self._store.change_notes(self._owner(), agent, on_stored)
+        await in_time(self._store.change_notes(self._owner(), agent, on_stored))
 
     async def _credentials(self, service: str) -> dict[str, Any] | None:
-        return await self._store.get_credentials(self._owner(), service)
+        return await in_time(self._store.get_credentials(self._owner(), service))
 
     def _owner(self) -> str:
         owner = self._read_owner() if callable(self._read_owner) else self._read_owner

@@ -14,7 +14,7 @@ from .._threads import in_thread
 
 VERSION = 1
 MAX_FILE_BYTES = 64 * 1024**2
-LOCK_SECONDS = 10
+LOCK_SECONDS = 5
 
 Stored = list[dict[str, Any]]
 Owners = dict[str, dict[str, Stored]]

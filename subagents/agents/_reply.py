@@ -1,7 +1,7 @@
 """One reply of the lead. It runs as a task, and any number of readers can follow it."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
 from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
@@ -24,6 +24,7 @@ from ..runtime import (
 from ..tools import as_shown, plain_off_loop
 from ._handoff import Handoff
 from ._handoff_turns import add_speech, leave_open, speaker_turns
+from ._output import ReplyOutput
 from ._tree import LeadTree
 
 # A StreamController is only a flag, so it has to be looked at.
@@ -31,6 +32,8 @@ _CONTROLLER_CHECK_SECONDS = 0.05
 
 # When the timeout stops its subagents, a reply has this long for its closing answer.
 CLOSING_SECONDS = 30
+
+CONTINUE = "Please continue from where you were interrupted."
 
 _ENDINGS = {
     "running": "was still being written",
@@ -45,6 +48,10 @@ def closing_note(status: Settled | Unsettled) -> str:
     return f"*(This reply {_ENDINGS.get(status, 'was interrupted')}.)*"
 
 
+def was_interrupted(turns: Sequence[Turn]) -> bool:
+    return bool(turns) and turns[-1].text.endswith(closing_note("interrupted"))
+
+
 class Reply(Job):
     def __init__(
         self,
@@ -53,14 +60,21 @@ class Reply(Job):
         budget: Budget,
         permissions: Permissions,
         on_end: Callable[[list[Turn]], None],
+        asked: Sequence[Turn],
     ) -> None:
+        """`asked` is the lead's turns, up to the question that this answers."""
         super().__init__(tree, model, budget, permissions)
         budget.charge("max_requests", 1)  # kept for the closing answer
+        self.asked = list(asked)
+        # Its delegations keep a reply alive, so at its end it leaves this to those who took it.
+        self.output: ReplyOutput | None = ReplyOutput()
+        self.is_admitted = tree.allowance is None
+        self.is_refused = False  # by its owner's limits, before it began
+        self.done = asyncio.Event()
+        self._is_held = True  # by whoever started it
         self._on_end = on_end
         self._stack = tree.stack
-        self._chunks: list[Chunk] = []
-        self._error: Exception | None = None
-        self._grew = asyncio.Event()
+        self._added: list[Turn] = []
         self._speaker: Handoff | None = None
         self._gap = ""  # white space, held back until more words follow
 
@@ -87,25 +101,22 @@ class Reply(Job):
         self.tree.changed(self)
 
     def turns_so_far(self, status: Literal["interrupted", "running"]) -> list[Turn]:
-        return [saved_turn(turn) for turn in self._exchange.cut_short(closing_note(status))]
+        """Its own turns. If it has not ended, a note of `status` closes them."""
+        turns = self._added if self.ended else self._exchange.cut_short(closing_note(status))
+        return [saved_turn(turn) for turn in turns]
 
-    async def follow(self) -> AsyncGenerator[Chunk, None]:
-        """All that it has written, from its start, and then the rest as it comes."""
-        given = 0
-        while given < len(self._chunks) or not self.ended:
-            if given < len(self._chunks):
-                yield self._chunks[given]
-                given += 1
-            else:
-                self._grew.clear()
-                await self._grew.wait()
-        if self._error:
-            raise self._error
+    def release(self) -> None:
+        """From now on it goes on, whatever becomes of the stream that it was started for."""
+        self._is_held = False
+
+    def abandon(self) -> None:
+        """Whoever started it wants no more of it."""
+        if self._is_held:
+            self.stop("cancelled")
 
     def emit(self, chunk: Chunk) -> None:
-        if not self.ended:
-            self._chunks.append(chunk)
-            self._grew.set()
+        if self.output:
+            self.output.write(chunk)
 
     def was_reasoning(self, text: str) -> None:
         self.emit("\n\n")  # A stream cannot be taken back. The turn has it right.
@@ -164,13 +175,18 @@ class Reply(Job):
         return previewed_if_large(given) if may_be_previewed else given
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
-        self._cut_short(status, None)
+        note = f"*({cause})*\n\n{closing_note(status)}" if cause else ""
+        self._cut_short(status, None, note, cause)
 
     async def _work(self, run: Callable[[], Awaitable[object]]) -> None:
         try:
             refusal = await self._refusal()
             if refusal:
+                self.is_refused = True
                 return self._cut_short("limit_reached", None, f"*({refusal})*")
+            if not self.is_admitted:
+                self.is_admitted = True
+                self.tree.changed(self)
             await self._traced(run)
         except LimitReached:
             self.stop("limit_reached")
@@ -208,12 +224,14 @@ class Reply(Job):
     async def _obey(self, controller: StreamController) -> None:
         while not controller.cancelled:  # noqa: ASYNC110
             await asyncio.sleep(_CONTROLLER_CHECK_SECONDS)
-        self.stop("cancelled")
+        self.abandon()
 
-    def _cut_short(self, status: Settled, error: Exception | None, note: str = "") -> None:
+    def _cut_short(
+        self, status: Settled, error: Exception | None, note: str = "", cause: str | None = None
+    ) -> None:
         if self.ended:
             return
-        self.stop_children(status)
+        self.stop_children(status, cause)
         self.withdraw_questions()
         note = note or closing_note(status)
         for result in self._exchange.unfinished():
@@ -227,7 +245,10 @@ class Reply(Job):
         self.ended = True
         for task in self._tasks:
             task.cancel()
+        self._added = turns
         self._on_end(turns)
-        self._error = error
-        self._grew.set()
+        if self.output:
+            self.output.end(error)
+        self.output = None
+        self.done.set()
         self.tree.changed(self)

@@ -8,6 +8,7 @@ from typing import Literal
 from chatlas import ContentToolRequest, ContentToolResult
 
 from ..models import Chunk
+from ._output import ReplyOutput
 from ._reply import Reply
 
 Echo = Literal["output", "all", "none", "text"]
@@ -15,26 +16,28 @@ Echo = Literal["output", "all", "none", "text"]
 
 async def open_stream(reply: Reply, content: str, echo: Echo) -> AsyncGenerator[Chunk, None]:
     """Closing the stream stops the reply, even before its first chunk."""
+    output = reply.output
+    assert output  # Its task has not begun.
 
     async def stream() -> AsyncGenerator[Chunk, None]:
         try:
             yield ""  # A generator that has not started would skip its `finally`.
-            async with aclosing(reply.follow() if content == "all" else _text(reply)) as chunks:
+            async with aclosing(output.follow() if content == "all" else _text(output)) as chunks:
                 async for chunk in chunks:
                     _print(chunk, echo)
                     yield chunk
             _print("\n", echo)
         finally:
-            reply.stop("cancelled")
+            reply.abandon()
 
     started = stream()
     await anext(started)
     return started
 
 
-async def _text(reply: Reply) -> AsyncGenerator[Chunk, None]:
+async def _text(output: ReplyOutput) -> AsyncGenerator[Chunk, None]:
     spoke = False
-    async with aclosing(reply.follow()) as chunks:
+    async with aclosing(output.follow()) as chunks:
         async for chunk in chunks:
             if isinstance(chunk, str):
                 spoke = True

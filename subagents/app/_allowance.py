@@ -9,8 +9,10 @@ from storage import Spent, SqlStore, StoreError, Tables
 
 from .._errors import LimitReached
 from .._stores import tables_of
-from ..history import anywhere
+from ..history import USER, anywhere
 from ._settings import Settings
+
+SHARED = "not signed in"  # No owner has this name, since each has a prefix.
 
 log = logging.getLogger("subagents")
 
@@ -28,7 +30,7 @@ def today() -> str:
 class DailyAllowance:
     def __init__(self, store: SqlStore, owner: Callable[[], str], settings: Settings) -> None:
         self._tables: Tables = tables_of(store)
-        self._owner = owner
+        self._whose = owner
         self._limits = settings
         self.refusing = False
         self.limits_cost = bool(settings.daily_cost)
@@ -49,7 +51,7 @@ class DailyAllowance:
             return _sum(spent, Spent(replies=1))
 
         self.refusing = True
-        self._stored = await self._tables.spend(anywhere(self._owner), today(), take)
+        self._stored = await self._tables.spend(self._account(), today(), take)
         self.refusing = False
 
     async def before_request(self) -> None:
@@ -61,6 +63,10 @@ class DailyAllowance:
         self._unsent = _sum(self._unsent, Spent(tokens=tokens, cost=cost))
         self._send()
 
+    def _account(self) -> str:
+        owner = anywhere(self._whose)
+        return SHARED if self._limits.daily_shared and not owner.startswith(USER) else owner
+
     def _send(self) -> "asyncio.Future[None]":
         """It goes on if the reply is stopped. After a failure, the next one carries the rest."""
 
@@ -69,7 +75,7 @@ class DailyAllowance:
                 sent = self._unsent
                 try:
                     self._stored = await self._tables.spend(
-                        anywhere(self._owner), today(), lambda spent: _sum(spent, sent)
+                        self._account(), today(), lambda spent: _sum(spent, sent)
                     )
                 except StoreError as error:
                     log.warning("Spending was not counted yet. %s", error)

@@ -20,6 +20,7 @@ from ._agents_page import agents_page
 from ._allowance import daily_allowance
 from ._client import open_client
 from ._idle import Idle
+from ._lifespan import with_last_saves
 from ._page import CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
 from ._settings import StartupError, read_settings
@@ -114,7 +115,7 @@ def create_app(
             delegation_scope=lambda: {"owner": viewer().owner},
         )
         allowance = daily_allowance(stores.store, lambda: viewer().owner, config)
-        dispatcher_of(lead).work.allowance = allowance
+        dispatcher_of(lead).allowance = allowance
         saved = subagent_chat(
             CHAT_ID,
             lead=lead,
@@ -125,6 +126,7 @@ def create_app(
             model_titles=config.model_titles and bool(config.model),
             save_disclosure=SAVING,
             max_store_mb=config.max_store_mb,
+            keep_running=config.keep_running,
         )
         subagent_chat_server(PANEL_ID, saved, steering=True)
 
@@ -136,7 +138,14 @@ def create_app(
         def follow_time_zone() -> None:
             lead.data[TIME_ZONE] = str(input.time_zone())[:MAX_PLACE_CHARS]
 
+        @reactive.effect
+        def restore_draft() -> None:
+            """The one that was in the message box when the last connection was lost."""
+            assert saved.chat
+            saved.chat.update_user_input(value=str(input.draft()))
+
     app = App(page(title, config.model or None), server)
+    app.starlette_app.add_middleware(with_last_saves)
     app.starlette_app.add_middleware(stores.middleware)
     app.starlette_app.add_middleware(SecurityMiddleware, settings=config)
     app.on_shutdown(stores.close)

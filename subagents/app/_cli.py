@@ -22,6 +22,9 @@ from ._settings import StartupError, apply_flags
 
 # shinychat allows 30 MB of attachments in a message, which is 40 MB as base64.
 MAX_MESSAGE_BYTES = 48 * 1024**2
+# On a slow line, a ping waits behind a long conversation.
+PING_SECONDS = 300
+SHUT_DOWN_SECONDS = 15
 
 
 class _Commands(click.Group):
@@ -54,11 +57,13 @@ def main() -> None:
 @click.option("--trust-proxy/--no-trust-proxy", default=None, help="Believe credential headers.")
 @click.option("--owner", help="One history for every visitor, for your own machine.")
 @click.option("--model-titles/--no-model-titles", default=None, help="Let the model write titles.")
+@click.option("--keep-running/--no-keep-running", default=None, help="Let replies outlive tabs.")
 @click.option("--max-store-mb", metavar="MB", help="Delete an owner's oldest chats past this size.")
 @click.option("--allowed-origins", metavar="A,B", help="Other addresses that the app is served at.")
 @click.option("--daily-replies", metavar="N", help="The most replies for one owner in a day.")
 @click.option("--daily-tokens", metavar="N", help="The same, in tokens.")
 @click.option("--daily-cost", metavar="USD", help="The same, in dollars.")
+@click.option("--daily-shared/--no-daily-shared", default=None, help="One for all not signed in.")
 @click.option("--enabled/--no-subagents", default=None, help="Switch all subagents on or off.")
 @click.option("--agents-dir", metavar="FOLDER", help="Your agents and skills, as Markdown files.")
 @click.option("--model-aliases", metavar="A=P/M,...", help="What a file's `model: sonnet` means.")
@@ -87,7 +92,13 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     with listener:
         name = f"[{host}]" if ipv6 else host
         click.echo(f"Serving on http://{name}:{listener.getsockname()[1]}")
-        config = uvicorn.Config(app, log_level="warning", ws_max_size=MAX_MESSAGE_BYTES)
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            ws_max_size=MAX_MESSAGE_BYTES,
+            ws_ping_timeout=PING_SECONDS,
+            timeout_graceful_shutdown=SHUT_DOWN_SECONDS,
+        )
         try:
             uvicorn.Server(config).run(sockets=[listener])
         except KeyboardInterrupt:

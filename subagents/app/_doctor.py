@@ -101,8 +101,10 @@ def _identity(settings: Settings) -> Iterator[Finding]:
         "SUBAGENTS_INSPECT_GROUPS has no effect without a trusted proxy.": (
             settings.inspect_groups and not settings.trust_proxy
         ),
-        "Nobody signs in, so a visitor can reset the daily limits with a new browser profile.": (
-            settings.has_daily_limits and not settings.trust_proxy and not settings.owner
+        "Nobody signs in, so a visitor can reset the daily limits with a new browser profile. "
+        "SUBAGENTS_DAILY_SHARED gives them one limit together.": (
+            settings.has_daily_limits
+            and not (settings.trust_proxy or settings.owner or settings.daily_shared)
         ),
     }
     yield from (("warning", text) for text, applies in warnings.items() if applies)

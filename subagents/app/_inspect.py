@@ -12,8 +12,7 @@ from chatlas import Turn
 from storage import Database, Listed, SqlStore, list_all
 
 from ..agents import LiveWork
-from ..conversations import Access, SavedRecords, registry
-from ..records import VALUES_KEY
+from ..conversations import Access, Place, registry
 from ..reports import (
     FORMATS,
     MARKS,
@@ -134,11 +133,11 @@ async def _stored_report(
 ) -> Report:
     found = [each for each in _listed(database, owner) if each[1].id.startswith(start)]
     partition, meta = _only(found, "conversation", start)
-    conversation = registry.open(SqlStore(database), partition, meta.id, LiveWork())
-    stored = await conversation.read()
+    conversation = registry.open(Place(SqlStore(database), partition), meta.id, LiveWork())
+    await conversation.load()
+    stored = conversation.record
     if stored is None:
         raise StartupError(f"Conversation {meta.id} has just been deleted.")
-    conversation.records = SavedRecords(stored.values.get(VALUES_KEY))
 
     # An operator sees what the app would show the owner, under whatever scope it was saved.
     access = Access(VIEWING, Viewer(partition.scope, sees), saved=sees != "none")

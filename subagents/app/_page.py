@@ -22,7 +22,8 @@ _assets = HTMLDependency(
     "shiny-subagents-app",
     __version__,
     source={"subdir": str(files(__package__) / "www")},
-    script={"src": "app.js"},
+    script=[{"src": "app.js"}, {"src": "reconnect.js"}],
+    stylesheet={"href": "app.css"},
     head=TagList(tags.link(rel="icon", href="data:,"), tags.script(HTML(LOCK_SCRIPT))),
 )
 

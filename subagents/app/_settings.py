@@ -39,11 +39,13 @@ class Settings(Services):
     trust_proxy: bool = Field(default_factory=on_connect)
     owner: str | None = None
     model_titles: bool = False
+    keep_running: bool = True
     max_store_mb: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     allowed_origins: Annotated[frozenset[str], NoDecode] = frozenset()
     daily_replies: int | None = Field(default=None, gt=0)
     daily_tokens: int | None = Field(default=None, gt=0)
     daily_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    daily_shared: bool = False
     prices: Annotated[dict[str, Price], NoDecode] = Field(default_factory=dict)
     enabled: bool = True
     agents_dir: Path | None = None

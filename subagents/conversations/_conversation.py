@@ -1,10 +1,27 @@
 """A conversation: its live work and its saved records."""
 
+from dataclasses import dataclass, replace
+
 from ..agents import LiveWork
+from ..records import CONVERSATION_KEY
 from ..runtime import Delegation
 from ._access import Access
 from ._reader import Reader, Source
 from ._saved import SavedRecords
+
+
+@dataclass(frozen=True)
+class Saving:
+    """What may be saved, as plain values."""
+
+    access: Access | None  # None if the policy refused
+    max_bytes: int
+
+    def moved_to(self, conversation_id: str) -> "Saving":
+        if self.access is None:
+            return self
+        scope = self.access.scope | {CONVERSATION_KEY: conversation_id}
+        return replace(self, access=replace(self.access, scope=scope))
 
 
 class Conversation:
@@ -14,11 +31,17 @@ class Conversation:
         self.id = id  # None until the app has named it
         self.work = work
         self.records = SavedRecords()
+        self.saving: Saving | None = None  # as at the last save
         self.leases: set[str] = set()  # the work that is alive in any process, as last read
 
     def delegations(self) -> list[Delegation]:
         """Those that live in this process, in start order."""
         return self.work.of(self.id)
+
+    def add_records(self, saving: Saving) -> None:
+        """Add what is new in its live work to its saved records. Never raises."""
+        self.saving = saving
+        self.records.add(self.delegations(), saving.access, saving.max_bytes)
 
     def reader(self, access: Access, *, every_scope: bool = False) -> Reader:
         """`every_scope` is for an operator, who cannot know under which ones the app saved."""

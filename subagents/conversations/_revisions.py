@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
@@ -37,6 +38,12 @@ class Revisions(Protocol):
 
     async def get_leases(self) -> set[str]: ...
 
+    async def set_unseen(
+        self, partition: ConversationPartition, conv_id: str, is_unseen: bool
+    ) -> None: ...
+
+    async def get_unseen(self, partition: ConversationPartition) -> set[str]: ...
+
     async def put_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str, text: str
     ) -> bool: ...
@@ -57,6 +64,7 @@ class _Shared:
         self.lock = asyncio.Lock()
         self.revisions: dict[tuple[ConversationPartition, str], str] = {}
         self.leases: dict[str, Collection[str]] = {}
+        self.unseen: dict[ConversationPartition, set[str]] = defaultdict(set)
 
 
 _shared: WeakKeyDictionary[ConversationStore, _Shared] = WeakKeyDictionary()
@@ -110,6 +118,17 @@ class _InProcess:
 
     async def get_leases(self) -> set[str]:
         return {name for names in self._shared.leases.values() for name in names}
+
+    async def set_unseen(
+        self, partition: ConversationPartition, conv_id: str, is_unseen: bool
+    ) -> None:
+        if is_unseen:
+            self._shared.unseen[partition].add(conv_id)
+        else:
+            self._shared.unseen[partition].discard(conv_id)
+
+    async def get_unseen(self, partition: ConversationPartition) -> set[str]:
+        return set(self._shared.unseen.get(partition, ()))
 
     async def put_result(
         self, partition: ConversationPartition, conv_id: str, sha256: str, text: str

@@ -2,9 +2,12 @@
 
 from collections.abc import Container, Iterable, Sequence
 
-from ..records import Archive, DelegationRecord, Encoded, RedactionFault, Scope
+from .._exceptions import log_unexpected
+from ..records import Archive, DelegationRecord, Encoded, NoRoom, RedactionFault, Scope
 from ..runtime import Delegation
 from ._access import Access
+
+_NOT_SAVED = "New subagents were not saved"
 
 
 class SavedRecords:
@@ -17,12 +20,21 @@ class SavedRecords:
         self.read_problem: str | None = None
 
     def add(self, live: Iterable[Delegation], access: Access | None, max_bytes: int) -> None:
-        """Add what is new in `live`. Raises `NoRoom`. `access` is None if it was refused."""
+        """Add what is new in `live`. `access` is None if it was refused. Never raises."""
+        try:
+            self.save_problem = self._add(live, access, max_bytes)
+        except NoRoom as reason:
+            self.save_problem = f"{_NOT_SAVED}: {reason}."
+        except Exception as error:
+            self.note_fault(error)
+
+    def note_fault(self, error: Exception) -> None:
+        self.save_problem = f"{_NOT_SAVED}: {type(error).__name__} was raised."
+        log_unexpected("Saving a conversation's subagents failed.", error)
+
+    def _add(self, live: Iterable[Delegation], access: Access | None, max_bytes: int) -> str | None:
         if access is None:
-            self.save_problem = (
-                "The last save added no subagents: the disclosure policy refused it."
-            )
-            return
+            return "The last save added no subagents: the disclosure policy refused it."
         finished = self.archive.finished()
         records, withheld, problem = [], [], None
         for delegation in live:
@@ -40,7 +52,7 @@ class SavedRecords:
             max_bytes=max_bytes,
             max_record_bytes=access.policy.max_bytes,
         )
-        self.save_problem = problem
+        return problem
 
     def current(self, scope: Scope, own: Container[str], alive: Container[str]) -> list[Encoded]:
         """As they stand now. A stub that is neither our `own` nor `alive` was interrupted."""

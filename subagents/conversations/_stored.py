@@ -1,176 +1,283 @@
-"""A conversation whose reads and writes go through its writer."""
+"""A conversation that saves itself, and whose work can go on with no tab."""
 
 import asyncio
-import secrets
-from collections.abc import Awaitable, Callable
-from typing import Any, Protocol, TypeVar
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple, Protocol
 
+from chatlas import Turn
 from shinychat.types import ConversationRecord
 
 from .._threads import in_thread
-from ..agents import LiveWork
-from ..records import Archive, DelegationRecord
-from ..runtime import Kept
+from ..agents import LiveWork, Reply, ReplyOutput
+from ..records import VALUES_KEY, Archive, DelegationRecord
+from ..runtime import Job, Kept
 from ._access import Access
 from ._conversation import Conversation
+from ._place import WAITING, Place, WithTurns
 from ._results import to_keep
-from ._writer import Diverged, Gone, Seen, Writer, as_copy, snapshot
+from ._saved import SavedRecords
+from ._saver import Saver
+from ._writer import Writer, with_records
 
-T = TypeVar("T")
+COALESCE_SECONDS = 0.05
+MAX_SECONDS_WITHOUT_TAB = 3_600
 
-# The loop holds its tasks only weakly, and the tab that asked may be gone.
-_under_way: set[asyncio.Task[Any]] = set()
+LEFT_ALONE = f"No tab had this conversation open for {MAX_SECONDS_WITHOUT_TAB // 60} minutes."
 
 
 class Watcher(Protocol):
-    """Is told what came of a stored conversation's writes."""
+    """A tab. While there is one, it asks for the checkpoints, since it runs the app's callbacks."""
 
-    def saved(self, conversation_id: str) -> None: ...
+    def attempted(self) -> None:
+        """An attempt to save has ended."""
+
+    def rewritten(self) -> None:
+        """The record has changed in a way that this tab has not shown."""
 
     async def copied(self, old_id: str, copy: ConversationRecord) -> None:
         """Someone else changed the conversation, so this one goes on as a copy."""
 
-    def deleted(self) -> None:
-        """Something was not saved, because its conversation is gone."""
+    def deleted(self) -> None: ...
+
+
+class Keeper(Protocol):
+    """The registry."""
+
+    def writer_for(self, place: Place, conversation_id: str) -> Writer: ...
+
+    def note(self, conversation: "StoredConversation") -> None:
+        """Its id, its tabs, its work or what is stored of it has changed."""
+
+
+class Unrecorded(NamedTuple):
+    """A reply that is not in the record yet."""
+
+    reply: Reply
+    output: ReplyOutput
 
 
 class StoredConversation(Conversation):
-    """One whose writes are ours. They go in the order asked, and outlast whoever asked."""
-
     id: str
 
-    def __init__(self, id: str, work: LiveWork, writer_for: Callable[[str], Writer]) -> None:
+    def __init__(
+        self, place: Place, id: str, work: LiveWork, keeper: Keeper, with_turns: WithTurns
+    ) -> None:
         super().__init__(id, work)
-        self.watcher: Watcher | None = None
-        self.is_deleted = False
-        self._writer_for = writer_for
-        self._writer = writer_for(id)
-        self._seen: Seen | None = None
-        self._copy_title = ""
-        self._holder = secrets.token_hex(8)
-        self._held: set[str] = set()
-        self._turn = asyncio.Lock()
+        self.place = place
+        self.loop = asyncio.get_running_loop()
+        self.saver = Saver(id, partial(keeper.writer_for, place), self)
+        # Every tab's shinychat holds this very object, and changes it in place.
+        self.record: ConversationRecord | None = None
+        self.unrecorded: Unrecorded | None = None
+        self.tabs: list[Watcher] = []
+        self.is_shared = False  # by all its tabs in this process, and kept with none
+        self._keeper = keeper
+        self._with_turns = with_turns
+        self._shape: object = None
+        self._deleted_by: Watcher | None = None
+        self._is_due = False
+        self._had_work = False  # at its last save
+        self._deadline: asyncio.TimerHandle | None = None
 
     @property
-    def revision_read(self) -> str | None:
-        return self._seen.revision if self._seen else None
+    def is_busy(self) -> bool:
+        return self.saver.has_unsaved or self._is_due or (self.is_shared and not self.work.is_idle)
 
     @property
     def is_answered_elsewhere(self) -> bool:
         replies = (lease.partition(" ") for lease in self.leases)
-        return any(key == self.id and holder != self._holder for key, _, holder in replies)
+        ours = (self.saver.holder, WAITING)
+        return any(key == self.id and holder not in ours for key, _, holder in replies)
 
-    def read(self) -> "asyncio.Future[ConversationRecord | None]":
-        """From now on, writes go over what this gives."""
+    def share(self) -> None:
+        self.is_shared = True
+        self.work.listeners.append(self)
+        self.changed(self.work.reply)
 
-        async def work() -> ConversationRecord | None:
-            found = await self._writer.read()
-            if found is None:
-                return None
-            record, revision = found
-            self.leases = await self._writer.leases()
-            as_read = snapshot(record)
-            self._seen = Seen(as_read, revision, as_read)
-            return record
-
-        return self._in_order(work)
-
-    async def look_again(self, revision: str | None) -> tuple[ConversationRecord, str] | None:
-        """Refresh `leases`, and return the conversation if it has changed since `revision`."""
-        leases, changed = await self._writer.leases(), None
-        if await self._writer.revision() != revision:
-            changed = await self._writer.read()
-            leases |= await self._writer.leases()  # Work may have begun in between.
+    async def load(self) -> bool:
+        """Take up what is stored, unless this process has something newer. False if neither."""
+        if self.record and self.is_busy:
+            return not self.saver.is_deleted
+        revision = self.saver.revision
+        leases, found = await self.look_again(revision)
         self.leases = leases
-        return changed
+        if found is None:
+            return self.record is not None and await self.saver.writer.revision() is not None
+        if not (self.record and self.is_busy) and self.saver.revision == revision:
+            self.record = found[0]
+            self.records = SavedRecords(self.record.values.get(VALUES_KEY))
+            self.saver.start_from(*found)
+            self.note_rewrite(by=None)
+        return True
 
-    def write(self, record: ConversationRecord) -> "asyncio.Future[None]":
-        """Queue a record that nothing else will change."""
-        alive = self._alive()
+    async def look_again(
+        self, revision: str | None
+    ) -> tuple[set[str], tuple[ConversationRecord, str] | None]:
+        """The leases, and what is stored if it is no longer `revision`."""
+        writer = self.saver.writer
+        if revision is None:
+            found = await writer.read()
+            return await writer.leases(), found
+        leases = await writer.leases()
+        if await writer.revision() == revision:
+            return leases, None
+        found = await writer.read()
+        return leases | await writer.leases(), found  # Work may have begun in between.
 
-        async def work() -> None:
-            try:
-                # A lease begins before its stub is stored, and ends after its outcome is.
-                await self._writer.hold_leases(self._holder, self._held | alive)
-                await self._write(record)
-            finally:
-                await self._hold_only(alive)
-            if self.watcher and self.is_deleted:
-                self.watcher.deleted()
-            elif self.watcher:
-                self.watcher.saved(self.id)
+    def attach(self, tab: Watcher) -> None:
+        self.tabs.append(tab)
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
+        self._keeper.note(self)
 
-        return self._in_order(work)
+    def detach(self, tab: Watcher) -> None:
+        self.tabs.remove(tab)
+        if self.is_shared and not self.tabs:
+            if self.saver.is_deleted:
+                self.work.stop_all("cancelled")
+            elif not self.work.is_idle:
+                self._deadline = self.loop.call_later(
+                    MAX_SECONDS_WITHOUT_TAB, self.work.stop_all, "interrupted", LEFT_ALONE
+                )
+            self._record_ended_reply()
+            self._checkpoint_soon()
+        self._keeper.note(self)
 
-    def delete(self) -> "asyncio.Future[None]":
-        async def work() -> None:
-            await self._writer.delete()
-            self.is_deleted = True
+    def save(self, record: ConversationRecord, turns: Sequence[Turn], by: Watcher | None) -> None:
+        """Store `record` with those of `turns` that it lacks. It returns at once."""
+        self.record = record
+        is_news = self._shape != _shape_of(record)
+        if self.unrecorded and self.unrecorded.reply.ended:
+            is_recorded = len(record.path_turns()) > len(self.unrecorded.reply.asked)
+            if is_recorded:  # Each tab shows it by following it.
+                self.unrecorded, self._shape, is_news = None, _shape_of(record), False
+        if is_news:
+            self.note_rewrite(by)
+        self.saver.save(self._with_turns(record, turns), self._alive())
 
-        return self._in_order(work)
+    def note_rewrite(self, by: Watcher | None) -> None:
+        """The record has other messages than the tabs show, apart from `by`."""
+        self._shape = _shape_of(self.record) if self.record else None
+        for tab in self.tabs:
+            if tab is not by:
+                tab.rewritten()
 
-    def finish_writing(self) -> "asyncio.Future[None]":
-        """It is done when all that was queued before it is."""
-        return self._in_order(lambda: asyncio.sleep(0))
+    def rename(self, title: str) -> None:
+        assert self.record
+        self.record.title, self.record.title_source = title, "user"
+        self.checkpoint()
 
-    def close(self) -> "asyncio.Future[None]":
-        """Give up its leases, once its writes have landed."""
-        return self._in_order(lambda: self._hold_only(set()))
+    async def delete(self, by: Watcher | None = None) -> None:
+        self._deleted_by = by
+        await self.saver.delete()
+        if self.is_shared:
+            self.work.stop_all("cancelled")
+        self.found_deleted()
+        self._keeper.note(self)
 
     async def keep_result(self, holder: DelegationRecord, access: Access) -> Kept | None:
         kept = await in_thread(lambda: to_keep(holder, access))
         if kept is None:
             return None
-        sha256, text = kept.reference.sha256, kept.stored
-        was_stored = await self._in_order(lambda: self._writer.put_result(sha256, text))
+        await self.saver.tried()  # The conversation has to be there first.
+        was_stored = await self.saver.writer.put_result(kept.reference.sha256, kept.stored)
         return kept if was_stored else None
 
     async def fetch_result(self, sha256: str) -> str | None:
-        return await self._writer.get_result(sha256)
+        return await self.saver.writer.get_result(sha256)
 
-    def _alive(self) -> set[str]:
-        names = {delegation.id for delegation in self.delegations() if not delegation.ended}
-        reply = self.work.reply
-        if reply and reply.tree.conversation_id == self.id:
-            names.add(f"{self.id} {self._holder}")
-        return names
+    # What its work tells it, once it is shared.
 
-    async def _hold_only(self, names: set[str]) -> None:
-        self._held = names
-        await self._writer.hold_leases(self._holder, names)
+    def changed(self, job: Job | None) -> None:
+        if isinstance(job, Reply) and job.is_admitted and job.output:
+            self._record_ended_reply()
+            self.unrecorded = Unrecorded(job, job.output)
+        if job is None:  # Its turns were replaced.
+            self.unrecorded = None
+        elif not self.tabs:
+            self._record_ended_reply()
+            self._checkpoint_soon()
 
-    async def _write(self, record: ConversationRecord) -> None:
-        if self.is_deleted:
-            return
-        if record.id != self.id:  # It was queued before this became a copy.
-            record = as_copy(record, self.id, self._copy_title)
-        try:
-            self._seen = await self._writer.write(record, self._seen)
-        except Gone:
-            self.is_deleted = True
-        except Diverged:
-            await self._become_a_copy(record)
+    def wrote(self, delegation_id: str) -> None:
+        pass
 
-    async def _become_a_copy(self, record: ConversationRecord) -> None:
-        old_id = self.id
-        copy = as_copy(record, f"c_{secrets.token_hex(12)}", f"{record.title} (copy)")
-        writer = self._writer_for(copy.id)
-        self._seen = await writer.write_copy(copy, old_id)
-        self.id, self._copy_title, self._writer = copy.id, copy.title, writer
+    def add_turns(self, turns: list[Turn]) -> None:
+        pass
+
+    # What its saver tells it.
+
+    def attempted(self) -> None:
+        for tab in self.tabs:
+            tab.attempted()
+        if not self.saver.error and not self.saver.is_deleted:
+            self._had_work = not self.work.is_idle
+        self._keeper.note(self)
+
+    def found_deleted(self) -> None:
+        if self.is_shared and (self._had_work or not self.tabs):
+            self._had_work = False
+            self.work.stop_all("cancelled")
+        for tab in self.tabs:
+            if tab is not self._deleted_by:
+                tab.deleted()
+
+    async def became_a_copy(self, old_id: str, copy: ConversationRecord) -> None:
+        self.id, self.leases = copy.id, set()
         self.records.archive.move(old_id, copy.id)
         self.records.later = Archive()
         self.work.move(old_id, copy.id)
-        if self.watcher:
-            await self.watcher.copied(old_id, copy)
+        if self.saving:
+            self.saving = self.saving.moved_to(copy.id)
+        if self.record:
+            self.record.id, self.record.title = copy.id, copy.title
+            self.record.values = with_records(self.record, self.records.archive.value).values
+        self._keeper.note(self)
+        for tab in list(self.tabs):
+            await tab.copied(old_id, copy)
 
-    def _in_order(self, work: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
-        """Each operation runs to its end, even if its caller is cancelled."""
+    def _alive(self) -> set[str]:
+        running = [delegation for delegation in self.delegations() if not delegation.ended]
+        names = {delegation.id for delegation in running}
+        reply = self.work.reply
+        if reply and reply.tree.conversation_id == self.id:
+            names.add(f"{self.id} {self.saver.holder}")
+        if self.work.approvals.waiting:
+            names.add(f"{self.id} {WAITING}")
+        return names
 
-        async def run() -> T:
-            async with self._turn:
-                return await work()
+    def _record_ended_reply(self) -> None:
+        """Do what shinychat would have done, had a tab seen the reply to its end."""
+        if self.record and self.unrecorded and self.unrecorded.reply.ended and not self.tabs:
+            reply, self.unrecorded = self.unrecorded.reply, None
+            turns = [*reply.asked, *reply.turns_so_far("interrupted")]
+            self.record = self._with_turns(self.record, turns)
+            self.record.response_count += 1
+            self.saver.mark_unseen(True)
 
-        task = asyncio.create_task(run())
-        _under_way.add(task)
-        task.add_done_callback(_under_way.discard)
-        return asyncio.shield(task)
+    def _checkpoint_soon(self) -> None:
+        if not self._is_due:
+            self._is_due = True
+            self._keeper.note(self)
+            self.loop.call_later(COALESCE_SECONDS, self.checkpoint)
+
+    def checkpoint(self) -> None:
+        """With no tab: under the last word of the policy, and with the app's last values."""
+        self._is_due = False
+        reply = self.work.reply
+        if reply and self.saver.is_writing:
+            return self._checkpoint_soon()
+        if self.record:
+            if self.saving:
+                self.add_records(self.saving)
+            turns = [*reply.asked, *reply.turns_so_far("interrupted")] if reply else []
+            self.save(self.record, turns if reply and reply.is_admitted else [], by=None)
+        if self._deadline and self.work.is_idle:
+            self._deadline.cancel()
+        self._keeper.note(self)
+
+
+def _shape_of(record: ConversationRecord) -> object:
+    messages = sum(record.nodes[key].ui_message_count() for key in record.path_node_ids())
+    return record.current_leaf, messages

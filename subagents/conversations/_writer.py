@@ -1,7 +1,8 @@
 """The one writer of a stored conversation. It writes only over what its caller has read."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ from ._results import sha256_of
 from ._revisions import revisions_of
 
 MAX_WRITE_ATTEMPTS = 5
+WAIT_FOR_WRITE_SECONDS = 1
+
+# Given the records as they were seen and as they are stored, it returns ours with the changes.
+Absorb = Callable[[object, object], object]
 
 
 class Seen(NamedTuple):
@@ -29,11 +34,11 @@ class Gone(SubagentsError):
 
 
 class Diverged(SubagentsError):
-    """Both the caller and someone else have added to the conversation."""
+    """Both the caller and someone else have added exchanges."""
 
 
 class Writer:
-    """In a process, tabs take turns here. Between processes, the store's revisions decide."""
+    """In a process, writes take turns here. Between processes, the store's revisions decide."""
 
     def __init__(self, store: ConversationStore, partition: ConversationPartition, id: str) -> None:
         self._store = store  # held, since the registry knows a store by its id()
@@ -43,19 +48,51 @@ class Writer:
         self._turn = asyncio.Lock()
 
     async def read(self) -> tuple[ConversationRecord, str] | None:
-        """The conversation and its revision, once the write under way has landed."""
-        async with self._turn:
-            return await self._revisions.get_with_revision(self._partition, self._id)
+        """The conversation and its revision, after the write under way unless that is stuck."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_FOR_WRITE_SECONDS), self._turn:
+                pass
+        return await self._revisions.get_with_revision(self._partition, self._id)
 
     async def revision(self) -> str | None:
         return await self._revisions.get_revision(self._partition, self._id)
 
-    async def write(self, record: ConversationRecord, seen: Seen | None) -> Seen:
-        """Raises `Gone` or `Diverged`, and then nothing was written."""
-        if seen and _work(record) == _work(seen.record) and _rest(record) == _rest(seen.record):
+    async def write(
+        self,
+        record: ConversationRecord,
+        seen: Seen | None,
+        absorb: Absorb,
+        in_doubt: Sequence[ConversationRecord],
+    ) -> Seen:
+        """Raises `Gone` or `Diverged`, and then nothing was written.
+
+        `in_doubt` are the caller's writes that failed, and yet may have landed.
+        """
+        if seen and not in_doubt and _is_same(record, seen.record):
             return seen
         async with self._turn:
-            return await self._write_over(record, seen)
+            for _ in range(MAX_WRITE_ATTEMPTS):
+                is_renamed = seen is None or record.title != seen.record.title
+                to_store = _titled(record, like=record if is_renamed or not seen else seen.titled)
+                written = await self._put(to_store, seen.revision if seen else None)
+                if written:
+                    return Seen(record, written, to_store)
+                found = await self._revisions.get_with_revision(self._partition, self._id)
+                if found is None:
+                    raise Gone
+                stored, revision = found
+                known = [*in_doubt, *([seen.record] if seen else [])]
+                if any(_exchanges(stored) == _exchanges(each) for each in known):
+                    # The other only renamed it, looked at another branch or added records.
+                    base = seen.record if seen else record
+                    records = absorb(records_of(base) if seen else None, records_of(stored))
+                    record = with_records(record, records)
+                    seen = Seen(with_records(base, records_of(stored)), revision, stored)
+                elif seen is None or _exchanges(record) != _exchanges(seen.record):
+                    raise Diverged
+                elif await self._write_beside(record, seen, stored, revision):
+                    return Seen(record, seen.revision, seen.titled)  # It is still behind.
+        raise RuntimeError("Another tab keeps changing this conversation.")
 
     async def write_copy(self, copy: ConversationRecord, original_id: str) -> Seen:
         """The first write of a copy, which takes its original's large results along."""
@@ -84,31 +121,24 @@ class Writer:
     async def leases(self) -> set[str]:
         return await self._revisions.get_leases()
 
-    async def _write_over(self, record: ConversationRecord, seen: Seen | None) -> Seen:
-        renamed = seen is None or record.title != seen.record.title
-        revision, titled = (seen.revision, seen.titled) if seen else (None, record)
-        body = record
-        for _ in range(MAX_WRITE_ATTEMPTS):
-            to_store = _titled(body, like=record if renamed else titled)
-            written = await self._revisions.put_if_revision(self._partition, to_store, revision)
-            if written:
-                # A stale tab that only renamed is still stale.
-                current = seen.revision if seen and body is not record else written
-                return Seen(record, current, to_store)
-            found = await self._revisions.get_with_revision(self._partition, self._id)
-            if found is None:
-                raise Gone
-            stored, revision = found
-            titled = stored
-            if seen and _work(stored) == _work(seen.record):
-                body = record  # The other tab only renamed it, or looked at another branch.
-            elif seen is None or _work(record) != _work(seen.record):
-                raise Diverged
-            elif renamed:
-                body = stored
-            else:
-                return seen
-        raise RuntimeError("Another tab keeps changing this conversation.")
+    async def set_unseen(self, is_unseen: bool) -> None:
+        await self._revisions.set_unseen(self._partition, self._id, is_unseen)
+
+    async def _put(self, record: ConversationRecord, revision: str | None) -> str | None:
+        return await self._revisions.put_if_revision(self._partition, record, revision)
+
+    async def _write_beside(
+        self, record: ConversationRecord, seen: Seen, stored: ConversationRecord, revision: str
+    ) -> bool:
+        """For a caller that has fallen behind: only its new title and records are written."""
+        changed = stored
+        if record.title != seen.record.title:
+            changed = _titled(changed, like=record)
+        if records_of(record) != records_of(seen.record):
+            archive = await in_thread(lambda: Archive(records_of(stored)))
+            archive.take_changes(Archive(records_of(seen.record)), Archive(records_of(record)))
+            changed = with_records(changed, archive.value)
+        return changed is stored or bool(await self._put(changed, revision))
 
 
 def snapshot(record: ConversationRecord) -> ConversationRecord:
@@ -122,14 +152,24 @@ def snapshot(record: ConversationRecord) -> ConversationRecord:
     return record.model_copy(update={"nodes": nodes, "values": deepcopy(record.values)})
 
 
-def _work(record: ConversationRecord) -> object:
-    """What must never be lost: the exchanges and the subagents."""
-    nodes = {key: (node.parent, node.turns, node.ui) for key, node in record.nodes.items()}
-    return nodes, record.values.get(VALUES_KEY)
+def _exchanges(record: ConversationRecord) -> object:
+    return {key: (node.parent, node.turns, node.ui) for key, node in record.nodes.items()}
 
 
-def _rest(record: ConversationRecord) -> object:
-    return record.title, record.title_source, record.current_leaf, record.values
+def records_of(record: ConversationRecord) -> object:
+    return record.values.get(VALUES_KEY)
+
+
+def _is_same(one: ConversationRecord, other: ConversationRecord) -> bool:
+    fields = ("title", "title_source", "current_leaf", "values")
+    is_rest_same = all(getattr(one, name) == getattr(other, name) for name in fields)
+    return is_rest_same and _exchanges(one) == _exchanges(other)
+
+
+def with_records(record: ConversationRecord, records: object) -> ConversationRecord:
+    if records is None:
+        return record
+    return record.model_copy(update={"values": record.values | {VALUES_KEY: records}})
 
 
 def _titled(record: ConversationRecord, like: ConversationRecord) -> ConversationRecord:

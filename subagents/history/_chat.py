@@ -14,7 +14,6 @@ from ..agents import LeadAgent, Memory
 from ..records import DelegationDisclosure, check_function, note_secret
 from ._attachments import read_attachments_as_written
 from ._guarded_chat import GuardedChat
-from ._guards import Guards
 from ._history import (
     DEFAULT_MAX_BYTES,
     SubagentHistory,
@@ -22,9 +21,13 @@ from ._history import (
     subagent_chat_history,
     tab_of,
 )
+from ._outbox import queue_messages
 from ._owner import on_connect, owner_of, user_of
 from ._shinychat import StoreName, named_store
+from ._start import Start
+from ._tab_store import TabStore
 from ._titles import model_title
+from ._wiring import wire
 
 # Sessions have to share a store object to know of each other's writes.
 _shared_store = functools.cache(named_store)
@@ -44,6 +47,7 @@ def subagent_chat(
     max_store_mb: float | None = None,
     max_bytes: int = DEFAULT_MAX_BYTES,
     save_disclosure: DelegationDisclosure | None = None,
+    keep_running: bool = False,
 ) -> SubagentHistory:
     """Make a shinychat Chat for `lead`, with its subagents saved as they work.
 
@@ -63,6 +67,8 @@ def subagent_chat(
         restore_mode: As for shinychat. Only "url" reopens a first reply that was cut off.
         max_store_mb: Past this, an owner's oldest conversations are deleted, and the user is
             told. By default nothing is ever deleted.
+        keep_running: Let a reply go on when its tab closes or opens another conversation, and
+            let all its tabs follow it. Your tools must then work without their session.
 
     Example:
         >>> saved = subagent_chat("chat", lead=lead, requester=lambda: user, store=store)
@@ -74,6 +80,8 @@ def subagent_chat(
         raise ValueError(f'restore_mode must be "url", "browser" or "none", not {restore_mode!r}.')
     if max_store_mb is not None and not max_store_mb > 0:
         raise ValueError(f"max_store_mb must be above 0, or None, not {max_store_mb!r}.")
+    if not isinstance(keep_running, bool):
+        raise TypeError(f"keep_running must be True or False, not {keep_running!r}.")
     if not isinstance(store, ConversationStore):
         if store not in get_args(StoreName):
             raise TypeError('store must be a ConversationStore, "memory" or "file".')
@@ -82,8 +90,9 @@ def subagent_chat(
         note_secret("password", tables_of(store).password)
     session = require_active_session(None)
     _quicken_stack_inspection()
+    queue_messages(session)
 
-    def scope(_: object) -> str:
+    def whose() -> str:
         if owner is None:
             return owner_of(session, id, user_of(session) if on_connect() else None)
         found = owner() if callable(owner) else owner
@@ -94,13 +103,14 @@ def subagent_chat(
     async def title(_: object) -> Any:
         return await model_title(lead)
 
-    guards = Guards(session, lead, store)
+    tab_store = TabStore(store, lead, keep_running=keep_running)
+    start = Start(session, id, tab_store, whose, restore_mode)
     options = HistoryOptions(
         restore_mode=restore_mode,
-        store=guards.store,
-        scope=scope,
+        store=tab_store,
+        scope=start,
         title=title if model_titles else None,
-        max_store_mb=max_store_mb,
+        max_store_mb=None,  # Its own way would delete everything for one large conversation.
     )
     chat = GuardedChat(id, client=lead, history=options, greeting=greeting, trust_ui=trust_ui)
     read_attachments_as_written(chat)
@@ -108,8 +118,10 @@ def subagent_chat(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )
     if lead.memory is None and isinstance(store, HasTables):
-        lead.memory = Memory(store, guards.store.owner)
-    guards.install(id, chat, tab_of(history))
+        lead.memory = Memory(store, tab_store.owner)
+    tab = tab_of(history)
+    tab.keeps_running = keep_running
+    wire(session, id, chat, tab, tab_store, start, max_store_mb)
     return history
 
 

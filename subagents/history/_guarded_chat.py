@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from itertools import groupby
 from typing import Any
 
@@ -24,16 +24,25 @@ log = logging.getLogger("subagents")
 class GuardedChat(SafeChat):
     """A shinychat Chat that shows a failed reply as one line, and knows when a stream ends."""
 
-    on_stream: Callable[[], None] | None = None
     _streaming: "asyncio.Future[asyncio.Task[Any]] | None" = None
+    _enough: asyncio.Event | None = None
+
+    @property
+    def is_streaming(self) -> bool:
+        return self._enough is not None and not self._enough.is_set()
 
     async def append_message_stream(self, message: Any, **options: Any) -> Any:
         if isinstance(message, AsyncIterable):
             self._streaming = asyncio.get_running_loop().create_future()
-            message = self._watched(message, self._streaming)
-        if self.on_stream:
-            self.on_stream()
+            self._enough = asyncio.Event()
+            message = self._watched(message, self._streaming, self._enough)
         return await super().append_message_stream(message, **options)
+
+    async def end_stream(self) -> None:
+        """Show no more of it."""
+        if self._enough:
+            self._enough.set()
+        await self.stream_ended()
 
     async def stream_ended(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -42,11 +51,11 @@ class GuardedChat(SafeChat):
                     await asyncio.wait([await asyncio.shield(self._streaming)])
 
     async def _watched(
-        self, stream: AsyncIterable[Any], started: "asyncio.Future[Any]"
+        self, stream: AsyncIterable[Any], started: "asyncio.Future[Any]", enough: asyncio.Event
     ) -> AsyncIterator[Any]:
         started.set_result(asyncio.current_task())
         try:
-            async with contextlib.aclosing(_in_batches(stream)) as chunks:
+            async with contextlib.aclosing(_in_batches(stream, enough)) as chunks:
                 async for chunk in chunks:
                     yield chunk
         except Exception as error:
@@ -54,9 +63,13 @@ class GuardedChat(SafeChat):
             log.warning("A reply in %s failed with %s.", conversation_id, outline(error))
             if self.on_error != "sanitize":
                 yield tags.p(" ".join(describe(error).split()), class_="text-danger")
+        finally:
+            enough.set()
 
 
-async def _in_batches(stream: AsyncIterable[Any]) -> AsyncGenerator[Any, None]:
+async def _in_batches(
+    stream: AsyncIterable[Any], enough: asyncio.Event
+) -> AsyncGenerator[Any, None]:
     """Text that arrives while the last was being shown is joined, since each piece is rendered."""
     waiting: list[Any] = []
     arrived = asyncio.Event()
@@ -68,6 +81,8 @@ async def _in_batches(stream: AsyncIterable[Any]) -> AsyncGenerator[Any, None]:
 
     reader = asyncio.create_task(read())
     reader.add_done_callback(lambda _: arrived.set())
+    ender = asyncio.create_task(enough.wait())
+    ender.add_done_callback(lambda _: reader.cancel())
     try:
         while waiting or not reader.done():
             await arrived.wait()
@@ -82,6 +97,7 @@ async def _in_batches(stream: AsyncIterable[Any]) -> AsyncGenerator[Any, None]:
                     for chunk in run:
                         yield chunk
             await asyncio.wait([reader], timeout=BATCH_SECONDS)
-        reader.result()
+        if not reader.cancelled():
+            reader.result()
     finally:
-        reader.cancel()
+        ender.cancel()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from .._threads import in_thread
@@ -31,13 +32,12 @@ class OtherTabs:
         self._task: asyncio.Task[None] | None = None
 
     def follow_open_conversation(self) -> None:
-        conversation_id = self._tab.open_id()
-        conversation = self._tab.conversation(conversation_id) if conversation_id else None
+        conversation = self._tab.stored
         records = conversation.records if conversation else None
         if records is not self._followed:
             self.stop()
             self._followed = records
-            if isinstance(conversation, StoredConversation):
+            if conversation:
                 self._task = asyncio.create_task(self._follow(conversation))
 
     def stop(self) -> None:
@@ -47,7 +47,7 @@ class OtherTabs:
 
     async def _follow(self, conversation: StoredConversation) -> None:
         opened_as, latest = conversation.id, conversation.records.archive
-        opened_at = revision = conversation.revision_read
+        opened_at = revision = conversation.saver.revision
         while True:
             own = {delegation.id for delegation in conversation.delegations()}
             stubs = latest.unsettled() - own
@@ -56,13 +56,14 @@ class OtherTabs:
             leased = stubs & conversation.leases
             is_busy = leased or conversation.is_answered_elsewhere
             await asyncio.sleep(BUSY_SECONDS if is_busy else IDLE_SECONDS)
-            if conversation.id != opened_as:  # It is a copy now, in which nobody else works.
-                return self._say(None)
             try:
-                changed = await conversation.look_again(revision)
+                leases, changed = await conversation.look_again(revision)
             except Exception as error:
                 log.info("Looking at %s again raised %s.", opened_as, type(error).__name__)
                 continue
+            if conversation.id != opened_as:  # It is a copy now, in which nobody else works.
+                return self._say(None)
+            conversation.leases = leases
             if changed:
                 record, revision = changed
                 latest = await in_thread(partial(Archive, record.values.get(VALUES_KEY)))
@@ -70,10 +71,14 @@ class OtherTabs:
             if changed or leased != stubs & conversation.leases:
                 self._tab.changed()
             still_at_work = (latest.unsettled() - own) & conversation.leases
-            if conversation.revision_read != opened_at:
+            if conversation.saver.revision != opened_at:
                 self._say(None)  # This tab has gone its own way.
             elif still_at_work or conversation.is_answered_elsewhere:
                 self._say(AT_WORK)
+            elif conversation.is_shared:
+                self._say(None)
+                with suppress(Exception):  # The next look tries again.
+                    await conversation.load()
             elif self._said or changed:
                 self._say(FINISHED)
 

@@ -69,7 +69,9 @@ class PageUpdater:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), RECHECK_SECONDS)
             try:
-                now = self._watched() if self._open else seen
+                if not self._open:
+                    return
+                now = self._watched()
                 if now != seen or self._woken.is_set():
                     seen = now
                     await self._apply()

@@ -1,15 +1,19 @@
 """The private shinychat names in use. tests/test_private_names.py fails when they change."""
 
 import inspect
+from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 from chatlas import Turn
+from shiny import Session, reactive
 from shinychat import Chat
 from shinychat._chat_bookmark import serialize_chatlas_turn
+from shinychat._history import HistoryController, extend_record_linear
 from shinychat._history_store import resolve_history_dir, resolve_store, sanitize_scope
-from shinychat._history_title import fallback_title
+from shinychat._history_title import MAX_TITLE_LEN, fallback_title
 from shinychat.types import ConversationRecord, ConversationStore
 
 from .._exceptions import SubagentsError
@@ -80,30 +84,91 @@ def open_record(chat: Chat) -> ConversationRecord | None:
     return controller.record if controller else None
 
 
-async def save_reply(chat: Chat) -> None:
-    """Do now the save that follows a reply. `history.save()` does nothing after a first one."""
-    controller = chat.history._controller
-    if controller:
-        await controller.on_response()
+class Controller:
+    """What shinychat does with one chat's history. Each method wants Shiny's lock held."""
+
+    Step = Literal[
+        "on_response",
+        "send_history_update",
+        "switch_to",
+        "new_chat",
+        "rename",
+        "delete",
+        "handle_edit",
+        "handle_navigate",
+        "save",
+    ]
+
+    def __init__(self, chat: Chat) -> None:
+        assert chat.history._controller
+        self._chat = chat
+        self._controller: HistoryController = chat.history._controller
+
+    @property
+    def record(self) -> ConversationRecord | None:
+        return self._controller.record
+
+    @record.setter
+    def record(self, record: ConversationRecord | None) -> None:
+        """With None, it has nothing to save when it leaves the conversation."""
+        self._controller.record = record
+
+    def replace(self, step: Step, ours: Callable[..., Awaitable[Any]]) -> None:
+        """Have shinychat call `ours`. Its own stays within reach, through `usual`."""
+        setattr(self._controller, step, ours)
+
+    def usual(self, step: Step) -> Callable[..., Awaitable[Any]]:
+        return partial(getattr(HistoryController, step), self._controller)
+
+    async def save_current(self) -> None:
+        await self._controller.save_current()
+
+    def run_save_callbacks(self, record: ConversationRecord) -> None:
+        """Fill `record.values` from every `on_save` callback, the app's own included."""
+        self._controller._capture_app_state(record)
+
+    def record_question(self, if_first: ConversationRecord) -> ConversationRecord:
+        """shinychat would add it only with its answer, and only it has the attachments' looks."""
+        controller = self._controller
+        if controller.record is None:
+            controller.record = if_first
+            if_first.client_info = controller.adapter.client_info()
+        extend_record_linear(
+            controller.record,
+            controller.adapter.get_turns_grouped(),
+            self._chat._messages_for_bookmark(),
+            ui_offset=controller.ui_offset,
+            session=self._chat._session,
+        )
+        self.count_messages_as_recorded()
+        return controller.record
+
+    def count_messages_as_recorded(self) -> None:
+        """Or shinychat would add what the page shows to the record, at its next save."""
+        with reactive.isolate():
+            self._controller.ui_offset = len(self._chat.messages())
+
+    def count_a_message_as_recorded(self) -> None:
+        self._controller.ui_offset += 1
+
+    async def redraw(self, record: ConversationRecord) -> None:
+        await self._controller.replay_ui(record)
+        await self._controller._send_sibling_metadata()
+
+    async def change_open_id(self, conversation_id: str) -> None:
+        await self._controller._set_active_id(conversation_id)
 
 
-def run_save_callbacks(chat: Chat, record: ConversationRecord) -> None:
-    """Fill `record.values` from every `on_save` callback, the app's own included."""
-    controller = chat.history._controller
-    if controller:
-        controller._capture_app_state(record)
+def id_to_restore(session: Session, chat_id: str, restore_mode: str) -> str | None:
+    """The conversation that a page will open when it has loaded. It is reactive."""
+    name = {"url": "url_id", "browser": "current_id"}.get(restore_mode)
+    found = session.input[f"{chat_id}_history_{name}"]() if name else None
+    return str(found) if found else None
 
 
-def count_messages_as_recorded(chat: Chat) -> None:
-    """After a failed write, shinychat would add the same messages to its record again."""
-    controller = chat.history._controller
-    if controller:
-        controller.ui_offset = len(chat._messages_for_bookmark())
+def stop_clicks(session: Session, chat_id: str) -> reactive.Value[Any]:
+    return session.input[f"{chat_id}_cancel"]
 
 
-async def change_open_id(chat: Chat, conversation_id: str) -> None:
-    controller = chat.history._controller
-    if controller:
-        if controller.record:
-            controller.record.id = conversation_id
-        await controller._set_active_id(conversation_id)
+def as_title(typed: str) -> str:
+    return " ".join(typed.split())[:MAX_TITLE_LEN]

@@ -15,14 +15,10 @@ from ..runtime import is_question
 from ._shinychat import first_title, stored_turn
 
 
-def title_of(question: Turn) -> str:
-    """shinychat's own would show the markup round an attached file."""
-    return first_title([stored_turn(UserTurn(question_text(question)))])
-
-
 def first_record(conversation_id: str, question: Turn) -> ConversationRecord:
     now = datetime.now(UTC).replace(microsecond=0)
-    title = title_of(question)
+    # shinychat's own title would show the markup round an attached file.
+    title = first_title([stored_turn(UserTurn(question_text(question)))])
     return ConversationRecord(id=conversation_id, title=title, created_at=now, updated_at=now)
 
 

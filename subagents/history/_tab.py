@@ -8,13 +8,20 @@ from shiny.session import get_current_session
 from shinychat import Chat
 
 from .._exceptions import log_unexpected
-from ..agents import LeadAgent, dispatcher_of
-from ..conversations import Access, Conversation, Reader, SavedRecords, Source
-from ..records import VALUES_KEY, DelegationRecord, NoRoom
+from ..agents import LeadAgent, LiveWork, dispatcher_of
+from ..conversations import (
+    Access,
+    Conversation,
+    Mark,
+    Reader,
+    SavedRecords,
+    Saving,
+    Source,
+    StoredConversation,
+)
+from ..records import VALUES_KEY, DelegationRecord
 from ._gate import Gate
 from ._page_updater import PageUpdater, anywhere
-
-_NOT_SAVED = "New subagents were not saved"
 
 
 class Tab:
@@ -30,19 +37,29 @@ class Tab:
         self.lead = lead
         self.gate = gate
         self.dispatcher = dispatcher_of(lead)
-        self.work = self.dispatcher.work
-        # `subagent_chat` replaces this, to have conversations that write themselves.
-        self.open: Callable[[str], Conversation] = lambda id: Conversation(id, self.work)
         self.updater: PageUpdater | None = None
+        self.keeps_running = False
+        self.marks: dict[str, Mark] = {}  # of the owner's other conversations
+        # `subagent_chat` sets this, to open conversations that save themselves.
+        self.enter: Callable[[str], None] | None = None
+        self.attached = Conversation(None, self.work)
         self._max_bytes = max_bytes
         self._read_id = read_id or (lambda: lead.conversation_id)
-        self._attached = Conversation(None, self.work)
-        self.work.find_saved = self._find_saved
+        self.dispatcher.find_saved = self._find_saved
         session = get_current_session()
         if session and not session.is_stub_session():
             self.updater = PageUpdater(session, self._access_now)
-            self.work.listeners.append(lambda _: self.changed())
-            session.on_ended(self.work.stack.clear)
+            self.dispatcher.listeners.append(lambda _: self.changed())
+            session.on_ended(self._on_ended)
+
+    @property
+    def work(self) -> LiveWork:
+        return self.dispatcher.work
+
+    @property
+    def stored(self) -> StoredConversation | None:
+        """The attached conversation, if it is one that saves itself."""
+        return self.attached if isinstance(self.attached, StoredConversation) else None
 
     def open_id(self) -> str | None:
         """It depends on nothing, so that no event has to flush for it."""
@@ -57,12 +74,22 @@ class Tab:
 
     def conversation(self, conversation_id: str) -> Conversation:
         """The attached one, or else one that has nothing saved."""
-        attached = self._attached
+        attached = self.attached
         if attached.id is None and attached.records.archive.scopes_of(conversation_id):
             attached.id = conversation_id  # The app restored first, and set the id after.
         if attached.id == conversation_id:
             return attached
         return Conversation(conversation_id, self.work)
+
+    def attach(self, conversation: Conversation) -> None:
+        left, self.attached = self.attached, conversation
+        if conversation.work is not self.work:
+            self.dispatcher.take_up(conversation.work)
+        elif conversation.id != left.id:
+            self.work.release(left.records.archive.finished())
+
+    def saving(self, conversation_id: str) -> Saving:
+        return Saving(self.gate.to_save(conversation_id), self._max_bytes)
 
     def reader(self) -> Reader:
         """Of the open conversation's saved and live records. It depends on no event."""
@@ -72,7 +99,7 @@ class Tab:
         if conversation_id is not None:
             access = self.gate.to_read(conversation_id, live=live)
             return self.conversation(conversation_id).reader(access)
-        problem = self._attached.records.save_problem if self._attached.id is None else None
+        problem = self.attached.records.save_problem if self.attached.id is None else None
         source = Source(conversation_id=None, problems=[problem] if problem else [])
         return Reader(Access(self.lead.delegation_disclosure), source)
 
@@ -98,20 +125,15 @@ class Tab:
 
     def save_records(self, values: dict[str, Any]) -> None:
         before = self._saved_state()
-        conversation_id = self._attached.id  # If the id cannot be read, what is attached is kept.
+        conversation_id = self.attached.id  # If the id cannot be read, what is attached is kept.
         try:
             conversation_id = self.open_id()
             if conversation_id is not None:
                 self._add_records(conversation_id)
-        except NoRoom as reason:
-            self._attached.records.save_problem = f"{_NOT_SAVED}: {reason}."
         except Exception as error:
-            self._attached.records.save_problem = (
-                f"{_NOT_SAVED}: {type(error).__name__} was raised."
-            )
-            log_unexpected(f"Saving conversation {conversation_id} failed.", error)
-        text = self._attached.records.archive.value
-        if conversation_id == self._attached.id and text is not None:
+            self.attached.records.note_fault(error)
+        text = self.attached.records.archive.value
+        if conversation_id == self.attached.id and text is not None:
             values[VALUES_KEY] = text
         if before != self._saved_state():
             self.changed()
@@ -122,7 +144,7 @@ class Tab:
             conversation_id = self.lead.conversation_id = self.open_id()
         except Exception as error:
             log_unexpected("Reading the conversation's id failed.", error)
-        self._attach(conversation_id, values.get(VALUES_KEY) if isinstance(values, dict) else None)
+        self._open(conversation_id, values.get(VALUES_KEY) if isinstance(values, dict) else None)
         self.changed()
 
     def changed(self) -> None:
@@ -130,23 +152,24 @@ class Tab:
             self.updater.wake()
 
     def _add_records(self, conversation_id: str) -> None:
-        if self.conversation(conversation_id) is not self._attached:
-            self._attach(conversation_id, None)  # New chat and Delete call no `on_restore`.
-        access = self.gate.to_save(conversation_id)
-        self._attached.records.add(self._attached.delegations(), access, self._max_bytes)
+        if self.conversation(conversation_id) is not self.attached:
+            self._open(conversation_id, None)  # New chat and Delete call no `on_restore`.
+        self.attached.add_records(self.saving(conversation_id))
 
-    def _attach(self, conversation_id: str | None, saved: object) -> None:
-        left = self._attached.records
-        if conversation_id != self._attached.id:
-            self.work.release(left.archive.finished())
-        if conversation_id is None:
-            self._attached = Conversation(None, self.work)
-        else:
-            self._attached = self.open(conversation_id)
-        self._attached.records = SavedRecords(saved, after=left)
+    def _open(self, conversation_id: str | None, saved: object) -> None:
+        if self.enter and conversation_id:
+            return self.enter(conversation_id)  # It has read its own records.
+        conversation = Conversation(conversation_id, self.work)
+        conversation.records = SavedRecords(saved, after=self.attached.records)
+        self.attach(conversation)
+
+    def _on_ended(self) -> None:
+        if not self.keeps_running:
+            self.work.approvals.close_page()
+            self.work.stack.clear()
 
     def _saved_state(self) -> object:
-        return self._attached.records.archive.value, self._attached.records.save_problem
+        return self.attached.records.archive.value, self.attached.records.save_problem
 
     def _find_saved(self, delegation_id: str) -> DelegationRecord | None:
         """For the lead's model, so it is the policy for saves that decides."""

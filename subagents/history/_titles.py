@@ -21,7 +21,7 @@ async def model_title(lead: LeadAgent) -> str | None:
     said = [turn for turn in lead.get_turns() if turn.text.strip()][:2]
     excerpt = UserTurn("\n\n".join(f"{turn.role}: {turn.text[:EXCERPT_CHARS]}" for turn in said))
     dispatcher = dispatcher_of(lead)
-    allowance = dispatcher.work.allowance
+    allowance = dispatcher.allowance
     try:
         if allowance:
             if allowance.refusing:

@@ -1,6 +1,7 @@
 """One conversation's saved records: what they hold, and how a save adds to them."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -44,9 +45,11 @@ class Archive:
     def left_out(self, scope: Scope) -> int:
         return sum(s.left_out for s in self._document.sections if s.scope == scope)
 
+    def scopes(self) -> list[Scope]:
+        return [section.scope for section in self._document.sections]
+
     def scopes_of(self, conversation_id: str) -> list[Scope]:
-        scopes = (section.scope for section in self._document.sections)
-        return [scope for scope in scopes if scope.get(CONVERSATION_KEY) == conversation_id]
+        return [scope for scope in self.scopes() if scope.get(CONVERSATION_KEY) == conversation_id]
 
     def unsettled(self) -> set[str]:
         return {item.id for _, item in self._document.lines if not item.outline.outcome.settled}
@@ -109,6 +112,24 @@ class Archive:
                 self.left_out_now.pop(key, None)
             else:
                 self.left_out_now[key] = stage
+
+    def take_changes(self, before: "Archive", after: "Archive") -> None:
+        """Add what someone else added between these two. A settled record is never replaced.
+
+        It may pass the size cap, until the next record is added.
+        """
+        for scope in after.scopes():
+            known = {item.id: item.crc32 for item in before.items(scope)}
+            items = {item.id: item for item in self.items(scope)}
+            settled = {key for key, item in items.items() if item.outline.outcome.settled}
+            new = {
+                item.id: item
+                for item in after.items(scope)
+                if item.id not in settled and (item.id not in known or known[item.id] != item.crc32)
+            }
+            if new and not self._newer:
+                merged = sorted((items | new).values(), key=lambda item: item.outline.started_at)
+                self._store(scope, merged, sys.maxsize, total=self.left_out(scope) + len(merged))
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""

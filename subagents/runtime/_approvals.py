@@ -107,8 +107,8 @@ class PendingCall:
 class Approvals:
     """Who can be asked for one lead: its code first, and then its page."""
 
-    def __init__(self, approver: Approver | None = None) -> None:
-        self.approver = approver
+    def __init__(self) -> None:
+        self.approver: Approver | None = None
         self.waiting: dict[str, PendingCall] = {}  # for the page
         self.has_page = False
         self._one_at_a_time = asyncio.Lock()

@@ -1,6 +1,5 @@
 """Large results: the text goes to storage, and a preview and a reference take its place."""
 
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from chatlas import ContentToolResult, Tool, Turn
 from chatlas.types import Content
 
 from .._errors import Refusal
+from .._exceptions import log_unexpected
 from ..records import DelegationRecord, Reference, cut, mask_certain
 from ..tools import REFERENCE, OwnTool, files_in, plain, text_of, with_note
 from ._job import Tree, current_call
@@ -20,8 +20,6 @@ PAGE_CHARS = 16_000
 
 READ_RESULT = "read_result"
 LARGE = "subagents_large"  # in a result's `extra`: its length, if a model gets only a preview
-
-log = logging.getLogger("subagents")
 
 
 async def offload(
@@ -37,7 +35,7 @@ async def offload(
     try:
         kept = await tree.results.keep(tree.conversation_id, record)
     except Exception as error:
-        log.warning("A large result stays in its record: storage raised %s.", type(error).__name__)
+        log_unexpected("A large result could not be stored, so it stays in its record.", error)
         kept = None
     if kept is None:
         return text, None

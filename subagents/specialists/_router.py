@@ -1,12 +1,13 @@
 """Answers by keywords when no model is named. To chatlas it is a provider like any other."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
-from ..agents import DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
+from ..agents import CONTINUE, DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
 from . import _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
 from ._reading import Misread, Task, read
 from ._route import Route
@@ -58,6 +59,8 @@ def _as_lead(request: Request) -> Contents:
     if not routes:
         return _say("No language model is in use, and no built-in subagent is switched on.")
     tasks, misread = read(request.question, routes)
+    if request.question == CONTINUE:
+        tasks, misread = _unfinished(request, agents), []
     if not tasks and (answers := _follow_ups(request, routes)):
         tasks, misread = answers, []
     if len(tasks) > MAX_TASKS:
@@ -68,6 +71,14 @@ def _as_lead(request: Request) -> Contents:
     if not misread:
         return [*calls]
     return [*_say(f"{_not_understood(misread)} I answer only the rest. {NAME_A_MODEL}\n\n"), *calls]
+
+
+def _unfinished(request: Request, agents: Container[str]) -> list[Task]:
+    """The tasks that the reply before this one was left waiting for."""
+    contents = [content for turn in request.turns[-3:] for content in turn.contents]
+    failed = [c.request for c in contents if isinstance(c, ContentToolResult) and c.error]
+    asked = [call.arguments for call in failed if call and isinstance(call.arguments, dict)]
+    return [Task(each["agent"], each["task"]) for each in asked if each.get("agent") in agents]
 
 
 def _declining(misread: list[Misread], routes: list[Route]) -> str:

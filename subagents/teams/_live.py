@@ -44,7 +44,7 @@ class LiveTeam:
         self._teller: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
-        self._dispatcher.work.listeners.append(self._on_change)
+        self._dispatcher.listeners.append(self._on_change)
         self._teller = asyncio.create_task(self._tell())
         return self
 
@@ -56,7 +56,7 @@ class LiveTeam:
         finally:
             for job in list(self._waiting):
                 job.stop("cancelled")
-            self._dispatcher.work.listeners.remove(self._on_change)
+            self._dispatcher.listeners.remove(self._on_change)
             self._teller.cancel()
             self._teller = None
 

@@ -12,6 +12,8 @@ from .._threads import in_thread
 from ._arguments import validated
 from ._results import plain
 
+UNKNOWN_OUTCOME = "The work ended before this call finished, so its outcome is unknown."
+
 
 async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> ContentToolResult:
     try:
@@ -43,7 +45,7 @@ def failure(request: ContentToolRequest, error: BaseException) -> ContentToolRes
 
 
 def unfinished(request: ContentToolRequest) -> ContentToolResult:
-    return failure(request, Refusal("The reply ended before this call finished."))
+    return failure(request, Refusal(UNKNOWN_OUTCOME))
 
 
 def _is_async(function: Callable[..., Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What the main view shows above the message box: approval requests, and who is active."""
+"""What the main view shows above the message box: approval requests, who is active, Continue."""
 
 import json
 import unicodedata
@@ -7,6 +7,7 @@ from typing import Any
 
 from shiny import Inputs, Session, reactive
 
+from ..agents import CONTINUE, was_interrupted
 from ..history import Tab
 from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
@@ -17,19 +18,20 @@ WENT_BACK = "The user left before it gave a summary."
 
 
 def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
-    approvals, stack = tab.work.approvals, tab.work.stack
     sender = Sender(session, "subagents-controls")
     errors: dict[str, str] = {}
-    approvals.has_page = not session.is_stub_session()
-    session.on_ended(approvals.close_page)
+    tab.work.approvals.has_page = not session.is_stub_session()
 
     async def send() -> None:
+        approvals, stack = tab.work.approvals, tab.work.stack
         shown = islice(approvals.waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(
             chat=tab.chat and tab.chat.id,
             requests=[_described(key, pending.request, errors.get(key)) for key, pending in shown],
             waiting=len(approvals.waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
+            resumable=_can_continue(tab),
+            sidebar=tab.marks if tab.keeps_running else None,
         )
 
     if tab.updater:
@@ -39,7 +41,7 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     @reactive.effect
     @reactive.event(input.panel_decide)
     async def decide() -> None:
-        message = input.panel_decide()
+        message, approvals = input.panel_decide(), tab.work.approvals
         errors.clear()
         # "All" means those that the person saw, so the page names each.
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
@@ -53,8 +55,23 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     @reactive.effect
     @reactive.event(input.panel_back)
     def go_back() -> None:
-        if stack.active and stack.active.id == input.panel_back():
+        active = tab.work.stack.active
+        if active and active.id == input.panel_back():
             tab.lead.active_agent.end(WENT_BACK)
+
+    @reactive.effect
+    @reactive.event(input.panel_continue)
+    def go_on() -> None:
+        if tab.chat and _can_continue(tab):
+            tab.chat.update_user_input(value=CONTINUE, submit=True)
+
+
+def _can_continue(tab: Tab) -> bool:
+    """The lead's turns hold the summaries of the subagents that had finished."""
+    conversation = tab.stored
+    if conversation is None or tab.work.reply or conversation.is_answered_elsewhere:
+        return False
+    return was_interrupted(tab.lead.get_turns())
 
 
 def _decide(request: ApprovalRequest, message: object, by: str) -> None:

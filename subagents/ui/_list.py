@@ -48,7 +48,7 @@ class ListFeed(Feed):
         self._sent: dict[str, dict[str, Fields]] = {"rows": {}, "groups": {}}
         self._state: Fields = {}
         super().__init__(session, tab)
-        tab.work.text_listeners.append(lambda _: self.wake() if self._query else None)
+        tab.dispatcher.text_listeners.append(lambda _: self.wake() if self._query else None)
 
     def search(self, query: str) -> None:
         self._query = query[:MAX_QUERY_CHARS].strip()

@@ -39,7 +39,7 @@ class PickedFeed(Feed):
         self._state: dict[str, Any] = {}
         self._asked = 0  # counts the user's moves, so that a read they overtake is dropped
         super().__init__(session, tab)
-        tab.work.text_listeners.append(self._on_text)
+        tab.dispatcher.text_listeners.append(self._on_text)
 
     def pick(self, delegation_id: str, step: int) -> None:
         """`step` is one that a search found. The window starts there, with its card open."""

@@ -30,12 +30,10 @@ def ask(model, client, store):
         lead = LeadAgent(client, subagents=[worker])
         lead.model = "gpt-4.1"  # It has a price.
         settings = Settings(**limits)
-        dispatcher_of(lead).work.allowance = _allowance.daily_allowance(
-            store, lambda: owner, settings
-        )
+        dispatcher_of(lead).allowance = _allowance.daily_allowance(store, lambda: owner, settings)
         answer = await (await lead.chat_async(text, echo="none")).get_content()
-        if dispatcher_of(lead).work.allowance:
-            await asyncio.gather(*dispatcher_of(lead).work.allowance._tasks)
+        if dispatcher_of(lead).allowance:
+            await asyncio.gather(*dispatcher_of(lead).allowance._tasks)
         in_a_new_tab.lead = lead
         return answer
 

@@ -99,7 +99,7 @@ def test_all_can_be_decided_at_once_whatever_the_viewer_may_see(team, visit, mod
 @pytest.mark.parametrize("ending", ["cancelled", "interrupted"])
 def test_stop_or_a_closed_tab_refuses(team, visit, model, ending):
     script_payments(model, pay("a"))
-    app = team()
+    app = team(SUBAGENTS_KEEP_RUNNING="0")
     tab = visit(app.url)
     tab.send("Go")
     expect(requests_in(tab)).to_have_count(1)
@@ -169,7 +169,7 @@ def test_a_handoff_shows_in_the_chat_and_stays_out_of_the_leads_sight(team, visi
         "North": "Take the bridge.",
         "Thanks": "The lead again.",
     }
-    app = team()
+    app = team(SUBAGENTS_KEEP_RUNNING="0" if ending == "reload" else "1")
     tab = visit(app.url)
     bar = tab.page.get_by_role("region", name="Active agent")
     tab.ask("Help", "Where to?")

@@ -1,6 +1,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,12 @@ from ..support.apps import records_in
 from ..support.model_server import Call, delegate
 from ..support.scripts import questions, quick, stuck
 from ..support.waiting import until
+
+
+@pytest.fixture
+def team(team):
+    """As the library is by default. test_keep_running.py has the app's own way."""
+    return partial(team, SUBAGENTS_KEEP_RUNNING="0")
 
 
 @pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first reply", "later reply"])
@@ -222,9 +229,10 @@ def test_a_deleted_conversation_stays_deleted(team, visit, model):
     assert b"marker-in" not in app.stored_bytes()
 
 
-def test_after_a_failed_save_the_user_is_told_and_the_next_holds_everything(team, visit, model):
+def test_after_a_failed_save_the_user_is_told_and_it_is_tried_again(team, visit, model):
     quick(model, "A", "B", "C")
     app = team()
+    app.meets_faults = True
     tab = visit(app.url)
     tab.ask("A", "Answer A.")
 
@@ -244,20 +252,26 @@ def test_after_a_failed_save_the_user_is_told_and_the_next_holds_everything(team
     assert [questions(c) for c in app.conversations()] == [["A"]]
 
     change("DROP TRIGGER no_room")
+    expect(tab.notice.filter(has_text="saved again")).to_be_visible()
+    assert [questions(c) for c in app.conversations()] == [["A", "B"]]
     tab.ask("C", "Answer C.")
     tab.reload()
     expect(tab.chat.locator(".shiny-chat-user-message")).to_have_text(["A", "B", "C"])
     assert [list(found) for found in app.statuses()] == [["task A", "task B", "task C"]]
 
 
-def test_retention_deletes_only_when_it_is_set_and_says_so(serve, visit):
-    app = serve(flags=["--max-store-mb", "0.001"])
+def test_retention_deletes_only_what_makes_room_and_says_so(serve, visit):
+    app = serve(flags=["--max-store-mb", "0.1"])
     tab = visit(app.url)
     tab.ask("1 + 1", "= 2")
     tab.new()
-    tab.ask("2 + 2", "= 4")
-    expect(tab.notice).to_contain_text("“1 + 1” was deleted")
-    assert [conversation.title for conversation in app.conversations()] == ["2 + 2"]
+    tab.ask("2 + 2 " + "x" * 100_000, "at most")
+    expect(tab.notice).to_contain_text("so none was deleted")
+    assert len(app.conversations()) == 2
+    tab.new()
+    tab.ask("3 + 3", "= 6")
+    expect(tab.notice.filter(has_text="“1 + 1” was deleted")).to_be_visible()
+    assert [conversation.title for conversation in app.conversations()] == ["3 + 3"]
 
 
 def test_a_history_past_shinychats_default_limit_is_kept(serve, visit):

@@ -13,14 +13,14 @@ from subagents import (
     subagent_chat_history,
 )
 from subagents.history._history import tab_of
-from subagents.history._tab_store import TabResults
+from subagents.history._large_results import TabResults
 from subagents.records._models import without_transcript
 from subagents.records._text import map_text
 from subagents.teams import Team
 
+from ..conversations.test_saving import WHERE, Tab
 from ..support.model_server import Call, delegate, echo
 from ..support.records import OPEN
-from .test_tab_store import WHERE, Tab
 
 LONG = "filler " * 5_000 + "password=hunter2! the-name the-end"
 MASKED = LONG.replace("hunter2!", "[masked]")
@@ -46,9 +46,9 @@ def read_on(offset):
 async def keep_in(store, saved):
     """As `subagent_chat` has it, with no page."""
     tab = tab_of(saved)
-    stored = (await Tab(store, tab.work).say("Go")).store
-    tab.open, tab.work.results = stored.conversation, TabResults(stored, tab.gate)
-    saved.on_restore({})
+    tab.attach((await Tab(store, tab.work).say("Go")).conversation)
+    tab.dispatcher.results = TabResults(tab)
+    tab.dispatcher.results.note(tab.attached)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What every store does. Each test runs on SQLite and on PostgreSQL."""
 
 import asyncio
+import hashlib
 import json
 import multiprocessing
 import threading
@@ -226,7 +227,8 @@ def test_several_processes_start_and_migrate_at_once(store_url):
 
 def test_a_root_whose_nodes_are_a_plain_mapping_reads():
     split = _parts.split(record := conversation())
-    texts = {digest: source().decode() for digest, source in split.sources.items()}
-    root = json.loads(texts[split.root])
-    texts["root"] = json.dumps(root | {"nodes": dict(root["nodes"])})
-    assert _parts.join("root", texts) == record
+    parts = {digest: source() for digest, source in split.sources.items()}
+    root = json.loads(parts[split.root])
+    plain = json.dumps(root | {"nodes": dict(root["nodes"])}).encode()
+    digest = hashlib.sha256(plain).hexdigest()
+    assert _parts.join(digest, parts | {digest: plain}) == record

@@ -45,6 +45,7 @@ class App:
         self.own_interpreter = command is not None
         self.log_file = folder / f"{self.port}.log"
         self.process = None
+        self.meets_faults = False  # A test that breaks its store expects tracebacks.
 
     @property
     def log(self):

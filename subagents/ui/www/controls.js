@@ -1,4 +1,4 @@
-// Approval requests, and the bar that says who is active, above the chat's message box.
+// Above the chat's message box: approval requests, who is active, and Continue.
 import { button, element, send, syncList } from "./dom.js";
 
 // A request that has just appeared, or moved under the pointer, has not been read yet.
@@ -28,14 +28,21 @@ class Controls {
     this.handoff = element("section", "subagents-handoff");
     this.handoff.setAttribute("aria-label", "Active agent");
     this.handoff.append(this.who, this.back);
-    this.root.append(this.approvals, this.handoff);
+
+    this.interrupted = element("section", "subagents-handoff");
+    this.interrupted.setAttribute("aria-label", "Interrupted reply");
+    this.interrupted.append(
+      element("span", "", "The last reply did not finish. What its subagents completed is kept."),
+      button("Continue", "primary", () => send(panel, "continue", true)),
+    );
+    this.root.append(this.approvals, this.handoff, this.interrupted);
   }
 
   decide(ids, decision) {
     send(this.panel, "decide", { ids, ...decision });
   }
 
-  draw({ chat, requests, waiting, stack }) {
+  draw({ chat, requests, waiting, stack, resumable }) {
     const ids = requests.map((request) => request.id);
     const changed = String(ids) !== String(this.ids);
     this.ids = ids;
@@ -56,7 +63,8 @@ class Controls {
     this.activeId = stack.at(-1)?.id;
     this.who.replaceChildren("You are talking with ", element("strong", "", stack.at(-1)?.agent));
     this.back.textContent = `Back to ${stack.at(-2)?.agent ?? "the lead"}`;
-    if (waiting || stack.length) this.attach(chat);
+    this.interrupted.hidden = !resumable;
+    if (waiting || stack.length || resumable) this.attach(chat);
     else this.root.remove();
   }
 

@@ -4,6 +4,7 @@ import { saveExport, showNotes, showResult } from "./dialogs.js";
 import { SubagentCount, SubagentList } from "./list.js";
 import { SubagentFacts, SubagentOpen, SubagentTail } from "./picked.js";
 import { SubagentCard } from "./row.js";
+import { drawSidebar } from "./sidebar.js";
 import { applyList, stateOf } from "./state.js";
 
 const elements = {
@@ -29,7 +30,10 @@ const handlers = {
     Object.assign(stateOf(panel).picked, changes);
     all("facts", "tail", ..."id" in changes ? ["list"] : []).forEach((view) => view.draw());
   },
-  controls: drawControls,
+  controls(message) {
+    drawControls(message);
+    drawSidebar(message);
+  },
   found: ({ panel }) => all("facts").forEach((view) => view.state.id === panel && view.showSteps()),
   export(message) {
     all("list").forEach((list) => list.showExporting(false));

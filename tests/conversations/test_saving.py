@@ -13,16 +13,18 @@ from subagents import CodeAgent, LeadAgent
 from subagents._stores import tables_of
 from subagents.agents._lead import dispatcher_of
 from subagents.agents._live_work import LiveWork
-from subagents.conversations._writer import snapshot
-from subagents.history import _store_timeout
+from subagents.conversations._place import Place
+from subagents.conversations._registry import registry
 from subagents.history._shinychat import named_store
 from subagents.history._snapshot import first_record, with_unsaved_turns
-from subagents.history._tab_store import TabStore
 from subagents.testing import ScriptedChat, delegate
 
-from ..support.records import Visit, saved_with
+from ..support.apps import records_in
+from ..support.records import Visit, record, saved_with
+from ..support.waiting import eventually
 
 WHERE = ConversationPartition("chat", "owner")
+SCOPE = {"chat_conversation_id": "c1"}
 
 
 @pytest.fixture(params=["sqlite", "postgres", "file", "memory"])
@@ -40,37 +42,34 @@ def values():
 
 
 class Tab:
+    """What a page does with a conversation of its own, as when replies do not keep running."""
+
     def __init__(self, store, work=None):
-        self.store = TabStore(store, work or LiveWork(), self)
+        self.conversation = registry.open(
+            Place(store, WHERE), "c1", work or LiveWork(), with_unsaved_turns
+        )
+        self.conversation.attach(self)
+        self.saver = self.conversation.saver
         self.events = []
         self.record = first_record("c1", UserTurn("Title"))
 
-    def open_id(self):
-        return self.record.id
+    def attempted(self):
+        if self.saver.error and "failed" not in self.events:
+            self.events.append("failed")
 
-    def as_it_stands(self, record):
-        return snapshot(record)
-
-    def put_failed(self):
-        self.events.append("failed")
-
-    def list_failed(self, error):
-        self.events.append("not listed")
-
-    def saved(self, conv_id):
+    def rewritten(self):
         pass
 
     async def copied(self, old_id, copy):
         self.events.append("copied")
 
     def deleted(self):
-        self.events.append("deleted")
-
-    def removed(self, conv_id, title):
-        self.events.append(f"removed {title}")
+        if "deleted" not in self.events:
+            self.events.append("deleted")
 
     async def open(self):
-        self.record = await self.store.get(WHERE, "c1")
+        await self.conversation.load()
+        self.record = self.conversation.record
         return self
 
     async def say(self, text):
@@ -78,15 +77,28 @@ class Tab:
         await self.save()
         return self
 
-    async def save(self):
-        await self.store.put(WHERE, self.record)
-        await self.store.list(WHERE)
+    async def add(self, number):
+        self.conversation.records.archive.add(SCOPE, [record(number)], max_bytes=10**6)
+        await self.save()
+
+    async def save(self, *turns):
+        self.conversation.save(self.record, turns, by=self)
+        await self.saver.tried()
+
+
+async def stored(store):
+    """Through a conversation, which undoes what the file store needed escaped."""
+    place = Place(store, WHERE)
+    found = [registry.open(place, meta.id, LiveWork()) for meta in await store.list(WHERE)]
+    for conversation in found:
+        await conversation.load()
+    return [conversation.record for conversation in found]
 
 
 async def contents(store):
-    reader = Tab(store).store
-    records = [await reader.get(WHERE, meta.id) for meta in await reader.list(WHERE)]
-    return {r.title: [t["contents"][0]["text"] for t in r.path_turns()] for r in records}
+    return {
+        r.title: [t["contents"][0]["text"] for t in r.path_turns()] for r in await stored(store)
+    }
 
 
 async def test_awkward_text_comes_back_unchanged(any_store, values):
@@ -111,8 +123,8 @@ async def test_a_conflict_becomes_a_copy_whose_records_open(any_store, values):
         "Title (copy)": ["start", "right"],
     }
     (copy,) = (meta for meta in await any_store.list(WHERE) if meta.id != "c1")
-    stored = await any_store.get(WHERE, copy.id)
-    assert Visit(stored.values, conversation=copy.id).tasks() == [1]
+    found = await any_store.get(WHERE, copy.id)
+    assert Visit(found.values, conversation=copy.id).tasks() == [1]
 
 
 async def test_a_stale_tab_may_look_and_rename_but_never_overwrites(any_store):
@@ -137,19 +149,16 @@ async def test_a_stale_tab_may_look_and_rename_but_never_overwrites(any_store):
 async def test_a_late_save_does_not_bring_back_a_deleted_conversation(any_store):
     first = await Tab(any_store).say("start")
     second = await Tab(any_store).open()
-    await first.store.delete(WHERE, "c1")
+    await first.conversation.delete(by=first)
     for tab in (first, second, second):
         await tab.say("late")
-    assert (await contents(any_store), first.events) == ({}, ["removed Title", "deleted"])
+    assert (await contents(any_store), first.events, second.events) == ({}, [], ["deleted"])
 
 
 async def test_the_final_save_replaces_a_checkpoint(any_store):
     tab = Tab(any_store)
-    await tab.store.list(WHERE)
     for partial in ("Hal", "Half"):
-        await tab.store.conversation("c1").write(
-            with_unsaved_turns(tab.record, [UserTurn("Q"), AssistantTurn(partial)])
-        )
+        await tab.save(UserTurn("Q"), AssistantTurn(partial))
         assert await contents(any_store) == {"Title": ["Q", partial]}
     for turn in (UserTurn("Q"), AssistantTurn("Whole")):
         tab.record.append_linear([turn.model_dump(mode="json")])
@@ -175,11 +184,11 @@ async def test_a_copy_is_stored_with_its_large_results_or_not_at_all(store, tmp_
             "CREATE TRIGGER t BEFORE INSERT ON subagents_results "
             "BEGIN SELECT RAISE(FAIL, 'full'); END"
         )
-        with pytest.raises(StoreError):
-            await second.say("right")
+        await second.say("right")
+        assert isinstance(second.saver.error, StoreError)
         assert list(await contents(store)) == ["Title"]
         db.execute("DROP TRIGGER t")
-    await second.save()
+    await eventually(lambda: not second.saver.has_unsaved)
     found = [
         await tables_of(store).get_result(WHERE, meta.id, "hash")
         for meta in await store.list(WHERE)
@@ -201,29 +210,55 @@ async def test_another_tab_sees_work_as_alive_until_its_outcome_is_stored(any_st
     async with aclosing(await lead.stream_async("Go")):
         await started.wait()
         await first.say("start")
-        second = (await Tab(any_store).open()).store.conversation("c1")
+        second = (await Tab(any_store).open()).conversation
         assert lead.get_delegations()[0].delegation_id in second.leases
         assert second.is_answered_elsewhere
-        await first.open()
-        assert not first.store.conversation("c1").is_answered_elsewhere
-        assert await second.look_again(second.revision_read) is None
+        first.conversation.leases, changed = await second.look_again(second.saver.revision)
+        assert (first.conversation.is_answered_elsewhere, changed) == (False, None)
 
     await first.say("end")
-    record, _ = await second.look_again(second.revision_read)
-    assert (len(record.path_turns()), second.leases) == (2, set())
+    leases, (found, _) = await second.look_again(second.saver.revision)
+    assert (len(found.path_turns()), leases) == (2, set())
 
 
-async def test_a_stuck_store_holds_a_tab_up_only_briefly_and_the_save_still_lands(
-    store, tmp_path, monkeypatch
-):
+async def test_a_stuck_write_holds_up_no_reader_and_still_lands(store, tmp_path):
     tab = await Tab(store).say("start")
-    monkeypatch.setattr(_store_timeout, "WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(tmp_path / "store.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(Exception, match="not answering"):
-            await tab.say("late")
-        monkeypatch.undo()
-        assert [meta.title for meta in await tab.store.list(WHERE)] == ["Title"]
-    assert tab.events == ["failed", "not listed"]
-    await tab.store.close()
+        saying = asyncio.create_task(tab.say("late"))
+        await eventually(lambda: tab.saver.is_writing)
+        assert await contents(store) == {"Title": ["start"]}
+    await saying
     assert await contents(store) == {"Title": ["start", "late"]}
+
+
+@pytest.mark.parametrize("earlier", [[], ["start"]])
+async def test_a_write_whose_answer_was_lost_makes_no_copy(store, monkeypatch, earlier):
+    tab, tables = Tab(store), tables_of(store)
+    for text in earlier:
+        await tab.say(text)
+    usual = tables.put_if_revision
+
+    async def lose_the_answer(*arguments):
+        monkeypatch.undo()
+        await usual(*arguments)
+        raise StoreError("The store cannot be reached.")
+
+    monkeypatch.setattr(tables, "put_if_revision", lose_the_answer)
+    await tab.say("in doubt")
+    await tab.say("more")
+    await eventually(lambda: not tab.saver.has_unsaved)
+    assert await contents(store) == {"Title": [*earlier, "in doubt", "more"]}
+
+
+async def test_records_that_others_add_are_merged_and_make_no_copy(any_store):
+    talker = await Tab(any_store).say("start")
+    adder = await Tab(any_store).open()
+    await adder.add(1)
+    await talker.add(2)
+    await talker.say("more")
+    await adder.add(3)  # It is behind by now.
+    await talker.say("again")
+    (found,) = await stored(any_store)
+    assert [each.task for each in records_in(found)] == ["task 1", "task 2", "task 3"]
+    assert await contents(any_store) == {"Title": ["start", "more", "again"]}

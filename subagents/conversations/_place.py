@@ -1,0 +1,41 @@
+"""Where one owner's conversations are kept, and how."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from chatlas import Turn
+from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
+
+from ._revisions import revisions_of
+from ._writer import snapshot
+
+Mark = Literal["running", "waiting", "unseen"]
+
+# A copy of a record that also holds those of the turns that it lacks.
+WithTurns = Callable[[ConversationRecord, Sequence[Turn]], ConversationRecord]
+
+
+@dataclass(frozen=True)
+class Place:
+    store: ConversationStore
+    partition: ConversationPartition  # It names the chat and the owner.
+
+    async def marks(self) -> dict[str, Mark]:
+        """What the sidebar says of conversations, by id. It may name other owners' too."""
+        revisions = revisions_of(self.store)
+        marks: dict[str, Mark] = dict.fromkeys(await revisions.get_unseen(self.partition), "unseen")
+        leases = [lease.partition(" ") for lease in await revisions.get_leases()]
+        marks |= {key: "running" for key, _, holder in leases if holder}
+        marks |= {key: "waiting" for key, _, holder in leases if holder == WAITING}
+        return marks
+
+
+# A reply's lease is its conversation's id and its holder. This stands in for the holder too,
+# while a call waits for approval.
+WAITING = "waiting"
+
+
+def as_it_is(record: ConversationRecord, turns: Sequence[Turn]) -> ConversationRecord:
+    """For a conversation in which no reply is made."""
+    return snapshot(record)

@@ -1,0 +1,49 @@
+// Where replies keep running, shinychat's sidebar stays usable during one, and has our marks.
+// This relies on shinychat's insides. tests/browser/test_keep_running.py fails when they change.
+import { element, setText } from "./dom.js";
+
+const WORDS = { running: "Running", waiting: "Needs approval", unseen: "New result" };
+
+const marksByChat = new Map();
+let observer;
+
+// shinychat disables the sidebar while a reply streams, through a store that only React holds.
+function keepUsable(chat) {
+  const inside = document.getElementById(chat)?.querySelector(".shiny-chat-messages");
+  const key = inside && Object.keys(inside).find((name) => name.startsWith("__reactFiber"));
+  for (let fiber = key && inside[key]; fiber; fiber = fiber.return) {
+    const store = fiber.memoizedProps?.historyStore;
+    if (store) {
+      store.setBusy(false);
+      store.setBusy = () => {};
+      return;
+    }
+  }
+}
+
+function drawMarks() {
+  const marks = Object.assign({}, ...marksByChat.values());
+  for (const item of document.querySelectorAll(".shiny-chat-history-item")) {
+    const mark = marks[item.querySelector("[data-menu-id]")?.dataset.menuId];
+    const row = item.querySelector(".shiny-chat-history-item-select");
+    let badge = item.querySelector(".subagents-mark");
+    if (!mark || !row) badge?.remove();
+    else {
+      badge ??= row.appendChild(element("span", "subagents-mark"));
+      badge.dataset.mark = mark;
+      setText(badge, WORDS[mark]);
+    }
+  }
+}
+
+export function drawSidebar({ chat, sidebar }) {
+  if (!sidebar) return;
+  keepUsable(chat);
+  marksByChat.set(chat, sidebar);
+  drawMarks();
+  // React draws its rows when it likes.
+  observer ??= new MutationObserver(drawMarks);
+  if ([...marksByChat.values()].some((marks) => Object.keys(marks).length)) {
+    observer.observe(document.body, { childList: true, subtree: true });
+  } else observer.disconnect();
+}
