@@ -7,7 +7,17 @@ import sys
 
 from .method import missed
 
-NAMES = ("peers", "storing", "neighbours", "growth", "crashes", "load", "masking")
+NAMES = (
+    "peers",
+    "storing",
+    "neighbours",
+    "growth",
+    "crashes",
+    "jobs",
+    "stalled",
+    "load",
+    "masking",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*NAMES, "delegating"}:  # That one needs a real model.

@@ -59,6 +59,10 @@ class Database(ABC):
     def wipe(self) -> None:
         """Leave as little as can be of what was deleted."""
 
+    @abstractmethod
+    def for_dbos(self) -> tuple[sa.Engine, str | None]:
+        """Connections of its own to this database, and the schema for its tables."""
+
     def prepare(self, *, create: bool) -> None:
         """Bring the schema up to date, or without `create` only check that it is.
 

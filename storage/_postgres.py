@@ -25,6 +25,13 @@ _TAKE_LOCK = sa.text(
     " pg_advisory_xact_lock(:key)"
 )
 
+# Its tables have no prefix, so they get a schema of their own wherever one can be made.
+_SCHEMA_FOR_DBOS = sa.text(
+    "SELECT CASE WHEN to_regnamespace('subagents_dbos') IS NOT NULL"
+    " OR has_database_privilege(current_database(), 'CREATE')"
+    " THEN 'subagents_dbos' ELSE current_schema() END"
+)
+
 
 class Postgres(Database):
     clock = sa.literal_column("extract(epoch FROM clock_timestamp())::float8", sa.Float)
@@ -36,14 +43,21 @@ class Postgres(Database):
         self.name = f"postgresql://{place}/{given.get('dbname', '')}"
         self.password = given.get("password")
         fixed = {"client_encoding": "utf8", "prepare_threshold": None}
-        engine = sa.create_engine(
+        self._connect_args = _DEFAULTS | given | fixed
+        super().__init__(self._new_engine(pool_size=THREADS + 1))  # One renews the leases.
+
+    def for_dbos(self) -> tuple[sa.Engine, str]:
+        schema: str = self.transact(lambda db: db.scalar(_SCHEMA_FOR_DBOS))
+        return self._new_engine(pool_size=2, pool_pre_ping=True), schema
+
+    def _new_engine(self, **pool: Any) -> sa.Engine:
+        return sa.create_engine(
             "postgresql+psycopg://",
-            connect_args=_DEFAULTS | given | fixed,
+            connect_args=self._connect_args,
             isolation_level="READ COMMITTED",
-            pool_size=THREADS + 1,  # One renews the leases.
             hide_parameters=True,
+            **pool,
         )
-        super().__init__(engine)
 
     def begin(self, db: sa.Connection, lock: Lock | None) -> None:
         if lock is None:

@@ -71,8 +71,8 @@ jobs = sa.Table(
     sa.Column("id", sa.String(64), primary_key=True),  # its delegation's
     sa.Column("conversation", sa.Integer, _conversation(), nullable=False, index=True),
     sa.Column("state", sa.String(16), nullable=False),
-    sa.Column("stretch", sa.Integer, nullable=False),  # counts the times that it was started
-    sa.Column("attempt", sa.Integer, nullable=False),  # Only the latest may write.
+    sa.Column("stretch", sa.Integer, nullable=False),  # Only the latest may write.
+    sa.Column("claimed", sa.Integer, nullable=False),  # the last stretch that a process began
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("changed_at", sa.Double, nullable=False),
     sa.Column("inbox", sa.JSON, nullable=False),

@@ -60,6 +60,13 @@ class Sqlite(Database):
         if not self._empty_log() and self._wiping.acquire(blocking=False):
             threading.Thread(target=self._wipe_later, name="wipe", daemon=True).start()
 
+    def for_dbos(self) -> tuple[sa.Engine, None]:
+        # In our file, since one of its own would be open to every user of the machine.
+        options = {"timeout": BUSY_SECONDS, "isolation_level": "IMMEDIATE"}
+        engine = sa.create_engine(self.engine.url, connect_args=options)
+        sa.event.listen(engine, "connect", _configure)
+        return engine, None
+
     def close(self) -> None:
         self._closed.set()
         with self._wiping:

@@ -9,6 +9,7 @@ from shinychat.types import ConversationMeta, ConversationPartition, Conversatio
 from . import _conversations as sql, _parts
 from ._conversations import Key
 from ._database import Database
+from ._jobs import Jobs
 from ._leases import Leases
 from ._schema import conversations, credentials, memories, spending, unseen
 
@@ -31,6 +32,7 @@ class Tables:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._leases = Leases(database)
+        self.jobs = Jobs(database, self._leases)
 
     @property
     def password(self) -> str | None:
@@ -38,6 +40,7 @@ class Tables:
         return self.database.password
 
     def close(self) -> None:
+        self.jobs.engine.close()
         self._leases.close()
         self.database.close()
 

@@ -47,6 +47,7 @@ SLOW = (
         "app/test_nobody_held_up.py",
         "app/test_startup.py",
         "history/test_state_machine.py",
+        "conversations/test_jobs.py",
     ),
     *("storage/test_contract.py", "tools/test_isolation.py", "tools/test_mcp.py"),
 )

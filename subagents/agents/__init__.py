@@ -2,39 +2,45 @@
 
 from ._code import CodeAgent
 from ._defined import DefinedAgent, restrict
+from ._dispatcher import Dispatcher
 from ._handle import RunningAgent, current_agent
 from ._handoff_turns import RETURNED, SPEAKER
 from ._lead import LeadAgent, dispatcher_of
-from ._live_work import LiveWork
+from ._live_work import LiveWork, Steerable
 from ._local import Contents, LocalProvider, Request, tool_request
 from ._memory import MAX_NOTE_CHARS, Memory
 from ._output import ReplyOutput
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
 from ._replies import question_text, replies_in
 from ._reply import CONTINUE, Reply, was_interrupted
+from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
 from ._setup import Setup, setup_of, setups_of
 from ._skills import READ_SKILL, Skill
 from ._subagent import Subagent
 from ._subtasks import Subtasks
-from ._tree import tree_of
+from ._tree import Order, tree_of
 
 __all__ = [
     "CONTINUE",
     "DELEGATE",
     "HAND_OFF",
     "HOW_TO_PRICE",
+    "MAX_IN_BACKGROUND",
     "MAX_NOTE_CHARS",
     "READ_SKILL",
     "RETURNED",
     "SPEAKER",
+    "TOO_MUCH_IN_BACKGROUND",
     "CodeAgent",
     "Contents",
     "DefinedAgent",
+    "Dispatcher",
     "LeadAgent",
     "LiveWork",
     "LocalProvider",
     "Memory",
+    "Order",
     "Reply",
     "ReplyOutput",
     "Request",
@@ -42,6 +48,7 @@ __all__ = [
     "RunningAgent",
     "Setup",
     "Skill",
+    "Steerable",
     "Subagent",
     "Subtasks",
     "current_agent",
@@ -54,6 +61,7 @@ __all__ = [
     "rules_on_starting",
     "setup_of",
     "setups_of",
+    "start_order",
     "tool_request",
     "tree_of",
     "unpriced_under_a_limit",

@@ -1,8 +1,9 @@
 """Starts a lead's replies and delegations, each in a tree of its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 from weakref import WeakSet
 
@@ -10,13 +11,13 @@ from chatlas import Chat, StreamController, Turn
 from chatlas.types import Content, ContentJson
 from pydantic import BaseModel
 
-from .._errors import LimitReached
+from .._errors import LimitReached, Refusal
 from ..models import Model, Prices, tool_request_callbacks, tool_result_callbacks
-from ..records import DelegationRecord
 from ..runtime import (
     Agent,
     Allowance,
     Approver,
+    BackgroundDelegation,
     Branch,
     Budget,
     Delegation,
@@ -28,17 +29,20 @@ from ..runtime import (
     ResultStore,
     limits_cost,
     new_anchor,
+    traits_of,
 )
 from ..tools import OwnTool
+from ._follow_up import RETRY, RecordOf, check_can_follow_up, followed_records, path_to
 from ._handoff_turns import left_open, without_handoffs
 from ._live_work import LiveWork
 from ._memory import Memory
 from ._pricing import unpriced_under_a_limit
 from ._reply import Reply
+from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import Roster, attachments_in
 from ._setup import Setup, setup_of
 from ._subtasks import Subtasks, resolved
-from ._tree import LeadTree
+from ._tree import LeadTree, Order
 
 
 class LeadChat(Chat[Any, Any]):
@@ -66,7 +70,8 @@ class Dispatcher:
         self.text_listeners: list[Callable[[str], None]] = []  # told a delegation's id
         self.results: ResultStore | None = None
         self.allowance: Allowance | None = None
-        self.find_saved: Callable[[str], DelegationRecord | None] = lambda _: None
+        # Where there is a store for it, this makes background work outlast the process.
+        self.start_job: Callable[[Order, str], Awaitable[bool]] | None = None
         self.own_replies: WeakSet[Reply] = WeakSet()
         self.prices = prices
         self.originals = Originals()
@@ -110,10 +115,6 @@ class Dispatcher:
         Chat.set_turns(self._lead, turns)
         self.originals.keep_only(turns)
 
-    def record_of(self, delegation_id: str) -> DelegationRecord | None:
-        live = self.work.get(delegation_id)
-        return live.record(stub=True) if live else self.find_saved(delegation_id)
-
     def start_reply(
         self,
         question: Turn,
@@ -125,7 +126,7 @@ class Dispatcher:
         self.check_rules()
         work.stop_reply("cancelled")
         if not work.stack.handoffs:
-            work.stack.recover(left_open(lead.get_turns(), self.record_of))
+            work.stack.recover(left_open(lead.get_turns(), work.record_of))
         lead.add_turn(question)
         turns = self.originals.restored(lead.get_turns())
 
@@ -146,13 +147,29 @@ class Dispatcher:
         """One that code asks for. It has a budget of its own."""
         Roster([agent]).check(agent.name, task)
         self.check_rules()
-        root = self.new_root()
-        try:
-            delegation = Delegation(agent, task, root, attachments=attachments)
-        except LimitReached as limit:
-            raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
-        delegation.keep_time(root.budget)
-        return delegation
+        return _started(agent, task, self.new_root(), attachments=attachments)
+
+    def start_follow_up(
+        self, delegation_id: str, message: str | None, record_of: RecordOf | None = None
+    ) -> Delegation:
+        """A new delegation that goes on from a record, under the rules that its agent had.
+
+        With no `message`, it is a retry.
+        """
+        earlier = followed_records(delegation_id, record_of or self.work.record_of)
+        path = path_to(earlier[0], self.setup, record_of or self.work.record_of)
+        if message is None:
+            message = RETRY if traits_of(path[-1]).can_resume else earlier[-1].task
+        Roster([path[-1]]).check(path[-1].name, message)
+        check_can_follow_up(path[-1], earlier)
+        self.check_rules()
+        root = self.new_root(anchor=earlier[-1].anchor)
+        for above in map(setup_of, path[:-1]):
+            root.permissions = root.permissions.with_rules(above.rules)
+            root.model = Model.of(above.chat) if above.chat else root.model
+        for agent in path[:-1]:
+            root.budget = root.budget.within(agent.limits)
+        return _started(path[-1], message, root, earlier=earlier)
 
     async def extract(
         self, question: Turn, data_model: type[BaseModel], params: Mapping[str, Any]
@@ -170,10 +187,15 @@ class Dispatcher:
         self.add_turns([question, turn])
         return values[0]
 
-    def new_root(self) -> Job:
-        """A parent for work that code starts."""
+    def new_root(self, anchor: str | None = None) -> Job:
+        """A parent for work that has a budget of its own."""
+        return self.root_in(self.work, self._lead.conversation_id, anchor)
+
+    def root_in(self, work: LiveWork, conversation_id: str | None, anchor: str | None) -> Job:
+        """The same, for work that need not be in the conversation that the lead has open."""
+        tree = replace(self._tree(anchor, work), conversation_id=conversation_id)
         budget = Budget.of(self._lead.limits)
-        return Job(self._tree(), Model.of(self._lead), budget, Permissions(self.setup.rules))
+        return Job(tree, Model.of(self._lead), budget, Permissions(self.setup.rules))
 
     def lead_job(self) -> Job:
         return self.work.reply or self.new_root()
@@ -228,8 +250,18 @@ class Dispatcher:
             withheld=self._own_tool_names - ours_left,
         )
 
-    def _tree(self, anchor: str | None = None) -> LeadTree:
-        lead, work = self._lead, self.work
+    async def _send_to_background(
+        self, work: LiveWork, order: Order, conversation_id: str | None
+    ) -> None:
+        if self.start_job and conversation_id and await self.start_job(order, conversation_id):
+            return
+        running = [each for each in work.of(conversation_id) if not each.ended]
+        if sum(bool(each.record(stub=True).background) for each in running) >= MAX_IN_BACKGROUND:
+            raise Refusal(TOO_MUCH_IN_BACKGROUND)
+        start_order(order, self.root_in(work, conversation_id, order.anchor), BackgroundDelegation)
+
+    def _tree(self, anchor: str | None = None, work: LiveWork | None = None) -> LeadTree:
+        lead, work = self._lead, work or self.work
         work.approvals.approver = self._approver
         return LeadTree(
             conversation_id=lead.conversation_id,
@@ -245,6 +277,17 @@ class Dispatcher:
             unpriced=work.unpriced,
             memory=lead.memory,
             subtask_defaults=self._subtask_defaults,
+            record_of=work.record_of,
+            send_to_background=partial(self._send_to_background, work),
             changed=work.changed,
             wrote=work.wrote,
         )
+
+
+def _started(agent: Agent, task: str, root: Job, **options: Any) -> Delegation:
+    try:
+        delegation = Delegation(agent, task, root, **options)
+    except LimitReached as limit:
+        raise ValueError(f"This lead's limits allow no delegation. {limit}") from None
+    delegation.keep_time(root.budget)
+    return delegation

@@ -114,9 +114,9 @@ class Handoff(Delegation):
         self._question = question
         first, *rest = question.contents
         if isinstance(first, ContentText):
-            self._transcript.add_message(first.text, rest)
+            self.transcript.add_message(first.text, rest)
         else:
-            self._transcript.add_message("", question.contents)
+            self.transcript.add_message("", question.contents)
 
     def end(self, summary: str) -> None:
         if self.ended or self.summary is not None:
@@ -151,7 +151,7 @@ class Handoff(Delegation):
                     stack.host_reply = None
                     stack.notify()
             self.budget.give_up_slot()
-            self._transcript.close()
+            self.transcript.close()
             self._show("waiting")
             await stack.change()
         return False

@@ -1,7 +1,8 @@
-"""Handed-off exchanges in an agent's turns: saved and shown with them, but not sent to its model.
+"""What other agents add to an agent's turns: it is saved with them, and its model gets summaries.
 
-Each stretch of another agent's speech, and each closing summary, is a marked call and its
-result. So the turns stay valid, and the marks survive wherever the turns are stored.
+Each stretch of another agent's speech, each closing summary and each report from the background
+is a marked call and its result. So the turns stay valid, and the marks survive wherever the turns
+are stored.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,12 +10,13 @@ from collections.abc import Callable, Sequence
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import ContentText
 
-from ..records import DelegationRecord, Outcome
+from ..records import DelegationRecord, Outcome, clip
 from ..runtime import Tree, is_question, mark, new_id, read_mark, summary_of
 from ..tools import REFERENCE, with_note
 
 SPEAKER = "speaker"  # the name of the agent that has the conversation
 RETURNED = "returned"  # the name of the one that has given it back
+REPORTED = "reported"  # the id of background work whose outcome this is
 
 _STAND_IN = "(Another agent had the conversation here.)"
 
@@ -60,6 +62,12 @@ def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list
     return _pair(summary_of(outcome, tree), returned=agent)
 
 
+def report_turns(record: DelegationRecord, outcome: Outcome) -> list[Turn]:
+    heading = f"The background work of {record.agent} has ended. Task: {clip(record.task, 200)}"
+    result = ContentToolResult(value=f"{heading}\n{summary_of(outcome).value}")
+    return _pair(result, reported=record.delegation_id)
+
+
 def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
     """The turns for the model: of each handoff, only its closing summary."""
     kept: list[Turn] = []
@@ -72,10 +80,10 @@ def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
                 if kept and kept[-1].text == _STAND_IN:
                     kept.pop()
             is_handed_off = True
-        elif agent := read_mark(call, RETURNED):
+        elif read_mark(call, RETURNED) or read_mark(call, REPORTED):
             summary = turn.contents[0]
             if isinstance(summary, ContentToolResult):
-                _add_summary(kept, agent, summary)
+                _add_summary(kept, read_mark(call, RETURNED), summary)
         elif not (is_handed_off and isinstance(turn, AssistantTurn) and turn.is_partial):
             if is_handed_off and is_question(turn) and kept and kept[-1].role == "user":
                 kept.append(AssistantTurn(_STAND_IN))  # Some providers insist on taking turns.
@@ -97,9 +105,11 @@ def _call_in(turn: Turn) -> ContentToolRequest | None:
     return first if isinstance(first, ContentToolRequest) else None
 
 
-def _add_summary(turns: list[Turn], agent: str, summary: ContentToolResult) -> None:
-    """It joins the result of the call that handed off. If code did, it is a note."""
-    note = f"The user has talked with the agent {agent}, and is back with you.\n{summary.value}"
+def _add_summary(turns: list[Turn], talked_with: str | None, summary: ContentToolResult) -> None:
+    """It joins the last result, as of the call that handed off. With none, it is a note."""
+    note = str(summary.value)
+    if talked_with:
+        note = f"The user has talked with the agent {talked_with}, and is back with you.\n{note}"
     end = len(turns)
     if end and is_question(turns[-1]):
         end -= 1

@@ -154,6 +154,25 @@ class LeadAgent(LeadChat):
         """`delegate()` for a script with no event loop."""
         return wait_for(self.delegate(agent, task, attachments=attachments))
 
+    async def follow_up(self, delegation_id: str, message: str) -> DelegationRecord:
+        """Ask a subagent more, and return the new record, which `continues` the old one.
+
+        Its model gets the earlier transcript. The old record does not change.
+
+        Args:
+            delegation_id: A settled delegation of the open conversation, live or restored.
+            message: The further question. To retry one that failed, say so here.
+
+        Raises:
+            ValueError: There is no such record, it is still at work, or it cannot go on.
+
+        Example:
+            >>> later = await lead.follow_up(record.delegation_id, "And for 2024?")
+        """
+        if not isinstance(delegation_id, str) or not isinstance(message, str):
+            raise TypeError("delegation_id and message must be text.")
+        return await self._dispatcher.start_follow_up(delegation_id, message).wait()
+
     async def finish(self, seconds: float = 30) -> None:
         """Wait for background work, such as a team's lessons, and cancel what is left in time."""
         await self._work.finish_background(seconds)

@@ -1,12 +1,12 @@
 """The work under way in one conversation, and who is told of it."""
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Protocol
 
 from chatlas import Turn
 
-from ..records import Settled
+from ..records import DelegationRecord, Settled
 from ..runtime import Approvals, Delegation, Job, finish_background
 from ._handoff import Stack
 from ._reply import Reply
@@ -24,6 +24,28 @@ class Listener(Protocol):
         """A reply has ended with these."""
 
 
+class Steerable(Protocol):
+    """A running delegation, in this process or in a background job."""
+
+    @property
+    def steering(self) -> Sequence[str]: ...
+
+    def stop(self, status: Settled, cause: str | None = None) -> None: ...
+
+    def steer(self, message: str) -> None: ...
+
+    def clear_steering(self) -> list[str]: ...
+
+
+class Keeper(Protocol):
+    """The conversation that the work is in."""
+
+    def saved_record(self, delegation_id: str) -> DelegationRecord | None:
+        """For a model, so it is the policy for saves that decides."""
+
+    def in_a_job(self, delegation_id: str) -> Steerable | None: ...
+
+
 class LiveWork:
     """A lead has one at a time. Where work outlives its tab, leads take it up and let it go."""
 
@@ -33,6 +55,7 @@ class LiveWork:
         self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
         self.unpriced: set[str] = set()  # models that were seen to escape a cost limit
+        self.keeper: Keeper | None = None
         self.listeners: list[Listener] = []
         self._delegations: dict[str, Delegation] = {}
 
@@ -64,13 +87,19 @@ class LiveWork:
         """
         return [d for d in self._delegations.values() if d.tree.conversation_id == conversation_id]
 
-    def get(self, delegation_id: str) -> Delegation | None:
-        return self._delegations.get(delegation_id)
+    def record_of(self, delegation_id: str) -> DelegationRecord | None:
+        live = self._delegations.get(delegation_id)
+        if live:
+            return live.record(stub=True)
+        return self.keeper.saved_record(delegation_id) if self.keeper else None
 
-    def find(self, delegation_id: str) -> Delegation:
-        if delegation_id not in self._delegations:
+    def find(self, delegation_id: str) -> Steerable:
+        found: Steerable | None = self._delegations.get(delegation_id)
+        if found is None and self.keeper:
+            found = self.keeper.in_a_job(delegation_id)
+        if found is None:
             raise ValueError(f"This lead is running no delegation {delegation_id!r}.")
-        return self._delegations[delegation_id]
+        return found
 
     async def finish_background(self, seconds: float) -> None:
         await finish_background(lambda work: self._delegations.get(work.id) is work, seconds)

@@ -25,7 +25,8 @@ from ..tools import as_shown, plain_off_loop
 from ._handoff import Handoff
 from ._handoff_turns import add_speech, leave_open, speaker_turns
 from ._output import ReplyOutput
-from ._tree import LeadTree
+from ._reports import new_reports
+from ._tree import LeadTree, tree_of
 
 # A StreamController is only a flag, so it has to be looked at.
 _CONTROLLER_CHECK_SECONDS = 0.05
@@ -160,6 +161,7 @@ class Reply(Job):
             turns.append(turn)
             if turn.role == "assistant":
                 self.emit(turn.contents[0])
+        turns += await new_reports([*self.asked, *turns], tree_of(self))
         return True
 
     def on_approval(self, call: ContentToolRequest, decision: Approval | None) -> None:

@@ -19,12 +19,14 @@ from ..runtime import (
     delegation_id_of,
     is_agent,
     is_question,
+    outcome_left_in,
     summary_of,
     traits_of,
 )
 from ..tools import OwnTool, as_file, text_parameter
 from ._catalogue import Catalogue
 from ._handoff import Handoff
+from ._reports import started_in_background
 from ._tree import tree_of
 
 # How shinychat wraps an attached text file.
@@ -131,6 +133,11 @@ async def delegated(
     if not task.strip():
         raise Refusal("The task must be text that says what to do.")
     parent, request = current_call.get()
+    left = outcome_left_in(parent.tree, delegation_id_of(request))
+    if left:
+        return summary_of(left, parent.tree)
+    if traits_of(agent).background and parent.id is None:  # Any other agent needs the answer.
+        return await started_in_background(agent, task, attachments)
     work = Delegation(
         agent, task, parent, attachments=attachments, delegation_id=delegation_id_of(request)
     )

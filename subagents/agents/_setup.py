@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from chatlas import Tool, UserTurn
+from chatlas import Tool
 from chatlas.types import Content
 
 from ..models import Callback, mcp_origin_of
@@ -20,6 +20,7 @@ from ..runtime import (
     check_guardable,
     check_names,
     current_call,
+    exchange_for,
     traits_of,
 )
 from ..tools import (
@@ -135,8 +136,7 @@ class Setup(Traits):
             return await exchange.run(prompt, tools, self.on_request, self.on_result)
 
     async def run_task(self, delegation: Delegation) -> str:
-        question = UserTurn([delegation.task, *delegation.attachments])
-        return await self.run(delegation, Exchange(delegation, [question]), delegation.attachments)
+        return await self.run(delegation, exchange_for(delegation), delegation.attachments)
 
     def _may_start_subtasks(self, job: Job | None) -> bool:
         if self.subtasks is None or job is None:
@@ -161,6 +161,9 @@ class _Subtask(Agent):
         self.name = f"{setup.name} (subtask)"
         self._setup = setup
         self._original = current_call.get().job
+
+    def _traits(self) -> Traits:
+        return Traits(can_resume=True)
 
     async def _run(self, delegation: Delegation) -> str:
         assert self._setup.subtasks

@@ -35,6 +35,7 @@ class Subagent(DefinedAgent):
         subtasks: Whether it may start short-lived copies of itself, or their settings.
         remembers: Whether it keeps notes, in the lead's `memory`.
         handoff: Whether a model hands it the conversation, instead of delegating to it.
+        background: Whether the lead's call returns at once. The lead gets the outcome later.
 
     Example:
         >>> Subagent("stock", "Looks up stock levels.", prompt="Be exact.", tools=[lookup])
@@ -56,6 +57,7 @@ class Subagent(DefinedAgent):
         subtasks: Subtasks | bool = False,
         remembers: bool = False,
         handoff: bool = False,
+        background: bool = False,
     ) -> None:
         super().__init__(name, description, prompt, model, limits, needs_approval)
         if callable(tools):
@@ -63,8 +65,11 @@ class Subagent(DefinedAgent):
         self._mcp_servers = tuple(mcp_servers)
         if not all(isinstance(server, MCPServer) for server in self._mcp_servers):
             raise TypeError("mcp_servers must be a list of MCPServer.")
-        if not isinstance(handoff, bool):
-            raise TypeError(f"handoff must be True or False, not {handoff!r}.")
+        for label, switch in {"handoff": handoff, "background": background}.items():
+            if not isinstance(switch, bool):
+                raise TypeError(f"{label} must be True or False, not {switch!r}.")
+        if handoff and background:
+            raise ValueError("An agent that talks with the user cannot work in the background.")
         if remembers and name == LEAD:
             raise ValueError(f"An agent named {LEAD!r} would share the lead's notes. Rename it.")
         self.prompt = prompt
@@ -72,6 +77,7 @@ class Subagent(DefinedAgent):
         self.subagents = list(Roster(subagents).agents.values())
         self.skills = as_skills(skills)
         self.handoff = handoff
+        self.background = background
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
         self._finish(model)
@@ -92,6 +98,8 @@ class Subagent(DefinedAgent):
             skills=self.skills,
             chat=self._chat,
             handoff=self.handoff,
+            background=self.background,
+            can_resume=True,
             started_by_a_person=self._started_by_a_person,
         )
 

@@ -1,15 +1,28 @@
 """What the jobs below a lead share, beyond what the runtime itself needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from chatlas import Turn
+from chatlas.types import Content
 
+from ..records import DelegationRecord
 from ..runtime import Agent, Job, Tree
 from ._handoff import Stack
 from ._handoff_turns import without_handoffs
 from ._memory import Memory
 from ._subtasks import Subtasks
+
+
+class Order(NamedTuple):
+    """Work for the background."""
+
+    agent: Agent
+    task: str
+    attachments: Sequence[Content]
+    delegation_id: str
+    anchor: str | None
 
 
 @dataclass(kw_only=True, repr=False)
@@ -19,6 +32,8 @@ class LeadTree(Tree):
     stack: Stack
     memory: Memory | None
     subtask_defaults: Subtasks
+    record_of: Callable[[str], DelegationRecord | None]  # live or saved
+    send_to_background: Callable[[Order, str | None], Awaitable[None]]  # with a conversation's id
 
     def for_model(self, turns: list[Turn]) -> list[Turn]:
         return without_handoffs(turns)

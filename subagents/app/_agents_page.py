@@ -63,6 +63,7 @@ def _agent(agent: Agent) -> Tag:
         "Skills": _names(skill.name for skill in setup.skills),
         label_below: _names(below.name for below in setup.agents),
         "Needs approval": _names(name for name, _ in setup.rules),
+        "Works": "In the background" if setup.background else "",
         "MCP servers": str(len(setup.mcp_servers) or ""),
     }
     rows = [

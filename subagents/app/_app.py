@@ -3,14 +3,15 @@
 import functools
 import gc
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
-from ..agents import LeadAgent, dispatcher_of, warn_of
+from ..agents import LeadAgent, Memory, dispatcher_of, warn_of
+from ..conversations import DEFAULT_MAX_BYTES, Host, Place, Saving, has_background
 from ..definitions import Tools
-from ..history import UnsupportedShinychat, check_interception, subagent_chat
+from ..history import Gate, UnsupportedShinychat, check_interception, subagent_chat
 from ..models import as_prices
 from ..runtime import Agent
 from ..specialists import MAX_PLACE_CHARS, TIME_ZONE, research_team
@@ -20,12 +21,12 @@ from ._agents_page import agents_page
 from ._allowance import daily_allowance
 from ._client import open_client
 from ._idle import Idle
-from ._lifespan import with_last_saves
 from ._page import CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
 from ._settings import StartupError, read_settings
 from ._stores import StoreOpener
 from ._viewer import SAVING, VIEWING, Viewer, viewer_of
+from ._work import WorkWithoutTabs
 
 PROMPT = """\
 You lead a group of subagents. Delegate each part of a request that one of them is made for, \
@@ -102,6 +103,19 @@ def create_app(
     warn_of(tuple(trial.unpriced(is_limited=bool(config.daily_cost))))
     stores, idle = StoreOpener(config), Idle()
 
+    def lead_for(owner: Callable[[], str]) -> LeadAgent:
+        lead = new_lead(delegation_disclosure=VIEWING, delegation_scope=lambda: {"owner": owner()})
+        dispatcher_of(lead).allowance = daily_allowance(stores.store, owner, config)
+        return lead
+
+    def host_for(place: Place) -> Host:
+        """For a background job, which acts for its owner whether or not they have a tab."""
+        owner = place.partition.scope
+        lead = lead_for(lambda: owner)
+        lead.memory = Memory(stores.store, owner)
+        gate = Gate(lead, lambda: Viewer(owner, config.disclosure), SAVING)
+        return Host(dispatcher_of(lead), lambda id: Saving(gate.to_save(id), DEFAULT_MAX_BYTES))
+
     def server(input: Inputs, output: Outputs, session: Session) -> None:
         idle.count(session)
 
@@ -110,12 +124,7 @@ def create_app(
         def viewer() -> Viewer:
             return viewer_of(session, CHAT_ID, config)
 
-        lead = new_lead(
-            delegation_disclosure=VIEWING,
-            delegation_scope=lambda: {"owner": viewer().owner},
-        )
-        allowance = daily_allowance(stores.store, lambda: viewer().owner, config)
-        dispatcher_of(lead).allowance = allowance
+        lead = lead_for(lambda: viewer().owner)
         saved = subagent_chat(
             CHAT_ID,
             lead=lead,
@@ -145,7 +154,8 @@ def create_app(
             saved.chat.update_user_input(value=str(input.draft()))
 
     app = App(page(title, config.model or None), server)
-    app.starlette_app.add_middleware(with_last_saves)
+    work = WorkWithoutTabs(stores, host_for, runs_jobs=has_background(agents.all))
+    app.starlette_app.add_middleware(work.middleware)
     app.starlette_app.add_middleware(stores.middleware)
     app.starlette_app.add_middleware(SecurityMiddleware, settings=config)
     app.on_shutdown(stores.close)

@@ -65,6 +65,10 @@ class StoreOpener:
                 raise StartupError(f"{error} {advice}") from None
 
     @property
+    def is_open(self) -> bool:
+        return self._store is not None
+
+    @property
     def store(self) -> SqlStore:
         assert self._store is not None
         return self._store

@@ -2,18 +2,24 @@
 
 from ._access import REFUSED, Access
 from ._conversation import Conversation, Saving
+from ._job_runner import Host, JobRunner, has_background, job_runner_of
+from ._job_view import JobCall
 from ._place import Mark, Place
 from ._reader import Reader, Source, Status, Unread
 from ._registry import registry
 from ._revisions import mapped, unescape
-from ._saved import SavedRecords
+from ._saved import DEFAULT_MAX_BYTES, SavedRecords
 from ._stored import StoredConversation, Watcher
 from ._writer import snapshot
 
 __all__ = [
+    "DEFAULT_MAX_BYTES",
     "REFUSED",
     "Access",
     "Conversation",
+    "Host",
+    "JobCall",
+    "JobRunner",
     "Mark",
     "Place",
     "Reader",
@@ -24,6 +30,8 @@ __all__ = [
     "StoredConversation",
     "Unread",
     "Watcher",
+    "has_background",
+    "job_runner_of",
     "mapped",
     "registry",
     "snapshot",

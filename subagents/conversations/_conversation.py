@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from ..agents import LiveWork
-from ..records import CONVERSATION_KEY
+from ..agents import LiveWork, Steerable
+from ..records import CONVERSATION_KEY, DelegationRecord, Encoded, Scope
 from ..runtime import Delegation
 from ._access import Access
 from ._reader import Reader, Source
@@ -46,11 +46,10 @@ class Conversation:
     def reader(self, access: Access, *, every_scope: bool = False) -> Reader:
         """`every_scope` is for an operator, who cannot know under which ones the app saved."""
         archive, live = self.records.archive, self.delegations()
-        scopes = archive.scopes_of(self.id or "") if every_scope else [access.scope]
-        own = {delegation.id for delegation in live}
+        scopes = self._scopes() if every_scope else [access.scope]
         source = Source(
             conversation_id=self.id,
-            saved=[item for s in scopes for item in self.records.current(s, own, self.leases)],
+            saved=[item for scope in scopes for item in self._saved(scope)],
             live=live,
             left_out=sum(map(archive.left_out, scopes)),
             problems=self.records.problems(scopes),
@@ -60,3 +59,18 @@ class Conversation:
 
     async def fetch_result(self, sha256: str) -> str | None:
         return None
+
+    def saved_record(self, delegation_id: str) -> DelegationRecord | None:
+        access = self.saving.access if self.saving else None
+        items = self._saved(access.scope) if access else []
+        return next((item.record for item in items if item.id == delegation_id), None)
+
+    def in_a_job(self, delegation_id: str) -> Steerable | None:
+        return None
+
+    def _scopes(self) -> list[Scope]:
+        return self.records.archive.scopes_of(self.id or "")
+
+    def _saved(self, scope: Scope) -> list[Encoded]:
+        own = {delegation.id for delegation in self.delegations()}
+        return self.records.current(scope, own, self.leases)

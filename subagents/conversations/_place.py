@@ -7,6 +7,7 @@ from typing import Literal
 from chatlas import Turn
 from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
 
+from ._job_table import job_table_of
 from ._revisions import revisions_of
 from ._writer import snapshot
 
@@ -27,7 +28,11 @@ class Place:
         marks: dict[str, Mark] = dict.fromkeys(await revisions.get_unseen(self.partition), "unseen")
         leases = [lease.partition(" ") for lease in await revisions.get_leases()]
         marks |= {key: "running" for key, _, holder in leases if holder}
+        jobs = job_table_of(self.store)
+        states = await jobs.states(self.partition) if jobs else []
+        marks |= {key: "running" for key, _ in states}
         marks |= {key: "waiting" for key, _, holder in leases if holder == WAITING}
+        marks |= {key: "waiting" for key, state in states if state in ("asking", "parked")}
         return marks
 
 

@@ -92,9 +92,10 @@ class Reader:
         return self._allowed.keys()
 
     def is_running(self, delegation_id: str | None) -> bool:
-        """In this process, where it can be stopped and steered."""
         found = self._allowed.get(delegation_id or "")
-        return isinstance(found, Delegation) and not found.ended
+        if isinstance(found, Encoded):
+            return not found.outline.outcome.settled
+        return found is not None and not found.ended
 
     def status(self) -> Status:
         source = self._source

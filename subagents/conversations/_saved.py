@@ -3,9 +3,11 @@
 from collections.abc import Container, Iterable, Sequence
 
 from .._exceptions import log_unexpected
-from ..records import Archive, DelegationRecord, Encoded, NoRoom, RedactionFault, Scope
+from ..records import Archive, Encoded, NoRoom, RedactionFault, Scope
 from ..runtime import Delegation
 from ._access import Access
+
+DEFAULT_MAX_BYTES = 16 * 1024**2
 
 _NOT_SAVED = "New subagents were not saved"
 
@@ -16,11 +18,13 @@ class SavedRecords:
         self.archive: Archive = Archive(value, after=after.archive if after else None)
         # As another tab has saved them since. These are only shown, and never saved from.
         self.later = Archive()
+        self.max_bytes = DEFAULT_MAX_BYTES  # as at the last save
         self.save_problem: str | None = None
         self.read_problem: str | None = None
 
     def add(self, live: Iterable[Delegation], access: Access | None, max_bytes: int) -> None:
         """Add what is new in `live`. `access` is None if it was refused. Never raises."""
+        self.max_bytes = max_bytes
         try:
             self.save_problem = self._add(live, access, max_bytes)
         except NoRoom as reason:
@@ -54,6 +58,16 @@ class SavedRecords:
         )
         return problem
 
+    def absorb(self, before: object, after: object) -> object:
+        if before != after:
+            self.archive.take_changes(Archive(before), Archive(after), self.max_bytes)
+        return self.archive.value
+
+    def add_to(self, stored: object, before: object, after: object) -> object:
+        archive = Archive(stored)
+        archive.take_changes(Archive(before), Archive(after), self.max_bytes)
+        return archive.value
+
     def current(self, scope: Scope, own: Container[str], alive: Container[str]) -> list[Encoded]:
         """As they stand now. A stub that is neither our `own` nor `alive` was interrupted."""
         items = {item.id: item for item in self.archive.items(scope)}
@@ -65,12 +79,6 @@ class SavedRecords:
             item if key in own or key in alive else as_interrupted(item)
             for key, item in items.items()
         ]
-
-    def find(self, delegation_id: str, scope: Scope) -> DelegationRecord | None:
-        for item in self.archive.items(scope):
-            if item.id == delegation_id:
-                return as_interrupted(item).record
-        return None
 
     def problems(self, scopes: Sequence[Scope]) -> list[str]:
         faults = filter(None, [self.save_problem, self.read_problem])

@@ -11,9 +11,8 @@ from shinychat.types import ConversationRecord
 
 from .._exceptions import log_unexpected
 from .._threads import keep_task
-from ..records import Archive
 from ._saved import SavedRecords
-from ._writer import Diverged, Gone, Seen, Writer, as_copy, snapshot, with_records
+from ._writer import Diverged, Gone, Seen, Writer, as_copy, records_of, snapshot, with_records
 
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 2.0
@@ -57,6 +56,10 @@ class Saver:
     @property
     def revision(self) -> str | None:
         return self._seen.revision if self._seen else None
+
+    @property
+    def records_seen(self) -> object:
+        return records_of(self._seen.record) if self._seen else None
 
     @property
     def has_unsaved(self) -> bool:
@@ -142,7 +145,9 @@ class Saver:
         try:
             if not self.is_deleted:
                 in_doubt = list(self._in_doubt)
-                self._seen = await self.writer.write(record, self._seen, self._absorb, in_doubt)
+                self._seen = await self.writer.write(
+                    record, self._seen, self._saved.records, in_doubt
+                )
         except Gone:
             self.is_deleted = True
         except Diverged:
@@ -154,12 +159,6 @@ class Saver:
         self._in_doubt.clear()
         if self.is_deleted:
             self._saved.found_deleted()
-
-    def _absorb(self, before: object, after: object) -> object:
-        archive = self._saved.records.archive
-        if before != after:
-            archive.take_changes(Archive(before), Archive(after))
-        return archive.value
 
     async def _write_copy(self, record: ConversationRecord) -> None:
         old_id = self.id

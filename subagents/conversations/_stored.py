@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -9,16 +10,17 @@ from chatlas import Turn
 from shinychat.types import ConversationRecord
 
 from .._threads import in_thread
-from ..agents import LiveWork, Reply, ReplyOutput
-from ..records import VALUES_KEY, Archive, DelegationRecord
+from ..agents import LiveWork, Reply, ReplyOutput, Steerable
+from ..records import VALUES_KEY, Archive, DelegationRecord, Encoded, NoRoom, Scope
 from ..runtime import Job, Kept
 from ._access import Access
 from ._conversation import Conversation
+from ._job_view import JobView
 from ._place import WAITING, Place, WithTurns
 from ._results import to_keep
 from ._saved import SavedRecords
 from ._saver import Saver
-from ._writer import Writer, with_records
+from ._writer import Writer, records_of, with_records
 
 COALESCE_SECONDS = 0.05
 MAX_SECONDS_WITHOUT_TAB = 3_600
@@ -40,8 +42,10 @@ class Watcher(Protocol):
 
     def deleted(self) -> None: ...
 
+    def jobs_changed(self, problem: str | None) -> None: ...
 
-class Keeper(Protocol):
+
+class Index(Protocol):
     """The registry."""
 
     def writer_for(self, place: Place, conversation_id: str) -> Writer: ...
@@ -61,18 +65,19 @@ class StoredConversation(Conversation):
     id: str
 
     def __init__(
-        self, place: Place, id: str, work: LiveWork, keeper: Keeper, with_turns: WithTurns
+        self, place: Place, id: str, work: LiveWork, index: Index, with_turns: WithTurns
     ) -> None:
         super().__init__(id, work)
         self.place = place
         self.loop = asyncio.get_running_loop()
-        self.saver = Saver(id, partial(keeper.writer_for, place), self)
+        self.saver = Saver(id, partial(index.writer_for, place), self)
         # Every tab's shinychat holds this very object, and changes it in place.
         self.record: ConversationRecord | None = None
         self.unrecorded: Unrecorded | None = None
+        self.jobs = JobView(self)
         self.tabs: list[Watcher] = []
         self.is_shared = False  # by all its tabs in this process, and kept with none
-        self._keeper = keeper
+        self._index = index
         self._with_turns = with_turns
         self._shape: object = None
         self._deleted_by: Watcher | None = None
@@ -92,11 +97,13 @@ class StoredConversation(Conversation):
 
     def share(self) -> None:
         self.is_shared = True
+        self.work.keeper = self
         self.work.listeners.append(self)
         self.changed(self.work.reply)
 
     async def load(self) -> bool:
         """Take up what is stored, unless this process has something newer. False if neither."""
+        await self.jobs.look()  # First, since a job is filed in the conversation before it goes.
         if self.record and self.is_busy:
             return not self.saver.is_deleted
         revision = self.saver.revision
@@ -125,15 +132,40 @@ class StoredConversation(Conversation):
         found = await writer.read()
         return leases | await writer.leases(), found  # Work may have begun in between.
 
+    async def take_in_stored_records(self) -> None:
+        """Those that others have added. It takes no exchange, and so rewrites no page."""
+        found = await self.saver.writer.read()
+        if found and self.record:
+            self.records.absorb(self.saver.records_seen, records_of(found[0]))
+            if self.tabs:
+                self.saver.mark_unseen(False)
+
+    def jobs_changed(self, problem: str | None = None) -> None:
+        for tab in self.tabs:
+            tab.jobs_changed(problem)
+
+    def in_a_job(self, delegation_id: str) -> Steerable | None:
+        return self.jobs.steerable(delegation_id)
+
+    def add_settled(self, scope: Scope, records: list[DelegationRecord], max_bytes: int) -> None:
+        """A job's, which have passed the policy."""
+        self.records.max_bytes = max_bytes
+        with suppress(NoRoom):
+            self.records.archive.add(scope, records, max_bytes=max_bytes)
+        self.checkpoint()
+        self.saver.mark_unseen(True)
+
     def attach(self, tab: Watcher) -> None:
         self.tabs.append(tab)
+        self.jobs.watch(True)
         if self._deadline:
             self._deadline.cancel()
             self._deadline = None
-        self._keeper.note(self)
+        self._index.note(self)
 
     def detach(self, tab: Watcher) -> None:
         self.tabs.remove(tab)
+        self.jobs.watch(bool(self.tabs))
         if self.is_shared and not self.tabs:
             if self.saver.is_deleted:
                 self.work.stop_all("cancelled")
@@ -143,7 +175,7 @@ class StoredConversation(Conversation):
                 )
             self._record_ended_reply()
             self._checkpoint_soon()
-        self._keeper.note(self)
+        self._index.note(self)
 
     def save(self, record: ConversationRecord, turns: Sequence[Turn], by: Watcher | None) -> None:
         """Store `record` with those of `turns` that it lacks. It returns at once."""
@@ -175,7 +207,7 @@ class StoredConversation(Conversation):
         if self.is_shared:
             self.work.stop_all("cancelled")
         self.found_deleted()
-        self._keeper.note(self)
+        self._index.note(self)
 
     async def keep_result(self, holder: DelegationRecord, access: Access) -> Kept | None:
         kept = await in_thread(lambda: to_keep(holder, access))
@@ -213,7 +245,7 @@ class StoredConversation(Conversation):
             tab.attempted()
         if not self.saver.error and not self.saver.is_deleted:
             self._had_work = not self.work.is_idle
-        self._keeper.note(self)
+        self._index.note(self)
 
     def found_deleted(self) -> None:
         if self.is_shared and (self._had_work or not self.tabs):
@@ -233,9 +265,23 @@ class StoredConversation(Conversation):
         if self.record:
             self.record.id, self.record.title = copy.id, copy.title
             self.record.values = with_records(self.record, self.records.archive.value).values
-        self._keeper.note(self)
+        self._index.note(self)
         for tab in list(self.tabs):
             await tab.copied(old_id, copy)
+
+    def _scopes(self) -> list[Scope]:
+        scopes = super()._scopes()
+        for scope in self.jobs.scopes():
+            if scope not in scopes:
+                scopes.append(scope)
+        return scopes
+
+    def _saved(self, scope: Scope) -> list[Encoded]:
+        in_jobs = self.jobs.items(scope)
+        items = {item.id: item for item in (*in_jobs, *super()._saved(scope))}
+        if not in_jobs:
+            return list(items.values())
+        return sorted(items.values(), key=lambda item: item.outline.started_at)
 
     def _alive(self) -> set[str]:
         running = [delegation for delegation in self.delegations() if not delegation.ended]
@@ -259,7 +305,7 @@ class StoredConversation(Conversation):
     def _checkpoint_soon(self) -> None:
         if not self._is_due:
             self._is_due = True
-            self._keeper.note(self)
+            self._index.note(self)
             self.loop.call_later(COALESCE_SECONDS, self.checkpoint)
 
     def checkpoint(self) -> None:
@@ -275,7 +321,7 @@ class StoredConversation(Conversation):
             self.save(self.record, turns if reply and reply.is_admitted else [], by=None)
         if self._deadline and self.work.is_idle:
             self._deadline.cancel()
-        self._keeper.note(self)
+        self._index.note(self)
 
 
 def _shape_of(record: ConversationRecord) -> object:

@@ -1,10 +1,10 @@
 """The one writer of a stored conversation. It writes only over what its caller has read."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
 
@@ -17,8 +17,15 @@ from ._revisions import revisions_of
 MAX_WRITE_ATTEMPTS = 5
 WAIT_FOR_WRITE_SECONDS = 1
 
-# Given the records as they were seen and as they are stored, it returns ours with the changes.
-Absorb = Callable[[object, object], object]
+
+class Merge(Protocol):
+    """What to do with the saved records when someone else has written."""
+
+    def absorb(self, before: object, after: object) -> object:
+        """Ours, with what changed between these two. They are ours from now on."""
+
+    def add_to(self, stored: object, before: object, after: object) -> object:
+        """The stored ones, with what we changed between these two."""
 
 
 class Seen(NamedTuple):
@@ -61,7 +68,7 @@ class Writer:
         self,
         record: ConversationRecord,
         seen: Seen | None,
-        absorb: Absorb,
+        merge: Merge,
         in_doubt: Sequence[ConversationRecord],
     ) -> Seen:
         """Raises `Gone` or `Diverged`, and then nothing was written.
@@ -85,12 +92,12 @@ class Writer:
                 if any(_exchanges(stored) == _exchanges(each) for each in known):
                     # The other only renamed it, looked at another branch or added records.
                     base = seen.record if seen else record
-                    records = absorb(records_of(base) if seen else None, records_of(stored))
+                    records = merge.absorb(records_of(base) if seen else None, records_of(stored))
                     record = with_records(record, records)
                     seen = Seen(with_records(base, records_of(stored)), revision, stored)
                 elif seen is None or _exchanges(record) != _exchanges(seen.record):
                     raise Diverged
-                elif await self._write_beside(record, seen, stored, revision):
+                elif await self._write_beside(record, seen, stored, revision, merge):
                     return Seen(record, seen.revision, seen.titled)  # It is still behind.
         raise RuntimeError("Another tab keeps changing this conversation.")
 
@@ -128,16 +135,20 @@ class Writer:
         return await self._revisions.put_if_revision(self._partition, record, revision)
 
     async def _write_beside(
-        self, record: ConversationRecord, seen: Seen, stored: ConversationRecord, revision: str
+        self,
+        record: ConversationRecord,
+        seen: Seen,
+        stored: ConversationRecord,
+        revision: str,
+        merge: Merge,
     ) -> bool:
         """For a caller that has fallen behind: only its new title and records are written."""
         changed = stored
         if record.title != seen.record.title:
             changed = _titled(changed, like=record)
         if records_of(record) != records_of(seen.record):
-            archive = await in_thread(lambda: Archive(records_of(stored)))
-            archive.take_changes(Archive(records_of(seen.record)), Archive(records_of(record)))
-            changed = with_records(changed, archive.value)
+            records = merge.add_to(*map(records_of, (stored, seen.record, record)))
+            changed = with_records(changed, records)
         return changed is stored or bool(await self._put(changed, revision))
 
 

@@ -76,6 +76,7 @@ class Definition:
                 skills=skills,
                 mcp_servers=servers,
                 handoff=switches.get("handoff", False),
+                background=switches.get("background", False),
                 remembers=switches.get("remembers", False),
                 subtasks=switches.get("subtasks", False),
             )

@@ -16,7 +16,7 @@ _SLIPS = {
     r"(?:deny|denied|excluded?|blocked|forbidden|disabled|no)tools?$": "disallowed_tools",
 }
 
-SWITCHES = ("handoff", "remembers", "subtasks")
+SWITCHES = ("background", "handoff", "remembers", "subtasks")
 _TEAM_KEYS = {"members", "after", "mode", "manager", "critic", "selfimproving", "maxrounds"}
 KEYS = {"name", "description", "model", "subagents", "skills", "mcpservers", *_RESTRICTIONS}
 KEYS |= {*SWITCHES, *_TEAM_KEYS}

@@ -2,6 +2,7 @@
 
 from ._cards import delegation_card, fold_saved_reasoning, register_cards
 from ._chat import subagent_chat
+from ._gate import Gate
 from ._history import SubagentHistory, subagent_chat_history, tab_of
 from ._owner import (
     CREDENTIAL_HEADERS,
@@ -29,6 +30,7 @@ from ._tab import Tab
 __all__ = [
     "CREDENTIAL_HEADERS",
     "USER",
+    "Gate",
     "SafeChat",
     "SubagentHistory",
     "Tab",

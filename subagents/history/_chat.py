@@ -11,16 +11,11 @@ from shinychat.types import ConversationStore, HistoryOptions
 
 from .._stores import HasTables, tables_of
 from ..agents import LeadAgent, Memory
+from ..conversations import DEFAULT_MAX_BYTES
 from ..records import DelegationDisclosure, check_function, note_secret
 from ._attachments import read_attachments_as_written
 from ._guarded_chat import GuardedChat
-from ._history import (
-    DEFAULT_MAX_BYTES,
-    SubagentHistory,
-    check_arguments,
-    subagent_chat_history,
-    tab_of,
-)
+from ._history import SubagentHistory, check_arguments, subagent_chat_history, tab_of
 from ._outbox import queue_messages
 from ._owner import on_connect, owner_of, user_of
 from ._shinychat import StoreName, named_store

@@ -7,7 +7,7 @@ from shiny.session import get_current_session
 from shinychat import Chat
 
 from ..agents import LeadAgent
-from ..conversations import Status
+from ..conversations import DEFAULT_MAX_BYTES, Status
 from ..records import (
     DelegationDisclosure,
     DelegationRecord,
@@ -18,8 +18,6 @@ from ..records import (
 from ._gate import Gate
 from ._shinychat import has_history
 from ._tab import Tab
-
-DEFAULT_MAX_BYTES = 16 * 1024**2
 
 
 def subagent_chat_history(

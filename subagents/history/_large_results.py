@@ -19,7 +19,7 @@ class TabResults:
         self._entered[conversation.id] = conversation
 
     async def keep(self, conversation_id: str, holder: DelegationRecord) -> Kept | None:
-        conversation = self._find(conversation_id)
+        conversation = self.find(conversation_id)
         if conversation is None:
             return None
         is_attached = conversation is self._tab.attached
@@ -28,10 +28,10 @@ class TabResults:
         return await conversation.keep_result(holder, access) if access else None
 
     async def fetch(self, conversation_id: str, sha256: str) -> str | None:
-        conversation = self._find(conversation_id)
+        conversation = self.find(conversation_id)
         return await conversation.fetch_result(sha256) if conversation else None
 
-    def _find(self, conversation_id: str) -> StoredConversation | None:
+    def find(self, conversation_id: str) -> StoredConversation | None:
         """It may have become a copy since it was entered."""
         same = (each for each in self._entered.values() if each.id == conversation_id)
         return next(same, None) or self._entered.get(conversation_id)

@@ -57,6 +57,7 @@ class OtherTabs:
             is_busy = leased or conversation.is_answered_elsewhere
             await asyncio.sleep(BUSY_SECONDS if is_busy else IDLE_SECONDS)
             try:
+                await conversation.jobs.look()
                 leases, changed = await conversation.look_again(revision)
             except Exception as error:
                 log.info("Looking at %s again raised %s.", opened_as, type(error).__name__)

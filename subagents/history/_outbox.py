@@ -103,7 +103,7 @@ def _cut_off(client: Address | None) -> None:
     """ASGI can only close in good order, which waits for the client, and so would a shutdown."""
     with suppress(OSError, psutil.Error):
         for connection in psutil.Process().net_connections("tcp"):
-            if connection.raddr == client and connection.fd >= 0:
+            if tuple(connection.raddr) == client and connection.fd >= 0:
                 with socket.socket(fileno=os.dup(connection.fd)) as same:
                     if same.getpeername()[:2] == client:
                         same.shutdown(socket.SHUT_RDWR)

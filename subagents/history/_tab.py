@@ -8,7 +8,7 @@ from shiny.session import get_current_session
 from shinychat import Chat
 
 from .._exceptions import log_unexpected
-from ..agents import LeadAgent, LiveWork, dispatcher_of
+from ..agents import LeadAgent, LiveWork, Steerable, dispatcher_of
 from ..conversations import (
     Access,
     Conversation,
@@ -45,7 +45,7 @@ class Tab:
         self.attached = Conversation(None, self.work)
         self._max_bytes = max_bytes
         self._read_id = read_id or (lambda: lead.conversation_id)
-        self.dispatcher.find_saved = self._find_saved
+        self.work.keeper = self
         session = get_current_session()
         if session and not session.is_stub_session():
             self.updater = PageUpdater(session, self._access_now)
@@ -147,6 +147,17 @@ class Tab:
         self._open(conversation_id, values.get(VALUES_KEY) if isinstance(values, dict) else None)
         self.changed()
 
+    def saved_record(self, delegation_id: str) -> DelegationRecord | None:
+        conversation_id = self.open_id()
+        if conversation_id is None:
+            return None
+        conversation = self.conversation(conversation_id)
+        conversation.saving = self.saving(conversation_id)
+        return conversation.saved_record(delegation_id)
+
+    def in_a_job(self, delegation_id: str) -> Steerable | None:
+        return self.attached.in_a_job(delegation_id)
+
     def changed(self) -> None:
         if self.updater:
             self.updater.wake()
@@ -170,15 +181,6 @@ class Tab:
 
     def _saved_state(self) -> object:
         return self.attached.records.archive.value, self.attached.records.save_problem
-
-    def _find_saved(self, delegation_id: str) -> DelegationRecord | None:
-        """For the lead's model, so it is the policy for saves that decides."""
-        conversation_id = self.open_id()
-        if conversation_id is None:
-            return None
-        access = self.gate.to_save(conversation_id)
-        records = self.conversation(conversation_id).records
-        return records.find(delegation_id, access.scope) if access else None
 
     def _access_now(self) -> Access | None:
         with reactive.isolate():

@@ -11,7 +11,7 @@ from .._errors import Refusal
 from .._store_timeout import in_time
 from .._threads import keep_task
 from ..agents import LiveWork, Reply
-from ..conversations import Conversation
+from ..conversations import Conversation, job_runner_of
 from ..runtime import Job
 from ._checkpoints import Checkpoints
 from ._guarded_chat import GuardedChat
@@ -37,7 +37,7 @@ class Visit:
         notices: Notices,
     ) -> None:
         self.checkpoints = Checkpoints(tab, controller, notices, self)
-        self._results = tab.dispatcher.results = TabResults(tab)
+        self.entered = tab.dispatcher.results = TabResults(tab)
         self._session = session
         self._tab = tab
         self._chat = chat
@@ -60,12 +60,15 @@ class Visit:
         self._tab.attach(conversation)
         if blank_page is not conversation.work:
             blank_page.approvals.close_page()  # Nothing shows the work that code began there.
-        self._results.note(conversation)
+        conversation.saving = self._tab.saving(conversation_id)
+        self.entered.note(conversation)
         conversation.attach(self)
         self._shows_new_reply = self._was_refused = self._is_behind = False
         if loaded:
-            if self._tab.keeps_running:
-                conversation.saver.mark_unseen(False)
+            conversation.saver.mark_unseen(False)
+            jobs = job_runner_of(conversation.place.store)
+            if jobs and conversation.jobs:
+                jobs.launch()  # Even if the lead has no such agent any more, to end them.
             if conversation.record is not self._controller.record or conversation.unrecorded:
                 self.rewritten()
 
@@ -170,6 +173,11 @@ class Visit:
             await self._controller.change_open_id(copy.id)
         message = f"This conversation changed in another tab, so yours goes on in “{copy.title}”."
         self._notices.tell("copy", message)
+
+    def jobs_changed(self, problem: str | None) -> None:
+        self._tab.changed()
+        if problem:
+            self._notices.tell("job", problem, seconds=15)
 
     def deleted(self) -> None:
         self._notices.tell("deleted", DELETED)

@@ -5,6 +5,7 @@ from functools import partial
 from shiny import Session, reactive
 
 from ._guarded_chat import GuardedChat
+from ._hosting import host_jobs
 from ._navigation import Navigation
 from ._notices import Notices
 from ._other_tabs import OtherTabs
@@ -39,6 +40,10 @@ def wire(
         await sidebar.list_soon()
         tab.changed()
 
+    def on_start() -> None:
+        sidebar.start()
+        host_jobs(session, tab, store.place, visit.entered)
+
     controller.replace("on_response", on_response)
     controller.replace("send_history_update", sidebar.list_soon)
     controller.replace("switch_to", navigation.switch_to)
@@ -48,7 +53,7 @@ def wire(
     controller.replace("handle_edit", navigation.handle_edit)
     controller.replace("handle_navigate", navigation.handle_navigate)
     controller.replace("save", navigation.save)
-    start.on_start = sidebar.start
+    start.on_start = on_start
     start.is_wanted = lambda: not tab.lead.get_turns()  # The user may not have waited.
     store.on_put = visit.checkpoints.on_put
     tab.enter = visit.enter

@@ -1,8 +1,8 @@
 """One conversation's saved records: what they hold, and how a save adds to them."""
 
 import json
-import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from .._exceptions import SubagentsError
@@ -113,11 +113,8 @@ class Archive:
             else:
                 self.left_out_now[key] = stage
 
-    def take_changes(self, before: "Archive", after: "Archive") -> None:
-        """Add what someone else added between these two. A settled record is never replaced.
-
-        It may pass the size cap, until the next record is added.
-        """
+    def take_changes(self, before: "Archive", after: "Archive", max_bytes: int) -> None:
+        """Add what someone else added between these two. A settled record is never replaced."""
         for scope in after.scopes():
             known = {item.id: item.crc32 for item in before.items(scope)}
             items = {item.id: item for item in self.items(scope)}
@@ -129,7 +126,8 @@ class Archive:
             }
             if new and not self._newer:
                 merged = sorted((items | new).values(), key=lambda item: item.outline.started_at)
-                self._store(scope, merged, sys.maxsize, total=self.left_out(scope) + len(merged))
+                with suppress(NoRoom):
+                    self._store(scope, merged, max_bytes, total=self.left_out(scope) + len(merged))
 
     def move(self, old_id: str, new_id: str) -> None:
         """Stamp one conversation's records with the id of its copy."""

@@ -91,6 +91,9 @@ class ToolCall(_Frozen):
         default=None, description="The delegation that the call started."
     )
     approval: Approval | None = None
+    parallel: Literal[True] | None = Field(
+        default=None, description="Set if the model made it in one turn with the call before."
+    )
 
 
 class Gap(_Frozen):
@@ -163,6 +166,10 @@ class DelegationRecord(_Frozen):
     usage: Usage = Usage()
     retention: Retention = Retention()
     steps: tuple[Step, ...] | None = Field(default=None, description="Only a team has them.")
+    background: Literal[True] | None = Field(
+        default=None, description="Set if the lead did not wait for it."
+    )
+    continues: str | None = Field(default=None, description="The delegation that it follows up.")
     transcript: tuple[Entry, ...] = ()  # Last, so that a reader can stop before it.
 
 

@@ -13,6 +13,7 @@ T = TypeVar("T")
 _NOT_PROSE = frozenset(
     {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
     | {"kind", "role", "status", "retention", "steering", "usage", "started_at", "ended_at"}
+    | {"continues"}
 )
 _CUT_MARK = re.compile(r" \[… shortened by (\d[\d,]*) characters]\Z")
 _LONGEST_CUT_MARK = 42

@@ -5,7 +5,7 @@ from ._as_markdown import delegation_as_markdown
 from ._facts import MAX_SHOWN_CHARS, card_body, decision_note, facts, files, note, opener, verbatim
 from ._formats import FORMATS, file_name
 from ._report import Format, Report, read_report
-from ._texts import MAX_QUERY_CHARS, search, unfinished
+from ._texts import MAX_QUERY_CHARS, search
 from ._tree import Node, forest, walk
 from ._words import (
     FROM_CODE,
@@ -13,6 +13,7 @@ from ._words import (
     UNFINISHED_CALL,
     duration,
     gap,
+    kind_of,
     label_of,
     spent,
     status_label,
@@ -41,6 +42,7 @@ __all__ = [
     "files",
     "forest",
     "gap",
+    "kind_of",
     "label_of",
     "note",
     "opener",
@@ -51,7 +53,6 @@ __all__ = [
     "status_notes",
     "subtree_line",
     "totals_line",
-    "unfinished",
     "verbatim",
     "walk",
 ]

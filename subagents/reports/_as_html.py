@@ -8,10 +8,10 @@ from htmltools import HTML, Tag, TagChild, TagList, tags
 
 from ..markup import safe_html, safe_markdown
 from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
+from ..runtime import is_unfinished
 from . import _words
 from ._facts import card_body, decision_note, fact_list, files, note, opener, status, verbatim
 from ._report import Format, Report, Section
-from ._texts import unfinished
 from ._tree import Node, walk
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
@@ -97,7 +97,7 @@ def _entry(entry: Entry) -> TagChild:
 
 def _call(call: ToolCall) -> TagList:
     card = call.card or Card()
-    error = _words.UNFINISHED_CALL if unfinished(call) else call.error
+    error = _words.UNFINISHED_CALL if is_unfinished(call) else call.error
     summary = tags.summary(
         HTML(safe_html(card.title)) if card.title else call.name,
         [

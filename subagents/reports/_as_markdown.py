@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ..records import Entry, File, Gap, Message, Reference, Thinking, ToolCall, clip
+from ..runtime import is_unfinished
 from . import _words
 from ._graph import described
 from ._report import Format, Report
-from ._texts import has_masks, unfinished
+from ._texts import has_masks
 from ._tree import Node, walk
 
 
@@ -80,7 +81,7 @@ def _entry(entry: Entry, agent: str) -> Iterator[str]:
             yield from _labelled(f"Call to {entry.name}", entry.arguments)
             if entry.approval:
                 yield _note(_words.decision(entry.name, entry.approval))
-            if unfinished(entry):
+            if is_unfinished(entry):
                 yield _note(_words.UNFINISHED_CALL)
             yield from _labelled("Result", entry.result)
             yield from _labelled("Error", entry.error)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..records import MASK, DelegationRecord, Entry, Message, Thinking, ToolCall
+from ..records import MASK, DelegationRecord, Message, Thinking, ToolCall
 
 MAX_QUERY_CHARS = 200
 _CONTEXT_CHARS = 30
@@ -44,7 +44,3 @@ def search(record: DelegationRecord, query: str) -> dict[str, Any] | None:
         before = f"…{before}"
     pieces = (before, text[start:end], text[end : end + 3 * _CONTEXT_CHARS])
     return {"step": step, "snippet": [re.sub(r"\s+", " ", piece) for piece in pieces]}
-
-
-def unfinished(entry: Entry) -> bool:
-    return isinstance(entry, ToolCall) and entry.result is None and entry.error is None

@@ -39,6 +39,12 @@ def status_label(status: str) -> str:
     return status.replace("_", " ").capitalize()
 
 
+def kind_of(record: DelegationRecord) -> str | None:
+    if record.continues:
+        return "Follow-up"
+    return "In the background" if record.background else None
+
+
 def label_of(message: Message) -> str | None:
     """For a message in the user's place that no user wrote as a task."""
     if message.notice:
@@ -110,7 +116,8 @@ def notes_on(record: DelegationRecord, *, masked: bool) -> list[str]:
     """What a reader should know about how it ended, and about what is missing."""
     ending = None if record.outcome.error else _ENDINGS.get(record.outcome.status)
     secrets = "Text that looked like a secret is shown as [masked]." if masked else None
-    return list(filter(None, [ending, _retention_note(record.retention), secrets]))
+    follows = record.continues and f"It follows up the delegation {record.continues[:8]}."
+    return list(filter(None, [follows, ending, _retention_note(record.retention), secrets]))
 
 
 def left_out(number: int) -> str:

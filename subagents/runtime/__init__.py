@@ -1,13 +1,21 @@
 """The tree of jobs: a delegation's life, budgets, approvals and the tool loop. Internal."""
 
-from ._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest, Approvals, Approver
+from ._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest, Approvals, Approver, PendingCall
 from ._background import BackgroundDelegation, finish_background
 from ._children import Children
 from ._clearance import cleared, refuser
-from ._delegation import Agent, Delegation, Traits, check_name, is_agent, traits_of
+from ._delegation import (
+    Agent,
+    Delegation,
+    Traits,
+    check_name,
+    checked_steering,
+    is_agent,
+    traits_of,
+)
 from ._exchange import Exchange
 from ._job import LEAD, Allowance, Call, Job, Kept, ResultStore, Tree, current_call
-from ._large import READ_RESULT, bounded, previewed_if_large
+from ._large import READ_RESULT, bounded, previewed_if_large, whole_at_work
 from ._limits import Budget, Count, Limits, check_limits, limits_cost
 from ._marks import (
     Branch,
@@ -34,6 +42,8 @@ from ._permissions import (
     check_names,
 )
 from ._recovery import as_notice
+from ._replay import has_whole_transcript, is_unfinished
+from ._resume import exchange_for, outcome_left_in
 from ._saved_turns import Originals, saved_turn
 from ._summary import summary_of
 from ._threads import iterate, on_loop, wait_for
@@ -63,6 +73,7 @@ __all__ = [
     "Limits",
     "NeedsApproval",
     "Originals",
+    "PendingCall",
     "Permissions",
     "Refusals",
     "ResultStore",
@@ -79,14 +90,18 @@ __all__ = [
     "check_limits",
     "check_name",
     "check_names",
+    "checked_steering",
     "cleared",
     "current_call",
     "delegation_id_of",
+    "exchange_for",
     "failed_calls",
     "finish_background",
+    "has_whole_transcript",
     "is_agent",
     "is_marked",
     "is_question",
+    "is_unfinished",
     "iterate",
     "limits_cost",
     "mark",
@@ -94,6 +109,7 @@ __all__ = [
     "new_anchor",
     "new_id",
     "on_loop",
+    "outcome_left_in",
     "previewed_if_large",
     "questions",
     "read_mark",
@@ -105,4 +121,5 @@ __all__ = [
     "traits_of",
     "usage_of",
     "wait_for",
+    "whole_at_work",
 ]

@@ -18,7 +18,8 @@ class BackgroundDelegation(Delegation):
 
     def _join_parent(self, parent: Job) -> None:
         under_way.add(self)
-        self.budget.in_background = True
+        # Under another's budget, it must not hold up work that someone is waiting for.
+        self.budget.in_background = parent.id is not None
 
     def _after_settling(self) -> None:
         under_way.discard(self)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ..records import DelegationRecord
 from ._delegation import Agent, Delegation
-from ._large import whole_at_work
+from ._large import bounded, whole_at_work
 
 
 class Children:
@@ -19,7 +19,12 @@ class Children:
 
     def start(self, agent: Agent, task: str) -> Delegation:
         """Raises `LimitReached` if the limits allow no more delegations."""
-        task = "\n\n".join([task, *(f"The user adds: {text}" for text in self._steering)])
+        earlier = [
+            f"Earlier task: {record.task}\n\nIts answer: {bounded(record.outcome.answer or '')}"
+            for record in self._parent.earlier
+        ]
+        steering = [f"The user adds: {text}" for text in self._steering]
+        task = "\n\n".join([task, *steering, *earlier])
         child = Delegation(agent, task, self._parent, attachments=self._parent.attachments)
         self._started.append(child)
         return child

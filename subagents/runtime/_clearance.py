@@ -12,6 +12,9 @@ from ._approvals import MAX_ARGUMENT_CHARS, NOBODY, REPEATED, Decision, PendingC
 from ._job import Job, current_call
 from ._permissions import Rules, asks
 
+# In a call's `extra`: an earlier process asked a person, whose answer still counts.
+WAS_ASKED = "subagents_was_asked"
+
 
 def refuser(rules: Rules) -> Callable[[ContentToolRequest], None]:
     """A callback for chatlas's own tool loop, as in `parallel_chat`, where nobody can be asked."""
@@ -27,12 +30,18 @@ def refuser(rules: Rules) -> Callable[[ContentToolRequest], None]:
 
 async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
     """The arguments to run the call with. Raises `Refusal` if it may not run."""
-    rules = job.permissions.rules_for(tool)
-    if not rules:
+    arguments = await _approved(job, tool, call)
+    await job.tree.before_effect()
+    return arguments
+
+
+async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
+    rules, was_asked = job.permissions.rules_for(tool), WAS_ASKED in call.extra
+    if not (rules or was_asked):
         return call.arguments
     # Rules see what the tool would get, and nobody is asked about a call that cannot run.
     arguments = as_it_would_run(tool, call.arguments)
-    if not any(asks(rule, arguments) for rule in rules):
+    if not (was_asked or any(asks(rule, arguments) for rule in rules)):
         return call.arguments
 
     if len(json_text(call.arguments)) > MAX_ARGUMENT_CHARS:

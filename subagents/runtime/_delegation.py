@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, Protocol, TypeGuard
@@ -26,7 +26,7 @@ from ..records import (
     well_formed,
 )
 from ..tools import plain_off_loop, text_of, with_text
-from ._job import Job
+from ._job import Job, outside_any_call
 from ._large import offload, preview_at_work, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
@@ -48,6 +48,8 @@ class Traits:
     has_model_parts: bool = False  # such as a team's manager, which makes them in its place
     chat: AnyChat | None = None  # its own model, in place of its parent's
     handoff: bool = False  # whether a model hands it the conversation, instead of delegating
+    background: bool = False  # whether the lead goes on without waiting for it
+    can_resume: bool = False  # from its transcript, in another process
     started_by_a_person: bool = False  # whether a model's call to it needs approval
 
 
@@ -87,6 +89,14 @@ def check_name(name: object) -> None:
         raise ValueError(f"An agent's name must be one line of 1 to 128 characters: {name!r}.")
 
 
+def checked_steering(message: object, waiting: Sized) -> str:
+    if not isinstance(message, str) or not 0 < len(message.strip()) <= MAX_STEERING_CHARS:
+        raise ValueError(f"The message must be text of 1 to {MAX_STEERING_CHARS:,} characters.")
+    if len(waiting) >= MAX_STEERING_QUEUE:
+        raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting for that subagent.")
+    return well_formed(message.strip())
+
+
 class Delegation(Job):
     """One run of an agent. It starts as soon as the limits let it, and settles exactly once."""
 
@@ -101,8 +111,13 @@ class Delegation(Job):
         attachments: Sequence[Content] = (),
         delegation_id: str | None = None,
         defaults: Limits | None = None,
+        earlier: Sequence[DelegationRecord] = (),
+        background: bool = False,
     ) -> None:
-        """Raises `LimitReached` if the parent's budget allows no more delegations."""
+        """Raises `LimitReached` if the parent's budget allows no more delegations.
+
+        `earlier` are the records that it follows up, oldest first.
+        """
         budget = parent.budget.for_child(agent.limits, defaults)
         super().__init__(parent.tree, parent.model.for_child(), budget, parent.permissions)
         self.id = delegation_id or new_id()
@@ -112,11 +127,12 @@ class Delegation(Job):
         self.agent = agent
         self.task = well_formed(task)
         self.attachments = attachments
+        self.earlier = earlier
         self.steering: list[str] = []  # until its next request
         self.learners = parent.learners
         self._uses_model = traits_of(agent).uses_model
-        self._transcript = Transcript(self.task, attachments)
-        self.so_far: Callable[[], str] = self._transcript.written  # its answer, if cut short
+        self.transcript = Transcript(self.task, attachments)
+        self.so_far: Callable[[], str] = self.transcript.written  # its answer, if cut short
         self.on_steering: Callable[[], None] | None = None  # for one that makes no requests
         self.steps: Callable[[], tuple[Step, ...]] = tuple  # a team's parts, as they stand
         self._record = DelegationRecord(
@@ -128,7 +144,13 @@ class Delegation(Job):
             started_at=datetime.now(UTC),
             outcome=Outcome(status="running"),
             retention=Retention(transcript="omitted", reason="unfinished"),
+            background=background or None,
+            continues=earlier[-1].delegation_id if earlier else None,
         )
+        self.is_resumed = False
+        journal = self.tree.journal
+        if journal and self.id in journal.records:
+            self._take_up(journal.records[self.id])
         self._settled = asyncio.Event()
         self._timers: list[asyncio.TimerHandle] = []
         self.worker: asyncio.Task[None] | None = None
@@ -138,7 +160,7 @@ class Delegation(Job):
     def start(self) -> None:
         if self.worker is None and not self.ended:
             self.loop = asyncio.get_running_loop()
-            self.worker = asyncio.create_task(self._traced_work())
+            self.worker = asyncio.create_task(self._traced_work(), context=outside_any_call())
 
     def record(self, *, stub: bool = False) -> DelegationRecord:
         """The record as it stands. The `stub` of a running one has no transcript."""
@@ -150,7 +172,7 @@ class Delegation(Job):
 
     def note_message(self, text: str) -> None:
         """Put on record what the agent is told after its task."""
-        self._transcript.add_message(text, ())
+        self.transcript.add_message(text, ())
 
     async def wait(self) -> DelegationRecord:
         """The settled record. Cancelling the wait cancels the delegation."""
@@ -167,13 +189,10 @@ class Delegation(Job):
             self._cancel()
 
     def steer(self, message: str) -> None:
-        if not isinstance(message, str) or not 0 < len(message.strip()) <= MAX_STEERING_CHARS:
-            raise ValueError(f"The message must be text of 1 to {MAX_STEERING_CHARS:,} characters.")
+        text = checked_steering(message, self.steering)
         if self.ended:
             raise ValueError(f"{self.name} has already ended, so the message was not sent.")
-        if len(self.steering) >= MAX_STEERING_QUEUE:
-            raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting for {self.name}.")
-        self.steering.append(well_formed(message.strip()))
+        self.steering.append(text)
         if self.on_steering:
             self.on_steering()
         self.tree.changed(self)
@@ -183,17 +202,17 @@ class Delegation(Job):
         self.tree.changed(self)
         return cleared
 
-    def keep_time(self, budget: Budget) -> None:
-        """Stop when the budget's timeout, counted from now, has passed."""
+    def keep_time(self, budget: Budget, used: float = 0) -> None:
+        """Stop when the budget's timeout has passed, of which `used` seconds already have."""
         if budget.timeout:
             later = asyncio.get_running_loop().call_later
             self._timers.append(
-                later(budget.timeout, self.stop, "timed_out", str(budget.out_of_time()))
+                later(budget.timeout - used, self.stop, "timed_out", str(budget.out_of_time()))
             )
 
     def emit(self, chunk: Chunk) -> None:
         if not self.ended:
-            self._transcript.add(chunk)
+            self.transcript.add(chunk)
             if isinstance(chunk, ContentToolRequest):
                 self.tree.changed(self)
             else:
@@ -201,14 +220,14 @@ class Delegation(Job):
 
     def was_reasoning(self, text: str) -> None:
         if not self.ended:
-            self._transcript.was_reasoning(text)
+            self.transcript.was_reasoning(text)
 
     def notify(self, notice: str) -> None:
         if not self.ended:
-            self._transcript.append(Message(role="user", text=notice, notice=True))
+            self.transcript.append(Message(role="user", text=notice, notice=True))
 
     def equip(self, prompt: str | None, tools: Iterable[str]) -> None:
-        self._transcript.equip(prompt, tools)
+        self.transcript.equip(prompt, tools)
         self.tree.wrote(self.id)
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
@@ -222,7 +241,7 @@ class Delegation(Job):
     def on_approval(self, call: ContentToolRequest, decision: Approval | None) -> None:
         if not self.ended:
             if decision:
-                self._transcript.decide(call, decision)
+                self.transcript.decide(call, decision)
             self._show("waiting" if self.asking else "running")
 
     async def after_tool(self, result: ContentToolResult) -> ContentToolResult:
@@ -231,20 +250,29 @@ class Delegation(Job):
         result = await plain_off_loop(result)
 
         def holder(text: str, reference: Reference) -> DelegationRecord:
-            entry = self._transcript.finished_call(with_text(result, text), reference)
+            entry = self.transcript.finished_call(with_text(result, text), reference)
             return self._record.model_copy(
-                update={"transcript": (self._transcript.task, entry), "retention": Retention()}
+                update={"transcript": (self.transcript.task, entry), "retention": Retention()}
             )
 
         text, reference = await offload(self.tree, text_of(result), holder)
         if reference:
             result = with_text(result, text)
         if not self.ended:
-            self._transcript.finish_call(result, reference)
+            self.transcript.finish_call(result, reference)
             self.tree.changed(self)
         if reference is None:
             return result
         return refer(with_text(result, preview_at_work(self.tree, text, reference)), reference)
+
+    def _take_up(self, left: DelegationRecord) -> None:
+        """Go on from what an earlier process left."""
+        self._record = self._record.model_copy(update={"started_at": left.started_at})
+        if left.transcript:
+            self.is_resumed = True
+            self.usage = left.usage
+            self.budget.charge_usage(left.usage)
+            self.transcript.start_from(left.transcript)
 
     def _join_parent(self, parent: Job) -> None:
         parent.children.append(self)
@@ -254,6 +282,7 @@ class Delegation(Job):
         self.tree.changed(self)
 
     async def _answer(self) -> str:
+        await self.tree.before_effect()
         return well_formed(await self.agent._run(self))  # noqa: SLF001
 
     def _after_settling(self) -> None:
@@ -265,7 +294,7 @@ class Delegation(Job):
 
     def _put_steering_on_record(self, fate: Literal["delivered", "undelivered"]) -> list[str]:
         for text in self.steering:
-            self._transcript.append(Message(role="user", text=text, steering=fate))
+            self.transcript.append(Message(role="user", text=text, steering=fate))
         return self.clear_steering()
 
     async def _traced_work(self) -> None:
@@ -302,7 +331,7 @@ class Delegation(Job):
 
         preview, reference = await offload(self.tree, answer, holder)
         if reference:
-            self._transcript.replace_answer(answer, preview)
+            self.transcript.replace_answer(answer, preview)
         said = preview if preview or status == "completed" else None
         self._settle(Outcome(status=status, answer=said, error=error, reference=reference))
 
@@ -343,6 +372,6 @@ class Delegation(Job):
             "steps": self.steps() or None,
         }
         if with_transcript:
-            fields["transcript"] = self._transcript.entries(running=not self.ended)
+            fields["transcript"] = self.transcript.entries(running=not self.ended)
             fields["retention"] = Retention()
         return self._record.model_copy(update=fields)

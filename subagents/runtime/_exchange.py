@@ -15,7 +15,7 @@ from ..models import PAUSED, AnyTurn, Callback, Model, Transient, cut_off, mark_
 from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
 from ._clearance import cleared
 from ._job import Call, Job, current_call
-from ._large import READ_RESULT
+from ._large import PAGE_CHARS, READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._sender import Sender
 from ._tracing import tool_span
@@ -60,6 +60,9 @@ class Exchange:
         """Go on until the model has nothing more to do, and return what it last said."""
         self._on_request, self._on_result = on_request, on_result
         answer = None
+        if self._calls:
+            offered = [reader_for(self._earlier, PAGE_CHARS), *tools]
+            await self._finish_calls({t.name: t for t in offered if isinstance(t, Tool)})
         while await self._job.proceed(self.turns, answered=answer is not None):
             turn, limit = await self.next_turn(prompt, tools)
             answer = None if self._calls else turn.text
@@ -70,6 +73,12 @@ class Exchange:
                     raise limit
                 await self._call_tools(named)
         return answer or ""
+
+    def resume(
+        self, calls: Sequence[ContentToolRequest], results: dict[int, ContentToolResult]
+    ) -> None:
+        """The earlier turns end with these calls. Those with no result, by index, are made."""
+        self._calls, self._results = list(calls), results
 
     async def next_turn(
         self, prompt: str | None, tools: Sequence[AnyTool]
@@ -157,8 +166,12 @@ class Exchange:
         self.check_calls()
         for request in self._calls:
             self._job.emit(request)
-        delegations = [i for i, call in enumerate(self._calls) if _delegates(tools.get(call.name))]
-        others = [i for i in range(len(self._calls)) if i not in delegations]
+        await self._finish_calls(tools)
+
+    async def _finish_calls(self, tools: dict[str, Tool]) -> None:
+        due = [index for index in range(len(self._calls)) if index not in self._results]
+        delegations = [index for index in due if _delegates(tools.get(self._calls[index].name))]
+        others = [index for index in due if index not in delegations]
 
         async def own_work() -> None:
             await asyncio.gather(*(self._call(index, tools) for index in others))

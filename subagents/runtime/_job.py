@@ -1,8 +1,8 @@
 """A node in the tree of work: a reply of the lead, a call from code, or a delegation."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextvars import ContextVar
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -49,6 +49,21 @@ class Allowance(Protocol):
     def charge(self, tokens: int, cost: float) -> None: ...
 
 
+class Journal(Protocol):
+    """Keeps work that has to outlast its process."""
+
+    @property
+    def records(self) -> Mapping[str, DelegationRecord]:
+        """What an earlier process left of this work, by id."""
+
+    @property
+    def waiting(self) -> Container[tuple[str, int]]:
+        """The calls that then waited for a person: a delegation, and a place in its transcript."""
+
+    async def secure(self) -> None:
+        """Return once all that has happened is stored, so that it will not be done again."""
+
+
 @dataclass(kw_only=True, repr=False)
 class Tree:
     """What all the work started by one reply, or by one call from code, has in common."""
@@ -64,9 +79,14 @@ class Tree:
     # Called when a job starts, takes a step or ends. It must not block.
     changed: Callable[["Job"], None]
     wrote: Callable[[str], None]  # The same, with a delegation's id, for each chunk of its text.
+    journal: Journal | None = None
     refusals: Refusals = field(default_factory=Refusals)
     # Large results as models get them, by hash, where the stored text has more masked.
     unguessed: dict[str, str] = field(default_factory=dict)
+
+    async def before_effect(self) -> None:
+        if self.journal:
+            await self.journal.secure()
 
     def for_model(self, turns: list[Turn]) -> list[Turn]:
         """Those of an agent's turns that its model is sent."""
@@ -200,3 +220,12 @@ class Call(NamedTuple):
 
 # chatlas tells a tool only its arguments. Ours read the rest here.
 current_call: ContextVar[Call] = ContextVar("current_call")
+
+
+def outside_any_call() -> Context:
+    """The present context, less the call. Timers and connections keep a context for minutes."""
+    context = Context()
+    for variable, value in copy_context().items():
+        if variable is not current_call:
+            context.run(variable.set, value)
+    return context

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from .._errors import LimitReached
+from ..records import Usage
 
 Count = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -87,6 +88,10 @@ class Budget:
         for depth, budget in enumerate(self.chain):
             budget.check("max_depth", depth)
         self._take("max_delegations")
+        return self.within(limits, defaults)
+
+    def within(self, limits: Limits | None, defaults: Limits | None = None) -> "Budget":
+        """A budget under this one, with the limits that are named."""
         named = limits.model_dump(exclude_unset=True, exclude_none=True) if limits else {}
         child = Budget((defaults.model_dump(exclude_none=True) if defaults else {}) | named, self)
         child.limits_cost |= limits_cost(limits)
@@ -105,6 +110,13 @@ class Budget:
     def charge(self, name: str, amount: float) -> None:
         for budget in self.chain:
             budget.used[name] += amount
+
+    def charge_usage(self, usage: Usage) -> None:
+        """What was used in an earlier process."""
+        self.charge("max_requests", usage.requests)
+        self.charge("max_tool_calls", usage.tool_calls)
+        self.charge("max_tokens", usage.total_tokens)
+        self.charge("max_cost", usage.cost or 0)
 
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"Stopped at the limit timeout={self.timeout:g} seconds.")

@@ -9,6 +9,7 @@ from ..models import Chunk
 from ..records import Approval, Entry, Message, Reference, Thinking, ToolCall, cut, well_formed
 from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
+from ._replay import is_unfinished
 from ._saved_turns import as_saved
 
 # Each delegation repeats its prompt, and must not crowd the work out of the size cap.
@@ -23,6 +24,16 @@ class Transcript:
         self._calls: dict[int, int] = {}  # by id(request), since providers repeat call ids
         self.add_message(task, attachments)
 
+    def start_from(self, entries: Sequence[Entry]) -> None:
+        self._entries = list(entries)
+
+    def reopen(self, call: ContentToolRequest, place: int) -> None:
+        """`call` stands for the entry at that place, which has no result yet."""
+        self._calls[id(call)] = place
+
+    def place_of(self, call: ContentToolRequest) -> int:
+        return self._calls[id(call)]
+
     def add_message(self, text: str, attachments: Sequence[Content]) -> None:
         files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))
         self.append(Message(role="user", text=text, files=files))
@@ -34,11 +45,14 @@ class Transcript:
         if isinstance(chunk, ContentThinkingDelta):
             self._write(well_formed(chunk.thinking), thinking=True)
         elif isinstance(chunk, ContentToolRequest):
+            self.close()
             self.append(
                 ToolCall(
                     name=well_formed(chunk.name),
                     arguments=json_text(chunk.arguments),
                     delegation_id=delegation_id_of(chunk),
+                    # A turn's calls are all added before any ends.
+                    parallel=is_unfinished(self._entries[-1]) or None,
                 )
             )
             self._calls[id(chunk)] = len(self._entries) - 1

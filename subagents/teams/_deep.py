@@ -74,6 +74,7 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
         returned = None
         try:
             job.before_tool()
+            await job.tree.before_effect()
             job.count(tool_calls=1)
             if call.name == DELEGATE and isinstance(arguments, dict):
                 Roster(self._agents.values()).asked_for(arguments)

@@ -8,11 +8,14 @@ from typing import Any
 from shiny import Inputs, Session, reactive
 
 from ..agents import CONTINUE, was_interrupted
+from ..conversations import JobCall
 from ..history import Tab
 from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
 
 MAX_SHOWN_REQUESTS = 20
+
+Request = ApprovalRequest | JobCall
 
 WENT_BACK = "The user left before it gave a summary."
 
@@ -23,12 +26,12 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     tab.work.approvals.has_page = not session.is_stub_session()
 
     async def send() -> None:
-        approvals, stack = tab.work.approvals, tab.work.stack
-        shown = islice(approvals.waiting.items(), MAX_SHOWN_REQUESTS)
+        waiting, stack = _waiting(tab), tab.work.stack
+        shown = islice(waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(
             chat=tab.chat and tab.chat.id,
-            requests=[_described(key, pending.request, errors.get(key)) for key, pending in shown],
-            waiting=len(approvals.waiting),
+            requests=[_described(key, request, errors.get(key)) for key, request in shown],
+            waiting=len(waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
             resumable=_can_continue(tab),
             sidebar=tab.marks if tab.keeps_running else None,
@@ -41,13 +44,13 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     @reactive.effect
     @reactive.event(input.panel_decide)
     async def decide() -> None:
-        message, approvals = input.panel_decide(), tab.work.approvals
+        message, waiting = input.panel_decide(), _waiting(tab)
         errors.clear()
         # "All" means those that the person saw, so the page names each.
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
-            if isinstance(key, str) and key in approvals.waiting:
+            if isinstance(key, str) and key in waiting:
                 try:
-                    _decide(approvals.waiting[key].request, message, tab.gate.requester_name())
+                    _decide(waiting[key], message, tab.gate.requester_name())
                 except ValueError as error:
                     errors[key] = str(error)
         await send()
@@ -66,6 +69,12 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
             tab.chat.update_user_input(value=CONTINUE, submit=True)
 
 
+def _waiting(tab: Tab) -> dict[str, Request]:
+    here = {key: pending.request for key, pending in tab.work.approvals.waiting.items()}
+    in_jobs = tab.stored.jobs.calls() if tab.stored else []
+    return {**here, **{call.key: call for call in in_jobs}}
+
+
 def _can_continue(tab: Tab) -> bool:
     """The lead's turns hold the summaries of the subagents that had finished."""
     conversation = tab.stored
@@ -74,7 +83,7 @@ def _can_continue(tab: Tab) -> bool:
     return was_interrupted(tab.lead.get_turns())
 
 
-def _decide(request: ApprovalRequest, message: object, by: str) -> None:
+def _decide(request: Request, message: object, by: str) -> None:
     text = field(message, "arguments", str)
     if field(message, "approve", bool) is not True:
         request.reject(field(message, "reason", str) or "", by=by)
@@ -91,7 +100,7 @@ def _decide(request: ApprovalRequest, message: object, by: str) -> None:
         request.approve(() if arguments is None else arguments, by=by)  # type: ignore[arg-type]
 
 
-def _described(key: str, request: ApprovalRequest, error: str | None) -> dict[str, Any]:
+def _described(key: str, request: Request, error: str | None) -> dict[str, Any]:
     arguments = request.arguments
     return {
         "id": key,
@@ -99,7 +108,7 @@ def _described(key: str, request: ApprovalRequest, error: str | None) -> dict[st
         "tool": request.tool,
         "fields": [[_visible(name), _shown(value)] for name, value in arguments.items()],
         "arguments": _visible(json.dumps(arguments, indent=2, ensure_ascii=False, default=str)),
-        "error": error,
+        "error": error or (request.error if isinstance(request, JobCall) else None),
     }
 
 

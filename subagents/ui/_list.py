@@ -4,19 +4,23 @@ import time
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from shiny import Session
+from shiny import Session, ui
 
 from ..agents import no_price_warning, replies_in
 from ..conversations import Reader, Unread
 from ..history import Tab
+from ..markup import safe_markdown
 from ..records import DelegationRecord, clip
 from ..reports import (
     FROM_CODE,
     MARKS,
     MAX_QUERY_CHARS,
+    MAX_SHOWN_CHARS,
     Node,
     duration,
     forest,
+    kind_of,
+    note,
     search,
     spent,
     status_label,
@@ -30,6 +34,7 @@ from ._feed import Feed
 from ._messages import post
 
 ROW_TEXT_CHARS = 200
+ANNOUNCE_SECONDS = 10
 
 Fields = dict[str, Any]
 
@@ -101,6 +106,7 @@ class ListFeed(Feed):
             ],
             "memory": lead.memory is not None,
         }
+        self._announce(rows)
         await self._send(state, rows=rows, groups=groups)
 
     async def _read(self, reader: Reader, query: str) -> dict[str, _Item]:
@@ -123,6 +129,14 @@ class ListFeed(Feed):
         if self._items is known:  # Otherwise the query has changed meanwhile.
             self._items = items
         return items
+
+    def _announce(self, rows: dict[str, Fields]) -> None:
+        """A report's card may be far up in the chat by now."""
+        for key, row in rows.items():
+            before = self._sent["rows"].get(key)
+            if before and before["live"] and row["report"] is not None:
+                news = f"Background work by {row['agent']}: {row['label'].lower()}."
+                ui.notification_show(news, duration=ANNOUNCE_SECONDS, session=self.session)
 
     async def _send(self, state: Fields, **now: dict[str, Fields]) -> None:
         changes: dict[str, dict[str, Fields | None]] = {}
@@ -153,6 +167,19 @@ def _item(outline: Unread, unread: Unread, query: str) -> _Item:
         "end": record.ended_at and record.ended_at.timestamp(),
         "duration": duration(record),
         "spent": spent(record.usage),
+        "kind": kind_of(record),
+        "report": _report_of(record),
         "match": search(record, query) if query else None,
     }
     return _Item(outline, record.model_copy(update={"transcript": ()}), row, reading.problems)
+
+
+def _report_of(record: DelegationRecord) -> str | None:
+    """For the chat's card, as clean HTML. No reply of the lead passes this outcome on."""
+    outcome = record.outcome
+    if not (record.background and outcome.settled):
+        return None
+    answer = outcome.answer or ""
+    is_cut = outcome.reference or len(answer) > MAX_SHOWN_CHARS
+    notes = [outcome.error, "Open its card to read the rest." if is_cut else None]
+    return safe_markdown(answer[:MAX_SHOWN_CHARS]) + "".join(str(note(n)) for n in notes if n)

@@ -10,6 +10,7 @@ from shinychat import chat_ui
 from .._version import __version__
 from ..history import SubagentHistory, Tab, tab_of
 from ..reports import FORMATS, STYLES
+from ._asking import serve_asking
 from ._controls import serve_controls
 from ._list import ListFeed
 from ._messages import field
@@ -63,7 +64,7 @@ def subagent_chat_server(id: str, conversation: SubagentHistory, *, steering: bo
     Args:
         id: The panel's id.
         conversation: What `subagent_chat` or `subagent_chat_history` returned.
-        steering: Whether users may stop and steer the running subagents that they can see.
+        steering: Whether users may stop, steer, question and retry the subagents that they can see.
 
     Example:
         >>> subagent_chat_server("panel", subagent_chat("chat", lead=lead, requester=me))
@@ -116,6 +117,8 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
     serve_controls(input, session, tab)
     serve_notes(input, session, tab.lead)
     serve_on_demand(input, session, tab)
+    if steering:
+        serve_asking(input, session, tab, lambda delegation_id: picked.pick(delegation_id, 0))
 
     @reactive.effect
     @reactive.event(input.toggle)
@@ -151,7 +154,7 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
                 raise ValueError("That subagent is not running, or you may not steer it.")
             match field(message, "action", str):
                 case "stop":
-                    tab.lead.stop(running.id)
+                    running.stop("cancelled", "Stopped on request.")
                 case "steer":
                     running.steer(field(message, "text", str) or "")
                 case "clear":

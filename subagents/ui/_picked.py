@@ -1,15 +1,17 @@
 """The picked delegation: its facts, a window on its transcript, and the text being written."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from shiny import Session
 
+from ..agents import Steerable, setups_of
 from ..conversations import Reader, Unread
 from ..history import SafeChat, Tab
 from ..records import Entry
 from ..reports import facts
-from ..runtime import Delegation
 from . import _steps
+from ._asking import offered_for
 from ._feed import Feed
 from ._messages import post
 
@@ -29,6 +31,7 @@ class PickedFeed(Feed):
     def __init__(self, session: Session, tab: Tab, *, steering: bool) -> None:
         self.id: str | None = None
         self._steering = steering
+        self._agents = {setup.name: setup for setup in setups_of(tab.dispatcher.setup.agents)}
         self._chat = SafeChat("transcript", history=False)
         self._start: int | None = None  # None until the record has been seen
         self._size: int | None = PAGE_STEPS  # None while it follows a running one to its end
@@ -56,9 +59,10 @@ class PickedFeed(Feed):
             self._size = self._size and self._size + step
             self._moved()
 
-    def steerable(self, reader: Reader, delegation_id: str | None) -> Delegation | None:
+    def steerable(self, reader: Reader, delegation_id: str | None) -> Steerable | None:
         if self._steering and delegation_id and reader.is_running(delegation_id):
-            return self.tab.work.find(delegation_id)
+            with suppress(ValueError):  # Another tab's reply has it.
+                return self.tab.work.find(delegation_id)
         return None
 
     def forget(self) -> None:
@@ -86,7 +90,9 @@ class PickedFeed(Feed):
         if page.redraw:
             await self._chat.clear_messages()
         running = self.steerable(reader, page.state["id"])
-        await self._send({**page.state, "actions": running and {"queued": len(running.steering)}})
+        actions = {"queued": len(running.steering)} if running else None
+        asking = page.state.get("asking") if self._steering else None
+        await self._send({**page.state, "actions": actions, "asking": asking})
         for message in page.messages:
             await self._chat.append_message(message)
         if self._reveal and asked == self._asked:
@@ -110,6 +116,7 @@ class PickedFeed(Feed):
             "facts": facts(record),
             "earlier": start - FIRST_STEP,
             "later": later,
+            "asking": offered_for(record, self._agents),
             "now": "" if later else _steps.now(record, len(finished)),
         }
         # A running subagent's steps are appended, so that open cards stay open.

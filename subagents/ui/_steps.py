@@ -22,9 +22,9 @@ from ..reports import (
     label_of,
     note,
     opener,
-    unfinished,
     verbatim,
 )
+from ..runtime import is_unfinished
 
 MAX_LIVE_CHARS = 4_000
 
@@ -37,7 +37,7 @@ def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
     for index, entry in enumerate(entries):
         own = isinstance(entry, Thinking) or getattr(entry, "role", None) == "assistant"
         writing = own and index == len(entries) - 1 and record.outcome.status == "running"
-        if writing or unfinished(entry):
+        if writing or is_unfinished(entry):
             return entries[:index]
     return entries
 
@@ -45,7 +45,7 @@ def finished_entries(record: DelegationRecord) -> tuple[Entry, ...]:
 def now(record: DelegationRecord, start: int) -> str:
     """What a running subagent is doing, from entry `start` on, as clean HTML."""
     rest = record.transcript[start:]
-    calls = [e.name for e in rest if isinstance(e, ToolCall) and unfinished(e)]
+    calls = [e.name for e in rest if isinstance(e, ToolCall) and is_unfinished(e)]
     if calls:
         verb = "Waiting for approval to call" if record.outcome.status == "waiting" else "Calling"
         return str(note(clip(f"{verb} {', '.join(dict.fromkeys(calls))} …", MAX_LIVE_CHARS)))
@@ -107,7 +107,7 @@ def long_arguments(call: ToolCall) -> str:
 
 def _tool_card(call: ToolCall, index: int, opened: bool) -> ContentToolResult:
     request = ContentToolRequest(id=f"step-{index}", name=call.name, arguments=_arguments(call))
-    error = UNFINISHED_CALL if unfinished(call) else call.error
+    error = UNFINISHED_CALL if is_unfinished(call) else call.error
     card = call.card or Card()
     result = clip(call.result or "", MAX_SHOWN_CHARS)
     text = card.text and clip(card.text, MAX_SHOWN_CHARS)

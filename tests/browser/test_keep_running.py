@@ -20,7 +20,7 @@ def messages(tab):
 
 def mark_of(tab, title):
     return tab.sidebar.locator(".shiny-chat-history-item", has_text=title).locator(
-        ".subagents-mark"
+        ".subagents-badge"
     )
 
 

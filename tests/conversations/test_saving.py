@@ -57,6 +57,9 @@ class Tab:
         if self.saver.error and "failed" not in self.events:
             self.events.append("failed")
 
+    def jobs_changed(self, problem):
+        pass
+
     def rewritten(self):
         pass
 

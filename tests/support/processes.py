@@ -15,6 +15,7 @@ class Forked:
     def __init__(self, command, *, cwd, env, log):
         self._process = _context.Process(target=_run, args=[command, cwd, env, log])
         self._process.start()
+        self.pid = self._process.pid
         self.terminate, self.kill = self._process.terminate, self._process.kill
 
     def poll(self):

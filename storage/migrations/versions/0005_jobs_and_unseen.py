@@ -18,7 +18,7 @@ def upgrade() -> None:
         sa.Column("conversation", sa.Integer, _conversation(), nullable=False, index=True),
         sa.Column("state", sa.String(16), nullable=False),
         sa.Column("stretch", sa.Integer, nullable=False),
-        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("claimed", sa.Integer, nullable=False),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("changed_at", sa.Double, nullable=False),
         sa.Column("inbox", sa.JSON, nullable=False),

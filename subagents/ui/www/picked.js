@@ -26,6 +26,20 @@ function pager(state, which) {
   return made;
 }
 
+function textBox(placeholder, label, onText) {
+  const input = element("input", "form-control form-control-sm");
+  Object.assign(input, { placeholder, maxLength: 10000 });
+  input.setAttribute("aria-label", label);
+  const submit = () => {
+    if (input.value.trim()) onText(input.value);
+    input.value = "";
+  };
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing) submit();
+  });
+  return [input, submit];
+}
+
 export class SubagentFacts extends PanelElement {
   build() {
     this.hint = element("subagent-note", "", "Pick a subagent to read what it did.");
@@ -35,12 +49,13 @@ export class SubagentFacts extends PanelElement {
       if (id) send(this.state.id, "pick", { id });
     });
     this.actions = element("div");
+    this.asking = element("div");
     this.earlier = pager(this.state, "earlier");
-    this.replaceChildren(this.hint, this.facts, this.actions, this.earlier);
+    this.replaceChildren(this.hint, this.facts, this.actions, this.asking, this.earlier);
   }
 
   draw() {
-    const { id, facts, actions } = this.state.picked;
+    const { id, facts, actions, asking } = this.state.picked;
     this.hint.hidden = id || !this.state.rows.size;
     this.closest(".subagents-panel").classList.toggle("subagents-reading", !!id);
     if (id !== this.shown) {
@@ -62,6 +77,21 @@ export class SubagentFacts extends PanelElement {
         setText(form.queue.firstChild, `${messages} for its next request. `);
       },
     );
+    if (!asking) keepFocus(this.asking);
+    syncList(
+      this.asking,
+      asking ? [{ id, ...asking }] : [],
+      () => this.askingForm((text) => send(this.state.id, "ask", { id, text })),
+      (form, { retry }) => (form.retry.hidden = !retry),
+    );
+  }
+
+  askingForm(ask) {
+    const [input, submit] = textBox("Ask it more", "Follow-up question", ask);
+    const form = element("div", "subagents-actions subagents-buttons");
+    form.retry = button("Retry", "outline-secondary", () => ask(null));
+    form.append(input, button("Ask", "outline-primary", submit), form.retry);
+    return form;
   }
 
   // Scrolls past the facts, once the steps have been laid out.
@@ -71,16 +101,7 @@ export class SubagentFacts extends PanelElement {
   }
 
   form(act) {
-    const input = element("input", "form-control form-control-sm");
-    Object.assign(input, { placeholder: "Tell it something", maxLength: 10000 });
-    input.setAttribute("aria-label", "Message to the subagent");
-    const steer = () => {
-      if (input.value.trim()) act("steer", input.value);
-      input.value = "";
-    };
-    input.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) steer();
-    });
+    const [input, steer] = textBox("Tell it something", "Message to the subagent", (text) => act("steer", text));
     const stop = button("Stop", "outline-danger", () => act("stop"));
     const buttons = element("div", "subagents-buttons");
     buttons.append(input, button("Steer", "outline-primary", steer), stop);

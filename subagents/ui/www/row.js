@@ -29,6 +29,7 @@ export function fillRow(node, row, state, { compact }) {
     element("span", "subagents-task", row.task),
     element("span", "subagents-figures", compact ? "" : row.spent),
   );
+  if (row.kind) node.append(element("span", "subagents-more", row.kind));
   tick(node, state);
   if (compact) return;
 
@@ -59,10 +60,19 @@ export class SubagentCard extends HTMLElement {
       if (!this.node) this.replaceChildren((this.node = newRow(state, row.id, { show: true })));
       fillRow(this.node, row, state, { compact: true });
       tick(this.node, state);
+      this.showReport(row.report);
     } else {
       const failed = isUnstarted(this.dataset.delegation);
       setText(this, failed ? "A subagent was asked for, and could not be started" : "Delegated to a subagent");
-      this.node = null;
+      this.node = this.report = null;
     }
+  }
+
+  // The outcome of work in the background. The server has cleaned its HTML.
+  showReport(html) {
+    if (html === this.report) return;
+    this.report = html;
+    this.querySelector(".subagents-report")?.remove();
+    if (html) this.appendChild(element("div", "subagents-report subagents-prose")).innerHTML = html;
   }
 }

@@ -26,10 +26,10 @@ function drawMarks() {
   for (const item of document.querySelectorAll(".shiny-chat-history-item")) {
     const mark = marks[item.querySelector("[data-menu-id]")?.dataset.menuId];
     const row = item.querySelector(".shiny-chat-history-item-select");
-    let badge = item.querySelector(".subagents-mark");
+    let badge = item.querySelector(".subagents-badge");
     if (!mark || !row) badge?.remove();
     else {
-      badge ??= row.appendChild(element("span", "subagents-mark"));
+      badge ??= row.appendChild(element("span", "subagents-badge"));
       badge.dataset.mark = mark;
       setText(badge, WORDS[mark]);
     }

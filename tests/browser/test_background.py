@@ -1,0 +1,95 @@
+import json
+
+from playwright.sync_api import expect
+
+from ..support.model_server import Call, delegate
+from ..support.scripts import questions
+from ..support.waiting import until
+
+
+def effects(app):
+    return [line.split()[0] for line in (app.folder / "effects").read_text().splitlines()]
+
+
+def test_a_job_outlives_its_tab_and_its_process(team, visit, model, postgres_url):
+    gate = model.gate()
+    model.script = {
+        "Start": [delegate("digger", "Dig."), "It has begun."],
+        "Dig.": [Call("step", {"name": "one"}), [gate, delegate("clerk", "Pay.")], "The **gold**."],
+        "Pay.": [Call("pay", {"to": "ann"}), "Paid."],
+        "How deep?": "Nine feet.",
+        "News?": "It found gold.",
+        "More?": "No more.",
+    }
+    env = {"SUBAGENTS_OWNER": "me", "SUBAGENTS_STORE": postgres_url}
+    one, two = team("jobs.py", **env), team("jobs.py", **env)
+    tab = visit(one.url)
+    tab.ask("Start", "It has begun.")
+    query = f"?shinychat_conversation_id={tab.conversation_id}"
+    gate.wait()
+    tab.page.close()
+    one.kill()
+    gate.open()
+
+    tab = visit(two.url)
+    expect(tab.sidebar).to_contain_text("Needs approval")
+    tab.click_history("Start")
+    tab.page.get_by_role("button", name="Approve", exact=True).click()
+    expect(tab.chat.locator("strong")).to_have_text(["gold"])
+    until(lambda: two.statuses() == [{"Dig.": "completed", "Pay.": "completed"}])
+    assert effects(two) == ["one", "paid-ann"]
+
+    tab.ask("News?", "It found gold.")
+    tab.go(two.url + query)
+    tab.ask("More?", "No more.")
+    assert json.dumps(model.asked("More?")).count("The **gold**.") == 1
+    expect(tab.chat.locator("strong")).to_have_text(["gold"])
+
+    tab.open_panel()
+    tab.pick("Dig.")
+    expect(tab.transcript).to_contain_text("another took up the work")
+    tab.transcript.get_by_role("textbox", name="Follow-up question").fill("How deep?")
+    tab.transcript.get_by_role("button", name="Ask", exact=True).click()
+    expect(tab.transcript).to_contain_text("Nine feet.")
+    assert "took one" in json.dumps(model.asked("How deep?"))
+    until(lambda: two.statuses()[0].get("How deep?") == "completed")
+    assert [questions(c) for c in two.conversations()] == [["Start", "News?", "More?"]]
+
+
+def test_the_panel_follows_steers_stops_and_retries_a_job(team, visit, model):
+    first, second, third = model.gate(), model.gate(), model.gate()
+    model.script = {
+        "Start": [[delegate("digger", "Dig."), delegate("digger", "Dig too.")], "Both began."],
+        "Dig.": [["Digging here ", first, Call("step", {"name": "one"})]],
+        "Go left.": [["Going left ", second]],
+        "Dig too.": [[third]],
+        "Hello": "Free to talk.",
+        "*": "Done at last.",
+    }
+    app = team("jobs.py")
+    tab = visit(app.url)
+    tab.ask("Start", "Both began.")
+    tab.ask("Hello", "Free to talk.")
+    tab.open_panel()
+    tab.pick("Dig.")
+    expect(tab.transcript).to_contain_text("Digging here")
+    tab.transcript.get_by_role("textbox", name="Message to the subagent").fill("Go left.")
+    tab.transcript.get_by_role("button", name="Steer").click()
+    expect(tab.transcript).to_contain_text("1 message waits")
+    url = tab.page.url
+    tab.page.close()
+    app.restart()  # as for a deploy
+    tab = visit(url)
+    tab.open_panel()
+    tab.pick("Dig.")
+    expect(tab.transcript).to_contain_text("Going left")
+    tab.transcript.get_by_role("button", name="Stop").click()
+    tab.expect_rows({"Dig.": "cancelled", "Dig too.": "running"})
+    tab.transcript.get_by_role("button", name="Retry").click()
+    expect(tab.transcript).to_contain_text("Done at last.")
+
+    third.abandoned.clear()
+    tab.delete("Start")
+    assert third.abandoned.wait(30)
+    app.stop()
+    assert (app.conversations(), b"Dig" in app.stored_bytes()) == ([], False)
