@@ -69,6 +69,10 @@ class Site:
     def stretches(self):
         return dict(query(self.url, "SELECT id, claimed FROM subagents_jobs"))
 
+    def has_stored(self, text):
+        rows = query(self.url, "SELECT progress FROM subagents_jobs")
+        return any(text.encode() in bytes(progress) for (progress,) in rows)
+
     def ids(self):
         """Of the unfinished jobs, by name."""
         rows = query(self.url, "SELECT id, progress FROM subagents_jobs")
@@ -144,6 +148,7 @@ async def freeze(url, **env):
         frozen, _ = await asyncio.gather(site.add_process(), site.add_process())
         await site.start_job(frozen)
         await asyncio.to_thread(gate.wait)
+        await eventually(lambda: site.has_stored("took j0.1"))
         await _freeze_between_writes(frozen, site)
         frozen_at = time.monotonic()
         await eventually(lambda: len(site.model.asked("dig j0")) == 3)

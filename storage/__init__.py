@@ -21,6 +21,7 @@ from ._upkeep import (
     forget_owner as forget_owner,
     list_all as list_all,
     read_whole as read_whole,
+    with_jobs as with_jobs,
     write_credentials as write_credentials,
     write_notes as write_notes,
     write_whole as write_whole,

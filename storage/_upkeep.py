@@ -10,7 +10,7 @@ from shinychat.types import ConversationRecord
 from . import _conversations as sql, _parts
 from ._conversations import Key, Listed
 from ._database import Database
-from ._schema import conversations, credentials, memories, results, spending
+from ._schema import conversations, credentials, jobs, memories, results, spending
 from ._tables import Notes
 
 Copied = Literal["new", "same", "differs", "replaced"]
@@ -34,6 +34,12 @@ def list_all(
 def all_owners(database: Database) -> set[str]:
     columns = (conversations.c.scope, memories.c.owner, spending.c.owner, credentials.c.owner)
     return database.transact(lambda db: set(db.scalars(sa.union(*map(sa.select, columns)))))
+
+
+def with_jobs(database: Database) -> list[str]:
+    """The ids of the conversations that have unfinished background jobs."""
+    query = sa.select(conversations.c.conversation_id).join_from(jobs, conversations).distinct()
+    return database.transact(lambda db: sorted(db.scalars(query)))
 
 
 def read_whole(database: Database, key: Key) -> Whole | None:

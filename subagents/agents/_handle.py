@@ -27,6 +27,7 @@ class RunningAgent:
 
     @property
     def name(self) -> str:
+        """The agent's name, which for the lead is "lead"."""
         return self._job.name
 
     @property
@@ -59,7 +60,15 @@ class RunningAgent:
     def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
         """Give the conversation to one of this agent's subagents, until that one ends.
 
-        Raises `ValueError` for an unknown name, or if this agent is not the active one.
+        Args:
+            agent: The subagent's name.
+            task: What it is told first.
+
+        Raises:
+            ValueError: The name is unknown, or this agent is not the active one.
+
+        Example:
+            >>> lead.active_agent.hand_off("billing", "Sort out their invoice.")
         """
         tree = tree_of(self._job)
         if isinstance(self._job, Delegation):
@@ -76,9 +85,16 @@ class RunningAgent:
             raise ValueError(f"The limits allow no handoff. {limit}") from None
 
     def end(self, summary: str = "") -> None:
-        """Give the conversation back. The parent's model gets `summary`, and nothing else.
+        """Give the conversation back.
 
-        Raises `RuntimeError` if this agent was not handed the conversation, or has ended.
+        Args:
+            summary: All that the parent's model gets.
+
+        Raises:
+            RuntimeError: This agent was not handed the conversation, or has ended.
+
+        Example:
+            >>> current_agent().end("The invoice is corrected.")
         """
         job = self._job
         if not isinstance(summary, str):

@@ -127,10 +127,12 @@ class LeadAgent(LeadChat):
 
     @property
     def delegation_scope(self) -> Scope:
+        """Whose records these are, as a fresh copy."""
         return _json(self._scope() if callable(self._scope) else self._scope)
 
     @property
     def model(self) -> str:
+        """The model's name. Setting it changes this lead alone, and not its client."""
         return str(self.provider.model)
 
     @model.setter
@@ -142,7 +144,17 @@ class LeadAgent(LeadChat):
     async def delegate(
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
-        """Run one subagent and return its record. A failure is an outcome, not an exception."""
+        """Run one subagent and return its record. A failure is an outcome, not an exception.
+
+        Args:
+            agent: The name of one of the lead's subagents. It is waited for, even if it is a
+                `background` one.
+            task: All that it is told.
+            attachments: chatlas contents, such as `content_image_file()` gives.
+
+        Example:
+            >>> record = await lead.delegate("poet", "A haiku on rain.")
+        """
         chosen = Roster(self._dispatcher.setup.agents).check(agent, task)
         if not all(isinstance(attachment, Content) for attachment in attachments):
             raise TypeError("attachments must be chatlas contents, such as content_image_file().")
@@ -151,7 +163,14 @@ class LeadAgent(LeadChat):
     def delegate_sync(
         self, agent: str, task: str, *, attachments: Sequence[Content] = ()
     ) -> DelegationRecord:
-        """`delegate()` for a script with no event loop."""
+        """`delegate()` for a script with no event loop.
+
+        Args:
+            agent, task, attachments: As for `delegate`.
+
+        Example:
+            >>> lead.delegate_sync("poet", "A haiku on rain.").outcome.answer
+        """
         return wait_for(self.delegate(agent, task, attachments=attachments))
 
     async def follow_up(self, delegation_id: str, message: str) -> DelegationRecord:
@@ -174,20 +193,40 @@ class LeadAgent(LeadChat):
         return await self._dispatcher.start_follow_up(delegation_id, message).wait()
 
     async def finish(self, seconds: float = 30) -> None:
-        """Wait for background work, such as a team's lessons, and cancel what is left in time."""
+        """Wait for this process's background work, and cancel what is left in time.
+
+        That is a team's lessons, and background subagents. A job in a store is left to go on.
+
+        Args:
+            seconds: How long to wait.
+
+        Example:
+            >>> await lead.finish(seconds=60)
+        """
         await self._work.finish_background(seconds)
 
     def get_delegations(self) -> list[DelegationRecord]:
         """What this lead has started in the open conversation, in start order.
 
-        This is for your own code: no disclosure policy is applied.
+        This is for your own code: no disclosure policy is applied. A background job that is in
+        a store is not among them.
+
+        Example:
+            >>> [record.outcome.status for record in lead.get_delegations()]
         """
         return [delegation.record() for delegation in self._work.of(self.conversation_id)]
 
     def stop(self, delegation_id: str | None = None) -> None:
-        """Cancel one delegation and all below it. With no id, cancel all that is under way.
+        """Cancel one delegation and all below it, or all that is under way.
 
         Like `steer` and `clear_steering`, it can be called from any thread.
+
+        Args:
+            delegation_id: The one to cancel. By default, all. A background job that is in a store
+                stops only by its id.
+
+        Example:
+            >>> lead.stop(record.delegation_id)
         """
         if delegation_id is None:
             on_loop(self._work.loop, lambda: self._work.stop_all("cancelled"))
@@ -196,11 +235,26 @@ class LeadAgent(LeadChat):
             on_loop(self._work.loop, lambda: delegation.stop("cancelled", "Stopped on request."))
 
     def steer(self, delegation_id: str, message: str) -> None:
-        """Send a running subagent a message, which goes with its next model request."""
+        """Send a running subagent a message, which goes with its next model request.
+
+        Args:
+            delegation_id: A delegation that is under way.
+            message: Up to 10,000 characters.
+
+        Example:
+            >>> lead.steer(record.delegation_id, "Only the last quarter.")
+        """
         on_loop(self._work.loop, lambda: self._work.find(delegation_id).steer(message))
 
     def clear_steering(self, delegation_id: str) -> list[str]:
-        """Take back, and return, the messages that have not yet been delivered."""
+        """Take back, and return, the messages that have not yet been delivered.
+
+        Args:
+            delegation_id: The delegation that they were for.
+
+        Example:
+            >>> unsent = lead.clear_steering(record.delegation_id)
+        """
         return on_loop(self._work.loop, self._work.find(delegation_id).clear_steering)
 
     @property
@@ -209,14 +263,37 @@ class LeadAgent(LeadChat):
         return RunningAgent(self._work.stack.active or self._dispatcher.lead_job())
 
     def subtask_settings(self, agent: str | None = None) -> Subtasks:
-        """What the subtasks of the lead, or of the named agent below it, would run with."""
+        """What an agent's subtasks would run with.
+
+        Args:
+            agent: The name of an agent below the lead. By default, the lead.
+
+        Example:
+            >>> lead.subtask_settings("poet").model
+        """
         return self._dispatcher.subtask_settings(agent)
 
     def register_tool(self, func: Any, **options: Any) -> None:
-        """As chatlas's, and any callable will do."""
+        """Give the lead a tool of its own.
+
+        Args:
+            func: Any callable, or a chatlas `Tool`.
+            options: As for chatlas's `Chat.register_tool`.
+
+        Example:
+            >>> lead.register_tool(functools.partial(lookup, tenant="ours"))
+        """
         register(self, func, **options)
 
     def set_turns(self, turns: Sequence[Turn]) -> None:
+        """Replace the conversation. A reply or a handoff under way ends as `interrupted`.
+
+        Args:
+            turns: The new turns. With none, `conversation_id` is cleared too.
+
+        Example:
+            >>> lead.set_turns([])
+        """
         # A reply under way belongs to the turns that are being replaced.
         on_loop(self._work.loop, lambda: self._work.stop_reply("interrupted"))
         on_loop(self._work.loop, self._work.stack.clear)
@@ -235,7 +312,19 @@ class LeadAgent(LeadChat):
         kwargs: Mapping[str, Any] | None = None,
         controller: StreamController | None = None,
     ) -> AsyncGenerator[Any, None]:
-        """Start a reply, and stream it. Closing the stream stops the reply and its subagents."""
+        """Start a reply, and stream it. Closing the stream stops the reply and its subagents.
+
+        Args:
+            args: The message: text, and chatlas contents.
+            content: "text", or "all" for the tool calls and their results too.
+            echo: Anything but "none" also prints the text.
+            data_model: A pydantic model that the answer has to fit.
+            kwargs: More arguments for the lead's own requests.
+            controller: Cancelling it stops the reply.
+
+        Example:
+            >>> async for chunk in await lead.stream_async("A haiku, please."): ...
+        """
         reply = self._dispatcher.start_reply(_question(args), data_model, kwargs or {}, controller)
         return await open_stream(reply, content, echo)
 
@@ -246,11 +335,28 @@ class LeadAgent(LeadChat):
         stream: bool = True,
         kwargs: Mapping[str, Any] | None = None,
     ) -> ChatResponseAsync:
+        """Run a reply to its end.
+
+        Args:
+            args, echo, kwargs: As for `stream_async`.
+            stream: Has no effect. To not stream, set `stream=False` in `kwargs_chat`.
+
+        Example:
+            >>> response = await lead.chat_async("A haiku, please.", echo="none")
+        """
         response = ChatResponseAsync(await self.stream_async(*args, echo=echo, kwargs=kwargs))
         await response.get_content()
         return response
 
     def stream(self, *args: Content | str, **options: Any) -> Generator[Any, None, None]:
+        """`stream_async()` for a script with no event loop.
+
+        Args:
+            args, options: As for `stream_async`.
+
+        Example:
+            >>> "".join(lead.stream("A haiku, please."))
+        """
         return iterate(wait_for(self.stream_async(*args, **options)))
 
     def chat(
@@ -260,6 +366,14 @@ class LeadAgent(LeadChat):
         stream: bool = True,
         kwargs: Mapping[str, Any] | None = None,
     ) -> ChatResponse:
+        """`chat_async()` for a script with no event loop.
+
+        Args:
+            args, echo, stream, kwargs: As for `chat_async`.
+
+        Example:
+            >>> lead.chat("A haiku, please.")
+        """
         response = ChatResponse(self.stream(*args, echo=echo, kwargs=kwargs))
         response.get_content()
         return response
@@ -267,12 +381,30 @@ class LeadAgent(LeadChat):
     def chat_structured(
         self, *args: Content | str, data_model: type[Structured], **options: Any
     ) -> Structured:
+        """`chat_structured_async()` for a script with no event loop.
+
+        Args:
+            args, data_model, options: As for `chat_structured_async`.
+
+        Example:
+            >>> lead.chat_structured("Ann is 31.", data_model=Person)
+        """
         # chatlas's own refuses a chat that has an async tool, as `delegate` is.
         return wait_for(self.chat_structured_async(*args, data_model=data_model, **options))
 
     async def chat_structured_async(
         self, *args: Content | str, data_model: type[Structured], **options: Any
     ) -> Structured:
+        """Ask for structured data, in one request that runs no tool and that no limit counts.
+
+        Args:
+            args: The message: text, and chatlas contents.
+            data_model: The pydantic model to return.
+            options: `echo`, `stream` and `kwargs`, as for chatlas.
+
+        Example:
+            >>> person = await lead.chat_structured_async("Ann is 31.", data_model=Person)
+        """
         params = {"stream": False, **(options.get("kwargs") or {})}
         params["stream"] = options.get("stream", params["stream"])
         value = await self._dispatcher.extract(_question(args), data_model, params)

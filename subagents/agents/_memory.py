@@ -41,6 +41,13 @@ class MemoryStore(Protocol):
 
 
 class Note(BaseModel):
+    """One thing that an agent remembers.
+
+    Attributes:
+        importance: From 1 to 5.
+        uses: How often the agent has recalled it.
+    """
+
     # Fields from a later release are carried along.
     model_config = ConfigDict(frozen=True, extra="allow")
 
@@ -79,16 +86,31 @@ class Memory:
             self._owner()
 
     async def notes(self, agent: str | None = None) -> list[Note]:
-        """One agent's notes, or all, oldest first. Looking does not count as a use."""
+        """The notes, oldest first. Looking does not count as a use.
+
+        Args:
+            agent: Whose notes. By default, every agent's.
+
+        Example:
+            >>> [note.text for note in await memory.notes("poet")]
+        """
         stored = await in_time(self._store.get_notes(self._owner()))
         found = (note for name in stored if agent in (None, name) for note in stored[name])
         return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
 
     async def remember(self, agent: str, text: str, importance: int = 3) -> Note:
-        """Add a note, with its secrets masked. `importance` is from 1 to 5.
+        """Add a note, with its secrets masked.
 
         A repeat of a note renews it. When an agent has too many, the least important of its
         earlier ones goes, and among those the least used.
+
+        Args:
+            agent: Whose note it is.
+            text: Up to 2,000 characters.
+            importance: From 1 to 5.
+
+        Example:
+            >>> await memory.remember("poet", "They dislike rhyme.", importance=4)
         """
         if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_NOTE_CHARS:
             raise ValueError(f"A note must be text of 1 to {MAX_NOTE_CHARS:,} characters.")
@@ -112,7 +134,15 @@ class Memory:
         return new
 
     async def forget(self, agent: str, note_id: str | None = None) -> int:
-        """Delete one of an agent's notes, or all. Returns how many went."""
+        """Delete one of an agent's notes, or all. Returns how many went.
+
+        Args:
+            agent: Whose notes they are.
+            note_id: The one to delete. By default, all.
+
+        Example:
+            >>> await memory.forget("poet", note.id)
+        """
         gone = 0
 
         def remove(notes: list[Note]) -> list[Note]:

@@ -23,6 +23,7 @@ from storage import (
     all_notes,
     list_all,
     read_whole,
+    with_jobs,
     write_credentials,
     write_notes,
     write_whole,
@@ -35,6 +36,9 @@ from ._settings import Settings, StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, with_progress
 
 _TOKEN = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+# In two stores, a job would run twice.
+HAS_JOBS = "its unfinished background work is left out. When that ends, copy with --overwrite."
 
 _OUTCOMES = {
     "replaced": "replaced",
@@ -129,7 +133,8 @@ def _source(source: str, names: Sequence[str], stack: ExitStack) -> Source:
     database = stack.enter_context(opened(read_settings(store=source)))
     keys = [Key(partition, meta.id) for partition, meta in reversed(list_all(database))]
     readers = [(key, functools.partial(read_whole, database, key)) for key in keys]
-    return Source([*readers], all_notes(database), all_credentials(database), [])
+    unfinished = [f"{conversation_id}: {HAS_JOBS}" for conversation_id in with_jobs(database)]
+    return Source([*readers], all_notes(database), all_credentials(database), unfinished)
 
 
 def _file_source(root: Path, names: Sequence[str]) -> Source:

@@ -83,6 +83,15 @@ async def _save_and_delete(store: SqlStore) -> None:
         await store.delete(partition, record.id)
 
 
+def _work(settings: Settings) -> Iterator[Finding]:
+    """A process cannot read these settings of its host."""
+    work = "Replies and background jobs" if settings.keep_running else "Background jobs"
+    yield "ok", f"{work} go on with no tab, for as long as a process is up."
+    yield "ok", "Posit Connect ends idle processes: set Min processes to 1, and raise Idle timeout."
+    if not on_connect():
+        yield "ok", "Shiny Server ends them too: raise app_idle_timeout."
+
+
 def _identity(settings: Settings) -> Iterator[Finding]:
     others = f"share the history of {settings.owner!r}" if settings.owner else "each have their own"
     if settings.trust_proxy:
@@ -170,6 +179,7 @@ def _prices(settings: Settings) -> Iterator[Finding]:
 
 CHECKS = {
     "store": _store,
+    "work": _work,
     "identity": _identity,
     "agents": _agents,
     "model": _model,

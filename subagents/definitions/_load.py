@@ -24,6 +24,13 @@ Tools = Iterable[Callable[..., Any] | AnyTool]
 
 @dataclass(frozen=True)
 class Loaded:
+    """What `load_subagents` found.
+
+    Attributes:
+        subagents: The agents and teams that loaded, for a lead's `subagents`.
+        problems: What was wrong, in those files and in the ones that did not load.
+    """
+
     subagents: list[Subagent | Team]
     problems: list[Problem]
     _passed_over: PassedOver = field(default_factory=PassedOver, repr=False, compare=False)

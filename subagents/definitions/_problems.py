@@ -7,7 +7,14 @@ from .._exceptions import SubagentsError
 
 @dataclass(frozen=True)
 class Problem:
-    """`file` is relative to the folder. Unless it was `skipped`, it loaded all the same."""
+    """Something wrong in a file. Its `str()` is one line for a person.
+
+    Attributes:
+        file: The path, relative to the folder.
+        line: Where in it, if that is known.
+        message: What is wrong.
+        skipped: Whether the file was left out. Otherwise it loaded all the same.
+    """
 
     file: str
     line: int | None

@@ -74,7 +74,17 @@ class SubagentHistory:
     ) -> list[DelegationRecord] | None:
         """The open conversation's saved records, of all depths and branches, in start order.
 
-        Returns None if nothing is saved, and raises `DisclosureError` if access is refused.
+        It is None if nothing is saved.
+
+        Args:
+            transcript: False leaves the transcripts out, which is quicker.
+            delegation_id: Gives a list of that record alone.
+
+        Raises:
+            DisclosureError: The policy refuses the requester.
+
+        Example:
+            >>> [record.agent for record in saved.restored(transcript=False) or []]
         """
         if not isinstance(transcript, bool) or not isinstance(delegation_id, str | None):
             raise TypeError("transcript must be True or False, and delegation_id a string or None.")
@@ -87,17 +97,39 @@ class SubagentHistory:
     async def open_result(self, delegation_id: str, reference: Reference) -> str | None:
         """The whole of a large result, or None if it is no longer stored.
 
-        Raises `DisclosureError` unless the requester's own view of the record refers to it.
+        Args:
+            delegation_id: The record that refers to it.
+            reference: That of the record's outcome, or of one of its tool calls.
+
+        Raises:
+            DisclosureError: The requester's own view of the record does not refer to it.
+
+        Example:
+            >>> await saved.open_result(record.delegation_id, record.outcome.reference)
         """
         return await self._tab.reader().open_result(delegation_id, reference)
 
     def on_save(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Write the open conversation's records into `values`, and return it. Never raises."""
+        """Write the open conversation's records into `values`, and return it. Never raises.
+
+        Args:
+            values: What shinychat gives its `on_save` callbacks.
+
+        Example:
+            >>> values = saved.on_save({})
+        """
         self._tab.save_records(values)
         return values
 
     def on_restore(self, values: dict[str, Any]) -> None:
-        """Take the records of the conversation that has just been opened. Never raises."""
+        """Take the records of the conversation that has just been opened. Never raises.
+
+        Args:
+            values: What `on_save` wrote into.
+
+        Example:
+            >>> saved.on_restore(values)
+        """
         self._tab.restore_records(values)
 
 

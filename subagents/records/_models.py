@@ -116,6 +116,7 @@ class Outcome(_Frozen):
 
     @property
     def settled(self) -> bool:
+        """Whether the delegation has ended."""
         return self.status not in ("queued", "running", "waiting")
 
 
@@ -131,6 +132,7 @@ class Usage(_Frozen):
 
     @property
     def total_tokens(self) -> int:
+        """Input, cached and output tokens together."""
         return self.input_tokens + self.cached_tokens + self.output_tokens
 
 

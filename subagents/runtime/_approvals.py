@@ -50,9 +50,17 @@ class ApprovalRequest:
         return f"ApprovalRequest({self.agent!r}, {self.tool!r})"
 
     def approve(self, arguments: Mapping[str, Any] | None = None, *, by: str = "code") -> bool:
-        """Let the call run, with other `arguments` if given. False if it is too late.
+        """Let the call run. False if it is too late.
 
-        Raises `ValueError`, and decides nothing, if the tool would not take the arguments.
+        Args:
+            arguments: To run it with, in place of the model's.
+            by: Who decided, for the record.
+
+        Raises:
+            ValueError: The tool would not take the arguments. Nothing is decided.
+
+        Example:
+            >>> request.approve({**request.arguments, "amount": 100}, by="the refund policy")
         """
         if not isinstance(arguments, Mapping | None):
             raise ValueError("The arguments must be an object that maps their names to values.")
@@ -67,7 +75,15 @@ class ApprovalRequest:
         return pending.decide(approval_of("edited", by, arguments=json_text(edited)), edited)
 
     def reject(self, reason: str = "", *, by: str = "code") -> bool:
-        """Refuse the call. The model is told the `reason`. False if it is too late."""
+        """Refuse the call. False if it is too late.
+
+        Args:
+            reason: What the model is told.
+            by: Who decided, for the record.
+
+        Example:
+            >>> request.reject("That order was refunded already.")
+        """
         return self._pending.decide(approval_of("rejected", by, reason=reason))
 
 

@@ -58,6 +58,7 @@ calculator = Subagent(
     prompt="Use the calculate tool for every sum, however small. Give the sum and its result.",
     tools=[Tool.from_func(calculate, annotations={"title": "Calculator"})],
 )
+"""Works out arithmetic exactly."""
 
 
 def _with_its_neighbours(message: str, found: re.Match[str]) -> tuple[int, str]:

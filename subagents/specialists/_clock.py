@@ -58,6 +58,7 @@ clock = Subagent(
         Tool.from_func(calendar, annotations={"title": "Calendar"}),
     ],
 )
+"""Tells times and dates, converts between time zones, and counts days."""
 
 
 def own_zone() -> tzinfo:

@@ -75,6 +75,7 @@ quiz = Subagent(
     tools=[Tool.from_func(play, annotations={"title": "Quiz"})],
     handoff=True,
 )
+"""Takes over the conversation for a quiz on times tables."""
 
 route = Route(
     agent=quiz,

@@ -33,3 +33,4 @@ research_team = Team(
     after={"writer": ["researcher", "sceptic"]},
     critic=True,
 )
+"""Researches a question from two sides, and writes a reviewed report. It needs a model."""

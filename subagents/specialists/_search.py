@@ -51,6 +51,7 @@ search = Subagent(
     "is unavailable, say that, and not that nothing was found.",
     tools=[Tool.from_func(web_search, annotations={"title": "Search"})],
 )
+"""Looks things up on the web, and gives its sources."""
 
 
 def _entry(hit: Hit) -> Tag:

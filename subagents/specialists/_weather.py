@@ -76,6 +76,7 @@ weather = Subagent(
     "be the one meant, and the time of the reading. If the task names no place, ask which.",
     tools=[Tool.from_func(get_weather, annotations={"title": "Weather"})],
 )
+"""Gives the weather in a named place."""
 
 
 def _degrees(celsius: float) -> str:

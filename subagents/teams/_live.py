@@ -61,11 +61,25 @@ class LiveTeam:
             self._teller = None
 
     def subscribe(self, subscriber: Subscriber) -> None:
-        """It gets each part's record as that ends, and the team's own when a run does."""
+        """Be told of each part's record as that ends, and of the team's own when a run does.
+
+        Args:
+            subscriber: A function of one record, sync or async.
+
+        Example:
+            >>> live.subscribe(lambda record: print(record.agent))
+        """
         self._subscribers.append(subscriber)
 
     def send(self, task: str) -> "asyncio.Future[DelegationRecord]":
-        """Start a run. Await what this returns for the team's record."""
+        """Start a run. Await what this returns for the team's record.
+
+        Args:
+            task: The team's input.
+
+        Example:
+            >>> record = await live.send("The first input.")
+        """
         if self._teller is None:
             raise RuntimeError("Use a LiveTeam inside `async with`.")
         runs = [job for job in self._waiting if job.parent and job.parent.id is None]

@@ -18,6 +18,7 @@ def test_a_sound_set_up_passes_and_leaves_nothing_behind(cli, model, either_url)
     output = cli("doctor", "--store", either_url, env=model.env() | {"POSIT_PRODUCT": "CONNECT"})
     assert {line.split()[0] for line in output.splitlines()} == {"ok"}
     assert (len(model.requests), "p%40ss" in output) == (4, False)
+    assert "Min processes" in output
     assert query(either_url, "SELECT * FROM subagents_conversations") == []
 
 

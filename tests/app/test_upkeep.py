@@ -63,6 +63,13 @@ def contents(url, *partitions):
         return wait_for(read(store))
 
 
+def test_copy_names_the_background_work_that_it_leaves(cli, filled, store, store_url, tmp_path):
+    wait_for(tables_of(store).jobs.add(A, "new", "job", b"{}", most=1))
+    output = cli("copy", store_url, f"sqlite:///{tmp_path}/target.db", code=1)
+    assert "Copied 3 conversations." in output
+    assert "new: its unfinished background work is left out" in output
+
+
 def test_copy_takes_everything_to_postgres_and_can_be_run_again(
     cli, filled, store, store_url, postgres_url
 ):

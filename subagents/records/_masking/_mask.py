@@ -25,6 +25,11 @@ def mask_secrets(record: Maskable, requester: object = None) -> Maskable:
 
     It is a ready `redact` for `DelegationDisclosure`, and treats every requester alike.
 
+    Args:
+        record: A record or a string. A masked copy is returned.
+        requester: Not used.
+
+    Example:
         >>> mask_secrets("postgresql://app:hunter2@db/sales")
         'postgresql://app:[masked]@db/sales'
     """

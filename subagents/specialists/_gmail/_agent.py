@@ -79,6 +79,7 @@ gmail = Subagent(
         Tool.from_func(read_email, annotations={"title": "Email"}),
     ],
 )
+"""Lists and reads the owner's mail. It cannot send any."""
 
 
 async def _access() -> tuple[str, dict[str, str]]:
