@@ -15,6 +15,7 @@ nav:
           - teams.md
           - handoff.md
           - subtasks.md
+          - long-work.md
           - memory.md
           - mcp.md
       - Keep them in check:
