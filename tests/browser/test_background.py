@@ -48,6 +48,7 @@ def test_a_job_outlives_its_tab_and_its_process(team, visit, model, postgres_url
     tab.open_panel()
     tab.pick("Dig.")
     expect(tab.transcript).to_contain_text("another took up the work")
+    tab.transcript.get_by_role("button", name="Ask more").click()
     tab.transcript.get_by_role("textbox", name="Follow-up question").fill("How deep?")
     tab.transcript.get_by_role("button", name="Ask", exact=True).click()
     expect(tab.transcript).to_contain_text("Nine feet.")

@@ -86,11 +86,19 @@ export class SubagentFacts extends PanelElement {
     );
   }
 
+  // The box shows only when it is wanted, since most people come here to read.
   askingForm(ask) {
-    const [input, submit] = textBox("Ask it more", "Follow-up question", ask);
+    const [input, submit] = textBox("Your question", "Follow-up question", ask);
+    const sendButton = button("Ask", "outline-primary", submit);
+    const opener = button("Ask more", "outline-primary", () => {
+      input.hidden = sendButton.hidden = false;
+      input.focus();
+      opener.hidden = true;
+    });
+    input.hidden = sendButton.hidden = true;
     const form = element("div", "subagents-actions subagents-buttons");
     form.retry = button("Retry", "outline-secondary", () => ask(null));
-    form.append(input, button("Ask", "outline-primary", submit), form.retry);
+    form.append(opener, input, sendButton, form.retry);
     return form;
   }
 
