@@ -148,7 +148,7 @@ class Jobs:
     def _due(self) -> set[tuple[str, int]]:
         """Those that have rested for too long are started too, to be ended."""
         rested = self._database.clock - j.changed_at
-        too_long = sa.select(j.id).where(j.state.not_in(_DUE), rested > MAX_REST_SECONDS)
+        too_long = sa.select(j.id).where(j.state != "working", rested > MAX_REST_SECONDS)
         for id in self._database.transact(lambda db: db.scalars(too_long).all()):
             self._database.transact(partial(self._send, id=id, message=_EXPIRED), lock=("job", id))
         for id, since in list(self._ours.items()):
@@ -162,7 +162,10 @@ class Jobs:
         row = db.execute(sa.select(j.inbox, j.state, j.stretch).where(j.id == id)).first()
         if row is None:
             return False
-        if len(row.inbox) >= MAX_INBOX:
+        ends_it = message["kind"] in ("stop", "expire") and message.get("to", id) == id
+        if ends_it:
+            message = message | {"id": message["kind"]}  # So there is at most one of each.
+        elif len(row.inbox) >= MAX_INBOX:
             raise StoreError(f"{MAX_INBOX} messages are already waiting for that job.")
         others = [each for each in row.inbox if each["id"] != message["id"]]
         # The first of two decisions on one call stands.

@@ -62,10 +62,10 @@ def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list
     return _pair(summary_of(outcome, tree), returned=agent)
 
 
-def report_turns(record: DelegationRecord, outcome: Outcome) -> list[Turn]:
-    heading = f"The background work of {record.agent} has ended. Task: {clip(record.task, 200)}"
+def report_turns(delegation_id: str, agent: str, task: str, outcome: Outcome) -> list[Turn]:
+    heading = f"The background work of {agent} has ended. Task: {clip(task, 200)}"
     result = ContentToolResult(value=f"{heading}\n{summary_of(outcome).value}")
-    return _pair(result, reported=record.delegation_id)
+    return _pair(result, reported=delegation_id)
 
 
 def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:

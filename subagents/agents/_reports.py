@@ -18,6 +18,7 @@ from ..runtime import (
     Tree,
     current_call,
     delegation_id_of,
+    failed_calls,
     mark,
     read_mark,
     whole_at_work,
@@ -32,6 +33,10 @@ TOO_MUCH_IN_BACKGROUND = (
     f"{MAX_IN_BACKGROUND} jobs are in the background already. One has to end, or be stopped."
 )
 
+_NOT_HERE = Outcome(
+    status="interrupted",
+    error="This conversation has no record of it, so its outcome is unknown. It may have run.",
+)
 _STARTED = """\
 Status: started
 {agent} works on this in the background. The user will see its outcome, and you will get it with a \
@@ -55,13 +60,20 @@ async def new_reports(turns: Sequence[Turn], tree: LeadTree) -> list[Turn]:
     """The turns to add, for the work that these started and that has ended since."""
     calls = [c for turn in turns for c in turn.contents if isinstance(c, ContentToolRequest)]
     reported = {read_mark(call, REPORTED) for call in calls}
-    started = [delegation_id_of(call) for call in calls if read_mark(call, BACKGROUND)]
+    refused = set(failed_calls(turns))
     reports = []
-    for delegation_id in started:
-        is_due = delegation_id and delegation_id not in reported
-        record = tree.record_of(delegation_id) if delegation_id and is_due else None
+    for call in calls:
+        delegation_id = delegation_id_of(call)
+        if not (delegation_id and read_mark(call, BACKGROUND)) or delegation_id in reported:
+            continue
+        record = tree.record_of(delegation_id)
         if record and record.outcome.settled:
-            reports += report_turns(record, await _with_whole_answer(record.outcome, tree))
+            outcome = await _with_whole_answer(record.outcome, tree)
+            reports += report_turns(delegation_id, record.agent, record.task, outcome)
+        elif record is None and delegation_id not in refused:
+            asked = call.arguments if isinstance(call.arguments, dict) else {}
+            agent, task = str(asked.get("agent")), str(asked.get("task"))
+            reports += report_turns(delegation_id, agent, task, _NOT_HERE)
     return reports
 
 
@@ -76,9 +88,7 @@ async def _with_whole_answer(outcome: Outcome, tree: Tree) -> Outcome:
     return outcome.model_copy(update={"answer": answer, "reference": None})
 
 
-def start_order(
-    order: Order, root: Job, kind: type[Delegation], seconds_used: float = 0
-) -> Delegation:
+def start_order(order: Order, root: Job, kind: type[Delegation]) -> Delegation:
     delegation = kind(
         order.agent,
         order.task,
@@ -87,5 +97,5 @@ def start_order(
         delegation_id=order.delegation_id,
         background=True,
     )
-    delegation.keep_time(root.budget, seconds_used)
+    delegation.keep_time(root.budget)
     return delegation

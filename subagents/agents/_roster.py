@@ -19,6 +19,7 @@ from ..runtime import (
     delegation_id_of,
     is_agent,
     is_question,
+    is_taken_up,
     outcome_left_in,
     summary_of,
     traits_of,
@@ -157,7 +158,10 @@ def _delegate_tool(roster: Roster, attachments: Sequence[Content] | None) -> Own
 
     async def delegate(**arguments: Any) -> ContentToolResult:
         agent = roster.asked_for(arguments)
-        return await delegated(agent, arguments["task"], chosen(arguments.get("attachments") or []))
+        parent, request = current_call.get()
+        has_its_own = is_taken_up(parent.tree, delegation_id_of(request))
+        given = [] if has_its_own else chosen(arguments.get("attachments") or [])
+        return await delegated(agent, arguments["task"], given)
 
     optional = {} if attachments is None else {"attachments": _ATTACHMENTS}
     description, parameters = roster.listed(_DELEGATE), roster.parameters()

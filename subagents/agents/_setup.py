@@ -40,6 +40,7 @@ from ._roster import (
     HAND_BACK,
     HAND_OFF,
     Roster,
+    attachments_in,
     delegated,
     hand_back,
     rules_on_starting,
@@ -136,7 +137,10 @@ class Setup(Traits):
             return await exchange.run(prompt, tools, self.on_request, self.on_result)
 
     async def run_task(self, delegation: Delegation) -> str:
-        return await self.run(delegation, exchange_for(delegation), delegation.attachments)
+        exchange = exchange_for(delegation)
+        if delegation.is_resumed:
+            delegation.attachments = attachments_in([exchange.first_turn])
+        return await self.run(delegation, exchange, delegation.attachments)
 
     def _may_start_subtasks(self, job: Job | None) -> bool:
         if self.subtasks is None or job is None:

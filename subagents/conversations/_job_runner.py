@@ -34,9 +34,8 @@ from ._place import Place
 from ._progress import MAX_RESTARTS, Progress, ended
 from ._registry import registry
 from ._stored import StoredConversation
-from ._stretch import Stretch, as_allowed
+from ._stretch import EXPIRED, Stretch, as_allowed
 
-EXPIRED = "Nobody came back to it for 14 days."
 NOT_AS_ASKED = "Its process ended before it began, and its files or its exact task were not kept."
 GONE = "Its agent is no longer one of the lead's."
 KEPT_DYING = f"Its process ended {MAX_RESTARTS} times without its getting any further."
@@ -85,8 +84,14 @@ class JobRunner:
 
     async def start(self, conversation: StoredConversation, order: Order, host: Host) -> bool:
         """It returns once the job is stored. False if it has to run in this process instead."""
-        saving = conversation.saving
-        if saving is None or saving.access is None or not self.launch():
+        if not (conversation.saving and conversation.saving.access and self.launch()):
+            return False
+        conversation.checkpoint()  # Its call has to be stored first, or no branch would own it.
+        await in_time(conversation.saver.tried())
+        if conversation.saver.error:
+            raise conversation.saver.error
+        saving = conversation.saving  # That save may have made it a copy.
+        if saving.access is None:
             return False
         stub = DelegationRecord(
             delegation_id=order.delegation_id,
@@ -106,17 +111,13 @@ class JobRunner:
             is_as_asked=not order.attachments,
         )
         progress.is_as_asked &= progress.records[0].task == stub.task
-        conversation.checkpoint()  # Its call has to be stored first, or no branch would own it.
-        await in_time(conversation.saver.tried())
-        if conversation.saver.error:
-            raise conversation.saver.error
         self._fresh[order.delegation_id] = order, host, saving
         asyncio.get_running_loop().call_later(60, self._fresh.pop, order.delegation_id, None)
         where = conversation.place.partition, conversation.id
         text = progress.model_dump_json().encode()
         if not await self._table.add(*where, order.delegation_id, text, MAX_IN_BACKGROUND):
             raise Refusal(TOO_MUCH_IN_BACKGROUND)
-        await conversation.jobs.look()
+        await conversation.jobs.add(order.delegation_id, progress)
         return True
 
     def shut_down(self) -> None:
@@ -148,7 +149,13 @@ class JobRunner:
             self._running.discard(task)
 
     async def _run_claimed(self, place: Place, row: JobRow) -> None:
-        progress = await in_thread(lambda: Progress.model_validate_json(row.progress))
+        try:
+            progress = await in_thread(lambda: Progress.model_validate_json(row.progress))
+        except ValueError:
+            log.warning("Job %s is damaged, or from a newer release.", row.id)
+            if any(letter["kind"] == "expire" for letter in row.inbox):
+                return await self._table.remove(row.id)
+            return await self._set_aside(row)
         progress.restarts += not progress.is_at_rest
         ending = _ending_of(progress, row)
         if ending:
@@ -165,8 +172,7 @@ class JobRunner:
         own = progress.records[0]
         order, host, saving = self._fresh.pop(row.id, None) or self._host_of(place, row, progress)
         if host is None or saving is None or saving.access is None:
-            stale = [letter["id"] for letter in row.inbox if letter["kind"] == "wake"]
-            await self._table.write(row.id, row.stretch, row.progress, "unhosted", stale)
+            await self._set_aside(row)
             return None
         agents = {agent.name: agent for agent in host.dispatcher.setup.agents}
         has_begun = bool(own.transcript)
@@ -181,8 +187,13 @@ class JobRunner:
         root.tree.results = JobResults(place, row.conversation_id, saving.access)
         order = order or Order(agents[own.agent], own.task, (), row.id, own.anchor)
         context = host.session.copy() if host.session else contextvars.Context()
-        delegation = context.run(start_order, order, root, Delegation, progress.seconds)
+        delegation = context.run(start_order, order, root, Delegation)
         return stretch.progress if await stretch.run(delegation) else None
+
+    async def _set_aside(self, row: JobRow) -> None:
+        """Until a tab of its owner opens."""
+        stale = [letter["id"] for letter in row.inbox if letter["kind"] == "wake"]
+        await self._table.write(row.id, row.stretch, row.progress, "unhosted", stale)
 
     def _host_of(
         self, place: Place, row: JobRow, progress: Progress
@@ -190,7 +201,7 @@ class JobRunner:
         """One that is allowed the very scope that the job was started in."""
         hosts = [host for partition, host in self._tabs if partition == place.partition]
         if self.host_for and not progress.needs_session:
-            hosts = [self.host_for(place)]
+            hosts.append(self.host_for(place))
         for host in hosts:
             saving = host.saving(row.conversation_id)
             if saving.access and saving.access.scope == progress.scope:

@@ -15,8 +15,10 @@ from .._errors import MAX_ERROR_CHARS, describe
 from .._exceptions import log_unexpected
 from .._store_timeout import in_time
 from .._threads import in_thread, keep_task
-from ..records import Encoded, Scope, Settled, ToolCall, mask_certain
+from ..records import Encoded, Message, RedactionFault, Scope, Settled, ToolCall
 from ..runtime import checked_steering, new_id
+from ..tools import json_text
+from ._conversation import Saving
 from ._job_table import Letter, job_table_of
 from ._place import Place
 from ._progress import Asking, Progress
@@ -24,6 +26,8 @@ from ._progress import Asking, Progress
 WORKING_SECONDS = 0.4
 RESTING_SECONDS = 2.0
 OFFER_SECONDS = 30
+
+UNSTORABLE = "That would have to be stored for the job, and it holds something that may not be."
 
 log = logging.getLogger("subagents")
 
@@ -33,6 +37,9 @@ class Viewed(Protocol):
 
     id: str
     place: Place
+
+    @property
+    def saving(self) -> Saving | None: ...
 
     async def take_in_stored_records(self) -> None: ...
 
@@ -69,15 +76,15 @@ class JobView:
     def scopes(self) -> list[Scope]:
         return [seen.progress.scope for seen in self._seen.values()]
 
-    def calls(self) -> list["JobCall"]:
+    def calls(self, scope: Scope) -> list["JobCall"]:
         """Those that wait for a person, and that nobody has decided."""
         calls = []
         for job_id, seen in self._seen.items():
             decided = {letter["id"] for letter in seen.inbox}
             for asking in seen.progress.asking:
                 found = seen.progress.call_of(asking)
-                if found and asking.key not in decided:
-                    calls.append(JobCall(asking, *found, partial(self._send, job_id)))
+                if found and asking.key not in decided and seen.progress.scope == scope:
+                    calls.append(JobCall(asking, *found, self._inbox_of(job_id)))
         return calls
 
     def steerable(self, delegation_id: str) -> "InAJob | None":
@@ -86,7 +93,7 @@ class JobView:
                 queued = list(seen.progress.steering.get(delegation_id, ()))
                 for letter in (each for each in seen.inbox if each.get("to") == delegation_id):
                     queued = [*queued, letter["text"]] if letter["kind"] == "steer" else []
-                return InAJob(delegation_id, queued, partial(self._send, job_id))
+                return InAJob(delegation_id, queued, self._inbox_of(job_id))
         return None
 
     def watch(self, is_watched: bool) -> None:
@@ -94,6 +101,15 @@ class JobView:
         self._is_watched = is_watched
         if is_watched and self._seen and self._poller is None:
             self._poller = keep_task(self._poll(), contextvars.Context())
+
+    async def add(self, job_id: str, progress: Progress) -> None:
+        """One that has just been stored. It asks nothing of the store, which could fail now."""
+        async with self._looking:
+            items = list(map(Encoded, progress.records))
+            self._seen.setdefault(job_id, _Seen(-1, progress, items, [], False))
+        self._conversation.jobs_changed()
+        self._has_sent.set()
+        self.watch(self._is_watched)
 
     async def look(self) -> None:
         if self._table is None:
@@ -149,6 +165,20 @@ class JobView:
             self._offered_at = time.monotonic()
             await self._table.start_unhosted(self._conversation.place.partition)
 
+    def _inbox_of(self, job_id: str) -> "Inbox":
+        own = self._seen[job_id].progress.records[0]
+
+        def allowed(text: str) -> str:
+            saving = self._conversation.saving
+            holder = own.model_copy(update={"transcript": (Message(role="user", text=text),)})
+            with suppress(RedactionFault):
+                kept = saving.access.redacted(holder).transcript if saving and saving.access else ()
+                if kept and isinstance(kept[0], Message):
+                    return kept[0].text
+            raise ValueError(UNSTORABLE)
+
+        return Inbox(partial(self._send, job_id), allowed)
+
     def _send(self, job_id: str, letter: Letter) -> None:
         async def send() -> None:
             assert self._table
@@ -163,20 +193,25 @@ class JobView:
         keep_task(send(), contextvars.Context())
 
 
+class Inbox(NamedTuple):
+    send: Callable[[Letter], None]
+    allowed: Callable[[str], str]  # a text after the save policy; it may raise ValueError
+
+
 class InAJob:
     """A delegation that is steered and stopped through its job's inbox."""
 
-    def __init__(self, id: str, steering: list[str], send: Callable[[Letter], None]) -> None:
+    def __init__(self, id: str, steering: list[str], inbox: Inbox) -> None:
         self.steering = steering
         self._id = id
-        self._send = send
+        self._send, self._allowed = inbox
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         self._send({"kind": "stop", "to": self._id})
 
     def steer(self, message: str) -> None:
         text = checked_steering(message, self.steering)
-        self._send({"kind": "steer", "to": self._id, "text": mask_certain(text)})
+        self._send({"kind": "steer", "to": self._id, "text": self._allowed(text)})
 
     def clear_steering(self) -> list[str]:
         self._send({"kind": "clear", "to": self._id})
@@ -186,23 +221,23 @@ class InAJob:
 class JobCall:
     """As an `ApprovalRequest`, for a call in a job."""
 
-    def __init__(
-        self, asking: Asking, agent: str, call: ToolCall, send: Callable[[Letter], None]
-    ) -> None:
+    def __init__(self, asking: Asking, agent: str, call: ToolCall, inbox: Inbox) -> None:
         self.key = asking.key
         self.error = asking.error
         self.agent = agent
         self.tool = call.name
         self.arguments: dict[str, Any] = json.loads(call.arguments)
-        self._send = send
+        self._send, self._allowed = inbox
 
     def approve(self, arguments: Mapping[str, Any] | None = None, *, by: str) -> None:
         if not isinstance(arguments, Mapping | None):
             raise ValueError("The arguments must be an object that maps their names to values.")
+        if arguments is not None and self._allowed(json_text(arguments)) != json_text(arguments):
+            raise ValueError(UNSTORABLE)
         self._decide(by, approve=True, arguments=arguments)
 
     def reject(self, reason: str = "", *, by: str) -> None:
-        self._decide(by, approve=False, reason=reason[:MAX_ERROR_CHARS])
+        self._decide(by, approve=False, reason=reason and self._allowed(reason)[:MAX_ERROR_CHARS])
 
     def _decide(self, by: str, **decision: object) -> None:
         # Its id is the call's, so that a call is decided once.

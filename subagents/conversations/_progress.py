@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ..records import DelegationRecord, Entry, Message, Outcome, Settled, Thinking, ToolCall
-from ..runtime import bounded, has_whole_transcript, is_unfinished
+from ..runtime import bounded, calls_in, has_whole_transcript, is_unfinished
 
 MAX_RESTARTS = 20  # with no step taken in between
 
@@ -19,12 +19,12 @@ class Asking(BaseModel):
     """A call that waits for a person."""
 
     delegation_id: str
-    place: int  # in that transcript
+    number: int  # among its calls
     error: str | None = None  # in the last decision on it
 
     @property
     def key(self) -> str:
-        return f"{self.delegation_id}:{self.place}"
+        return f"{self.delegation_id}:{self.number}"
 
 
 class Progress(BaseModel):
@@ -37,7 +37,7 @@ class Progress(BaseModel):
     asking: list[Asking] = []
     steering: dict[str, list[str]] = {}  # not yet delivered, by delegation
     unresumable: list[str] = []  # the delegations that cannot go on from their records
-    seconds: float = 0  # at work, which a wait at rest is not
+    seconds: dict[str, float] = {}  # that each has worked, which a wait for a person is not
     restarts: int = 0
     is_at_rest: bool = True  # Otherwise the last stretch was cut off.
 
@@ -45,27 +45,32 @@ class Progress(BaseModel):
         """With its agent's name."""
         for record in self.records:
             if record.delegation_id == asking.delegation_id:
-                entry = next(iter(record.transcript[asking.place :]), None)
-                return (record.agent, entry) if isinstance(entry, ToolCall) else None
+                call = next(iter(calls_in(record.transcript)[asking.number :]), None)
+                return (record.agent, call) if call else None
         return None
 
-    def can_rest(self) -> bool:
-        """Whether all of it waits for people, and could go on from these records."""
+    def only_waits(self) -> bool:
+        """Whether all of it waits for people."""
         running = {r.delegation_id: r for r in self.records if not r.outcome.settled}
-        asked = {(asking.delegation_id, asking.place) for asking in self.asking}
+        parents = {record.parent_id for record in running.values()}
+        asked = {(asking.delegation_id, asking.number) for asking in self.asking}
 
-        def only_waits(record: DelegationRecord) -> bool:
-            waits = [
-                (record.delegation_id, place) in asked or entry.delegation_id in running
-                for place, entry in enumerate(record.transcript)
-                if isinstance(entry, ToolCall) and is_unfinished(entry)
+        def waits(record: DelegationRecord) -> bool:
+            reasons = [
+                (record.delegation_id, number) in asked or call.delegation_id in running
+                for number, call in enumerate(calls_in(record.transcript))
+                if is_unfinished(call)
             ]
-            can_go_on = (
-                has_whole_transcript(record) and record.delegation_id not in self.unresumable
-            )
-            return can_go_on and bool(waits) and all(waits)
+            return all(reasons) if reasons else record.delegation_id in parents  # as a team does
 
-        return bool(asked) and all(map(only_waits, running.values()))
+        return bool(asked) and all(map(waits, running.values()))
+
+    def can_go_on_later(self) -> bool:
+        """Whether these records hold all that its models were given."""
+        running = [record for record in self.records if not record.outcome.settled]
+        said = (e for record in running for e in record.transcript if isinstance(e, Message))
+        has_lost_files = any(not file.data for message in said for file in message.files)
+        return not (self.unresumable or has_lost_files) and all(map(has_whole_transcript, running))
 
     def to_go_on_from(self) -> list[DelegationRecord]:
         """The records for a new stretch. Those that cannot go on have ended, and say why."""

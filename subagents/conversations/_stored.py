@@ -1,6 +1,7 @@
 """A conversation that saves itself, and whose work can go on with no tab."""
 
 import asyncio
+import contextvars
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,7 +10,7 @@ from typing import NamedTuple, Protocol
 from chatlas import Turn
 from shinychat.types import ConversationRecord
 
-from .._threads import in_thread
+from .._threads import in_thread, keep_task
 from ..agents import LiveWork, Reply, ReplyOutput, Steerable
 from ..records import VALUES_KEY, Archive, DelegationRecord, Encoded, NoRoom, Scope
 from ..runtime import Job, Kept
@@ -23,6 +24,7 @@ from ._saver import Saver
 from ._writer import Writer, records_of, with_records
 
 COALESCE_SECONDS = 0.05
+DELETION_SECONDS = 2.0
 MAX_SECONDS_WITHOUT_TAB = 3_600
 
 LEFT_ALONE = f"No tab had this conversation open for {MAX_SECONDS_WITHOUT_TAB // 60} minutes."
@@ -84,6 +86,7 @@ class StoredConversation(Conversation):
         self._is_due = False
         self._had_work = False  # at its last save
         self._deadline: asyncio.TimerHandle | None = None
+        self._lookout: asyncio.Task[None] | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -245,6 +248,8 @@ class StoredConversation(Conversation):
             tab.attempted()
         if not self.saver.error and not self.saver.is_deleted:
             self._had_work = not self.work.is_idle
+        if self.is_shared and self._had_work and self._lookout is None:
+            self._lookout = keep_task(self._look_out_for_deletion(), contextvars.Context())
         self._index.note(self)
 
     def found_deleted(self) -> None:
@@ -268,6 +273,17 @@ class StoredConversation(Conversation):
         self._index.note(self)
         for tab in list(self.tabs):
             await tab.copied(old_id, copy)
+
+    async def _look_out_for_deletion(self) -> None:
+        """By another process. Its next save would find out, but a tool may run before that."""
+        while not (self.work.is_idle or self.saver.is_deleted):
+            await asyncio.sleep(DELETION_SECONDS)
+            with suppress(Exception):  # A save will say that the store is away.
+                if self.saver.revision and await self.saver.writer.revision() is None:
+                    self.saver.is_deleted = True
+                    self.found_deleted()
+                    self._index.note(self)
+        self._lookout = None
 
     def _scopes(self) -> list[Scope]:
         scopes = super()._scopes()

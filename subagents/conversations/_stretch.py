@@ -1,6 +1,7 @@
 """One stretch of a background job: it runs here until it ends, rests, or is taken over."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -14,14 +15,22 @@ from ..agents import LiveWork
 from ..records import (
     DelegationRecord,
     Encoded,
+    Message,
     Outcome,
     RedactionFault,
-    ToolCall,
+    Retention,
     fit,
-    mask_secrets,
     without_transcript,
 )
-from ..runtime import ApprovalRequest, Delegation, Job, PendingCall, is_unfinished, traits_of
+from ..runtime import (
+    ApprovalRequest,
+    Delegation,
+    Job,
+    PendingCall,
+    calls_in,
+    is_unfinished,
+    traits_of,
+)
 from ..tools import json_text
 from ._access import Access
 from ._job_table import JobRow, JobState, JobTable, Letter
@@ -29,8 +38,13 @@ from ._progress import Asking, Progress
 
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 1.0
+# Most approvals come soon, and work that has stayed in memory goes on with nothing masked.
+REST_AFTER_SECONDS = 60
 
+EXPIRED = "Nobody came back to it for 14 days."
 UNSTORABLE = "Its arguments hold something that may not be stored, so nobody could review them."
+
+_CUT_BY_POLICY = Retention(transcript="shortened", reason="redacted")
 
 
 class Stretch:
@@ -39,7 +53,8 @@ class Stretch:
     def __init__(self, table: JobTable, row: JobRow, progress: Progress, access: Access) -> None:
         self.progress = progress
         self.records = {record.delegation_id: record for record in progress.to_go_on_from()}
-        self.waiting = {(asking.delegation_id, asking.place) for asking in progress.asking}
+        self.waiting = {(asking.delegation_id, asking.number) for asking in progress.asking}
+        self.seconds = progress.seconds
         self.work = LiveWork()
         self.work.approvals.has_page = True
         self.work.listeners.append(self)
@@ -57,7 +72,7 @@ class Stretch:
         self._woken = asyncio.Event()
         self._next_write = asyncio.Event()
         self._awaited: list[asyncio.Event] = []  # of writes that began, and have not landed
-        self._began = time.monotonic() - progress.seconds
+        self._rest_at = math.inf
 
     async def run(self, own: Delegation) -> bool:
         """Returns whether the job has ended, with that stored in `progress`."""
@@ -108,7 +123,7 @@ class Stretch:
         has_failed = False
         while True:
             try:
-                if self._is_changed or has_failed:
+                if self._is_changed or has_failed or time.monotonic() > self._rest_at:
                     return await self._write()
                 return await self._table.inbox(self._row.id, self._row.stretch)
             except Exception as error:
@@ -126,8 +141,8 @@ class Stretch:
         handled, pending = set(self._handled), self._pending()
         progress = await self._progress_now(pending)
         state: JobState = "asking" if progress.asking else "working"
-        # An approver in code may hold on to a request, to decide it later.
-        if progress.can_rest() and not (self._is_changed or self.work.approvals.approver):
+        self._note_waiting(progress)
+        if time.monotonic() >= self._rest_at:
             state = "parked"
         progress.is_at_rest = state == "parked"
         text = await in_thread(lambda: progress.model_dump_json(exclude_none=True).encode())
@@ -140,6 +155,16 @@ class Stretch:
             self._awaited.pop().set()
         return inbox
 
+    def _note_waiting(self, progress: Progress) -> None:
+        only_waits = progress.only_waits() and not self._is_changed
+        for delegation in self._delegations.values():
+            (delegation.stopwatch.pause if only_waits else delegation.stopwatch.run)()
+        # An approver in code may hold on to a request, to decide it later.
+        if only_waits and progress.can_go_on_later() and not self.work.approvals.approver:
+            self._rest_at = min(self._rest_at, time.monotonic() + REST_AFTER_SECONDS)
+        else:
+            self._rest_at = math.inf
+
     async def _progress_now(self, pending: Mapping[str, tuple[Asking, PendingCall]]) -> Progress:
         settled = {key for key, record in self._stored.items() if record.outcome.settled}
         live = [each for each in self._delegations.values() if each.id not in settled]
@@ -149,11 +174,10 @@ class Stretch:
         changes = {
             "steering": self._steering | {each.id: list(each.steering) for each in live},
             "unresumable": [each.id for each in live if not traits_of(each.agent).can_resume],
-            "seconds": time.monotonic() - self._began,
+            "seconds": self.seconds | {each.id: each.stopwatch.seconds for each in live},
         }
         records = await in_thread(partial(self._as_stored, new))
         progress = self.progress.model_copy(update=changes | {"records": records})
-        progress.steering = {k: list(map(mask_secrets, v)) for k, v in progress.steering.items()}
         if _steps_in(records) > _steps_in(self.progress.records):
             progress.restarts = 0
         progress.asking = earlier
@@ -167,7 +191,10 @@ class Stretch:
 
     def _as_stored(self, new: list[DelegationRecord]) -> list[DelegationRecord]:
         for record in new:
-            self._stored[record.delegation_id] = as_allowed(record, self._access)
+            allowed = as_allowed(record, self._access)
+            if not record.outcome.settled and _lacks_steps(allowed, of=record):
+                allowed = allowed.model_copy(update={"retention": _CUT_BY_POLICY})
+            self._stored[record.delegation_id] = allowed
         items = list(map(Encoded, self._stored.values()))
         fitted = fit(items, self.progress.max_bytes)
         return [(kept or item.bare).record for kept, item in zip(fitted, items, strict=True)]
@@ -176,9 +203,9 @@ class Stretch:
         """Whether a call that waited in the last stretch has yet to be asked about in this one."""
         live = self._delegations.get(asking.delegation_id)
         record = live.record() if live else self._stored[asking.delegation_id]
-        entry = next(iter(record.transcript[asking.place :]), None)
-        is_open = isinstance(entry, ToolCall) and is_unfinished(entry) and not entry.approval
-        was_waiting = (asking.delegation_id, asking.place) in self.waiting
+        call = next(iter(calls_in(record.transcript)[asking.number :]), None)
+        is_open = call is not None and is_unfinished(call) and not call.approval
+        was_waiting = (asking.delegation_id, asking.number) in self.waiting
         is_unreached = was_waiting and asking.key not in self._reached
         return is_open and is_unreached and not record.outcome.settled
 
@@ -186,8 +213,8 @@ class Stretch:
         found = {}
         for delegation in self._delegations.values():
             for call in (call for call in delegation.asking if not call.decided.done()):
-                place = delegation.transcript.place_of(call.call)
-                asking = Asking(delegation_id=delegation.id, place=place)
+                number = delegation.transcript.number_of(call.call)
+                asking = Asking(delegation_id=delegation.id, number=number)
                 asking.error = self._errors.get(asking.key)
                 found[asking.key] = asking, call
         self._reached.update(found)
@@ -210,12 +237,14 @@ class Stretch:
                 each.key == letter["id"] and self._has_not_reached(each)
                 for each in self.progress.asking
             )
-        to = letter.get("to", "")
+        to = letter.get("to", self._row.id)
         delegation = self._delegations.get(to)
         if delegation is None:
             return to not in self._stored or self._stored[to].outcome.settled
         if letter["kind"] == "stop":
             delegation.stop("cancelled", "Stopped on request.")
+        elif letter["kind"] == "expire":
+            delegation.stop("timed_out", EXPIRED)
         elif letter["kind"] == "clear":
             delegation.clear_steering()
         elif letter["kind"] == "steer":
@@ -234,6 +263,16 @@ def as_allowed(record: DelegationRecord, access: Access) -> DelegationRecord:
         return bare.model_copy(update={"task": "", "outcome": outcome})
 
 
+def _lacks_steps(allowed: DelegationRecord, of: DelegationRecord) -> bool:
+    """A model that went on from such a transcript would do things again."""
+
+    def steps(record: DelegationRecord) -> list[str]:
+        given = [e for e in record.transcript[:1] if isinstance(e, Message) and e.role == "user"]
+        return ["task"] * len(given) + [call.name for call in calls_in(record.transcript)]
+
+    return bool(allowed.transcript) and steps(allowed) != steps(of)
+
+
 def _decide(request: ApprovalRequest, letter: Letter) -> str | None:
     """Returns what was wrong with the decision, if anything."""
     try:
@@ -247,6 +286,4 @@ def _decide(request: ApprovalRequest, letter: Letter) -> str | None:
 
 
 def _steps_in(records: Iterable[DelegationRecord]) -> int:
-    return sum(
-        isinstance(e, ToolCall) and not is_unfinished(e) for r in records for e in r.transcript
-    )
+    return sum(not is_unfinished(call) for each in records for call in calls_in(each.transcript))

@@ -89,7 +89,8 @@ class Sidebar:
         if must_list:
             await self._saves_tried()
             await self._list()
-        marks = await self._store.place.marks() if self._tab.keeps_running else {}
+        needs_marks = self._tab.has_long_work or self._room_is_due
+        marks = await self._store.place.marks() if needs_marks else {}
         if must_list and self._room_is_due:
             self._room_is_due = False
             await self._make_room(marks)

@@ -18,6 +18,7 @@ from ..conversations import (
     Saving,
     Source,
     StoredConversation,
+    has_background,
 )
 from ..records import VALUES_KEY, DelegationRecord
 from ._gate import Gate
@@ -60,6 +61,11 @@ class Tab:
     def stored(self) -> StoredConversation | None:
         """The attached conversation, if it is one that saves itself."""
         return self.attached if isinstance(self.attached, StoredConversation) else None
+
+    @property
+    def has_long_work(self) -> bool:
+        """Whether a conversation may be at work while it is not open."""
+        return self.keeps_running or has_background(self.dispatcher.setup.agents)
 
     def open_id(self) -> str | None:
         """It depends on nothing, so that no event has to flush for it."""

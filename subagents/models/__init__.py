@@ -25,13 +25,14 @@ from ._opening import (
 from ._output import Chunk, WasReasoning
 from ._prices import Price, Prices, Tokens, as_prices
 from ._remarks import is_remark, latest_remarks, shown_by
-from ._sendable import without_reasoning
+from ._sendable import REPLAYED, without_reasoning
 from ._tracing import mark_failed, model_attributes
 
 __all__ = [
     "ARGUMENTS_VARIABLE",
     "MODEL_VARIABLE",
     "PAUSED",
+    "REPLAYED",
     "AnyChat",
     "AnyProvider",
     "AnyTurn",

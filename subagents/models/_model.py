@@ -37,7 +37,7 @@ from ._output import Emit, Output
 from ._prices import Price, Prices, Tokens, given_price, known_price
 from ._remarks import Remark, latest_remarks, remark
 from ._responses import Responses
-from ._sendable import OUR_ID
+from ._sendable import OUR_ID, with_replay_closed
 from ._tracing import chat_span, record_answer
 
 AnyTurn = AssistantTurn[Any]
@@ -172,7 +172,10 @@ class Model:
 
 
 async def _answer_to(request: Request, output: Output) -> Answer:
-    api = _APIS.get(protocol_of(request.provider), Other)(request, output)
+    protocol = protocol_of(request.provider)
+    if protocol == "google" or "gemini" in request.model_name.lower():
+        request = replace(request, turns=with_replay_closed(request.turns))
+    api = _APIS.get(protocol, Other)(request, output)
     if not isinstance(api, Other) and has_own_code(request.provider):
         api = Other(request, output, like=api)
     try:

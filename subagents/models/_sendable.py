@@ -6,7 +6,7 @@ A saved conversation may have been held with another provider, or been cut off a
 import re
 from collections.abc import Callable, Sequence
 
-from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
+from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import (
     Content,
     ContentCitation,
@@ -26,6 +26,7 @@ from ._remarks import holds_sealed_reasoning, is_remark
 TakesBack = Callable[[Content], bool]
 
 OUR_ID = "unnamed_"  # starts the id of a call that came without one
+REPLAYED = "replayed_"  # starts that of one made again from a record, which has no signature
 
 _ACTIVITY = (
     *(ContentToolRequestSearch, ContentToolResponseSearch, ContentCitation),
@@ -54,6 +55,18 @@ def without_reasoning(turn: Turn) -> Turn:
         elif not (is_reasoning(content) or holds_sealed_reasoning(content)):
             contents.append(content)
     return _with_contents(turn, contents)
+
+
+def with_replay_closed(turns: Sequence[Turn]) -> list[Turn]:
+    """For Gemini, which wants its signature on every call since the user last spoke."""
+    for index in reversed(range(len(turns))):
+        results = [c for c in turns[index].contents if isinstance(c, ContentToolResult)]
+        if turns[index].role == "user" and not results:
+            break
+        if results and results[0].id.startswith(REPLAYED):
+            pause = [AssistantTurn("(The work was paused here.)"), UserTurn("Go on.")]
+            return [*turns[: index + 1], *pause, *turns[index + 1 :]]
+    return list(turns)
 
 
 class CallIds:

@@ -42,8 +42,8 @@ from ._permissions import (
     check_names,
 )
 from ._recovery import as_notice
-from ._replay import has_whole_transcript, is_unfinished
-from ._resume import exchange_for, outcome_left_in
+from ._replay import calls_in, has_whole_transcript, is_unfinished
+from ._resume import exchange_for, is_taken_up, outcome_left_in
 from ._saved_turns import Originals, saved_turn
 from ._summary import summary_of
 from ._threads import iterate, on_loop, wait_for
@@ -86,6 +86,7 @@ __all__ = [
     "as_notice",
     "as_rules",
     "bounded",
+    "calls_in",
     "check_guardable",
     "check_limits",
     "check_name",
@@ -101,6 +102,7 @@ __all__ = [
     "is_agent",
     "is_marked",
     "is_question",
+    "is_taken_up",
     "is_unfinished",
     "iterate",
     "limits_cost",

@@ -14,6 +14,8 @@ from ._permissions import Rules, asks
 
 # In a call's `extra`: an earlier process asked a person, whose answer still counts.
 WAS_ASKED = "subagents_was_asked"
+# Or it let the call run, with these arguments.
+WAS_CLEARED = "subagents_was_cleared"
 
 
 def refuser(rules: Rules) -> Callable[[ContentToolRequest], None]:
@@ -36,6 +38,8 @@ async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
 
 
 async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
+    if WAS_CLEARED in call.extra:
+        return call.extra[WAS_CLEARED]
     rules, was_asked = job.permissions.rules_for(tool), WAS_ASKED in call.extra
     if not (rules or was_asked):
         return call.arguments
@@ -48,7 +52,7 @@ async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
         raise Refusal(f"Nobody can review arguments of over {MAX_ARGUMENT_CHARS:,} characters.")
 
     refusals = job.tree.refusals
-    if refusals.covers(call):
+    if refusals.covers(call) and not was_asked:
         decision, given = approval_of("rejected", None, reason=REPEATED), None
         job.on_approval(call, decision)
         if refusals.insists(job.id, job.usage.requests):

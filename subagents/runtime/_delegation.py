@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, Protocol, TypeGuard
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
@@ -30,6 +31,7 @@ from ._job import Job, outside_any_call
 from ._large import offload, preview_at_work, refer
 from ._limits import Budget, Limits
 from ._marks import new_id
+from ._stopwatch import Stopwatch
 from ._tracing import agent_span
 from ._transcript import Transcript
 
@@ -149,10 +151,11 @@ class Delegation(Job):
         )
         self.is_resumed = False
         journal = self.tree.journal
+        self.stopwatch = Stopwatch(journal.seconds.get(self.id, 0) if journal else 0)
+        self._queued_seconds = 0.0
         if journal and self.id in journal.records:
             self._take_up(journal.records[self.id])
         self._settled = asyncio.Event()
-        self._timers: list[asyncio.TimerHandle] = []
         self.worker: asyncio.Task[None] | None = None
         self._join_parent(parent)
         self._begin()
@@ -202,13 +205,11 @@ class Delegation(Job):
         self.tree.changed(self)
         return cleared
 
-    def keep_time(self, budget: Budget, used: float = 0) -> None:
-        """Stop when the budget's timeout has passed, of which `used` seconds already have."""
+    def keep_time(self, budget: Budget) -> None:
+        """Stop when the budget's timeout has passed."""
         if budget.timeout:
-            later = asyncio.get_running_loop().call_later
-            self._timers.append(
-                later(budget.timeout - used, self.stop, "timed_out", str(budget.out_of_time()))
-            )
+            time_out = partial(self.stop, "timed_out", str(budget.out_of_time()))
+            self.stopwatch.ring_at(budget.timeout + self._queued_seconds, time_out)
 
     def emit(self, chunk: Chunk) -> None:
         if not self.ended:
@@ -339,8 +340,10 @@ class Delegation(Job):
         queued = self.budget.must_queue()
         if queued:
             self._show("queued")
+        before = self.stopwatch.seconds
         await self.budget.take_slot()
         if queued:
+            self._queued_seconds = self.stopwatch.seconds - before
             self._show("running")
 
     def _show(self, status: Unsettled) -> None:
@@ -356,8 +359,7 @@ class Delegation(Job):
         if self.steering:
             self._put_steering_on_record("undelivered")
         self.ended = True
-        for timer in self._timers:
-            timer.cancel()
+        self.stopwatch.end()
         self.stop_children(outcome.status, outcome.error)
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._now(with_transcript=True).model_copy(update=ending)

@@ -119,6 +119,10 @@ class Exchange:
                 raise fault_in_it
             return turn, limit
 
+    @property
+    def first_turn(self) -> Turn:
+        return self._earlier[0]
+
     def check_calls(self) -> None:
         if len(self._calls) > MAX_CALLS_PER_TURN:
             raise LimitReached(f"Asked for more than {MAX_CALLS_PER_TURN} tool calls at once.")

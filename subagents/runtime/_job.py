@@ -58,7 +58,11 @@ class Journal(Protocol):
 
     @property
     def waiting(self) -> Container[tuple[str, int]]:
-        """The calls that then waited for a person: a delegation, and a place in its transcript."""
+        """The calls that then waited for a person: a delegation, and a call's number in it."""
+
+    @property
+    def seconds(self) -> Mapping[str, float]:
+        """How long each had worked."""
 
     async def secure(self) -> None:
         """Return once all that has happened is stored, so that it will not be done again."""

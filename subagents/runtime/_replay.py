@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple, cast, get_args
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content, ContentImageInline, ContentText, ImageContentTypes
 
 from .._errors import Refusal
+from ..models import REPLAYED
 from ..records import DelegationRecord, Entry, File, Message, ToolCall
 from ..tools import failure, plain, unfinished, with_note
 from ._large import refer
-from ._marks import is_question, mark, new_id
+from ._marks import is_question, mark
 
 NOT_KEPT = "[The file {name} was given here, and is no longer available.]"
 
@@ -30,16 +32,21 @@ def is_unfinished(entry: Entry) -> bool:
     return isinstance(entry, ToolCall) and entry.result is None and entry.error is None
 
 
-def replay(transcript: Sequence[Entry]) -> Replay:
+def calls_in(transcript: Sequence[Entry]) -> list[ToolCall]:
+    return [entry for entry in transcript if isinstance(entry, ToolCall)]
+
+
+def replay(transcript: Sequence[Entry], delegation_id: str) -> Replay:
     """Reasoning is left out, since its signatures are not kept. So are notes for readers."""
     turns: list[Turn] = []
     calls: dict[int, ContentToolRequest] = {}
+    numbers = count()
     for place, entry in enumerate(transcript):
         if isinstance(entry, ToolCall):
             if not entry.parallel:
                 turns += results_turn(transcript, calls)
                 calls = {}
-            calls[place] = _request_of(entry)
+            calls[place] = _request_of(entry, f"{REPLAYED}{delegation_id}_{next(numbers)}")
             _add(turns, AssistantTurn([calls[place]]))
         elif isinstance(entry, Message) and not entry.notice and entry.steering != "undelivered":
             turns += results_turn(transcript, calls)
@@ -49,10 +56,10 @@ def replay(transcript: Sequence[Entry]) -> Replay:
     return Replay(turns, calls)
 
 
-def turns_of(transcript: Sequence[Entry]) -> list[Turn]:
+def turns_of(record: DelegationRecord) -> list[Turn]:
     """All of it, closed so that a user's message can follow."""
-    turns, last_calls = replay(transcript)
-    turns += results_turn(transcript, last_calls)
+    turns, last_calls = replay(record.transcript, record.delegation_id)
+    turns += results_turn(record.transcript, last_calls)
     if turns[-1].role == "user":
         turns.append(AssistantTurn("(The work ended here.)"))
     return turns
@@ -77,14 +84,14 @@ def result_of(entry: Entry, request: ContentToolRequest) -> ContentToolResult:
     return refer(result, entry.reference) if entry.reference else result
 
 
-def _request_of(entry: ToolCall) -> ContentToolRequest:
+def _request_of(entry: ToolCall, call_id: str) -> ContentToolRequest:
     try:
         arguments = json.loads(entry.arguments)
     except (ValueError, RecursionError):
         arguments = None
     if not isinstance(arguments, dict):  # They were masked, or the model's own were broken.
         arguments = {"arguments": entry.arguments}
-    request = ContentToolRequest(id=f"call_{new_id()}", name=entry.name, arguments=arguments)
+    request = ContentToolRequest(id=call_id, name=entry.name, arguments=arguments)
     if entry.delegation_id:
         mark(request, delegation_id=entry.delegation_id)
     return request

@@ -9,7 +9,7 @@ from ..models import Chunk
 from ..records import Approval, Entry, Message, Reference, Thinking, ToolCall, cut, well_formed
 from ..tools import as_file, card_of, files_in, json_text, text_of
 from ._marks import delegation_id_of
-from ._replay import is_unfinished
+from ._replay import calls_in, is_unfinished
 from ._saved_turns import as_saved
 
 # Each delegation repeats its prompt, and must not crowd the work out of the size cap.
@@ -31,8 +31,9 @@ class Transcript:
         """`call` stands for the entry at that place, which has no result yet."""
         self._calls[id(call)] = place
 
-    def place_of(self, call: ContentToolRequest) -> int:
-        return self._calls[id(call)]
+    def number_of(self, call: ContentToolRequest) -> int:
+        """Among its calls. Unlike its place, that holds when a policy takes other entries out."""
+        return len(calls_in(self._entries[: self._calls[id(call)]]))
 
     def add_message(self, text: str, attachments: Sequence[Content]) -> None:
         files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))

@@ -34,7 +34,7 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
             waiting=len(waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
             resumable=_can_continue(tab),
-            sidebar=tab.marks if tab.keeps_running else None,
+            sidebar=tab.marks if tab.has_long_work else None,
         )
 
     if tab.updater:
@@ -71,7 +71,9 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
 
 def _waiting(tab: Tab) -> dict[str, Request]:
     here = {key: pending.request for key, pending in tab.work.approvals.waiting.items()}
-    in_jobs = tab.stored.jobs.calls() if tab.stored else []
+    stored = tab.stored
+    access = tab.saving(stored.id).access if stored and stored.jobs else None
+    in_jobs = stored.jobs.calls(access.scope) if stored and access else []
     return {**here, **{call.key: call for call in in_jobs}}
 
 

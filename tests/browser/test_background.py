@@ -94,3 +94,56 @@ def test_the_panel_follows_steers_stops_and_retries_a_job(team, visit, model):
     assert third.abandoned.wait(30)
     app.stop()
     assert (app.conversations(), b"Dig" in app.stored_bytes()) == ([], False)
+
+
+def two_processes(team):
+    return [team("jobs.py", SUBAGENTS_OWNER="me") for _ in range(2)]
+
+
+def test_a_job_that_begins_a_copy_reports_there(team, visit, model):
+    model.script = {"Start": [delegate("digger", "Dig."), "Begun."], "Dig.": "the-gold"}
+    model.script["*"] = lambda question: f"Re {question}"
+    one, two = two_processes(team)
+    left = visit(one.url)
+    left.ask("Hi", "Re Hi")
+    right = visit(f"{two.url}?shinychat_conversation_id={left.conversation_id}")
+    expect(right.chat).to_contain_text("Re Hi")
+    left.ask("Left", "Re Left")
+    right.page.bring_to_front()
+    right.ask("Start", "the-gold")
+    right.ask("News?", "Re News?")
+    assert json.dumps(model.asked("News?")).count("the-gold") == 1
+
+
+def test_a_delete_through_another_process_stops_a_reply(team, visit, model):
+    gate = model.gate()
+    model.script = {
+        "Slow": [delegate("clerk", "Do.")],
+        "Do.": [[gate, Call("step", {"name": "x"})]],
+    }
+    one, two = two_processes(team)
+    tab = visit(one.url)
+    tab.send("Slow")
+    gate.wait()
+    until(lambda: one.statuses() == [{"Do.": "running"}])
+    tab.page.close()
+    visit(two.url).delete("Slow")
+    assert gate.abandoned.wait(30)
+    assert (one.conversations(), (one.folder / "effects").exists()) == ([], False)
+
+
+def test_without_keep_running_a_waiting_job_is_marked_and_not_deleted_for_room(team, visit, model):
+    long = " ".join(map(str, range(55_000)))
+    model.script = {
+        "Start": [delegate("digger", "Dig."), f"Begun. {long}"],
+        "Dig.": [Call("pay", {"to": "ann"})],
+        "More": f"Large. {long}",
+    }
+    app = team("jobs.py", SUBAGENTS_KEEP_RUNNING="0", SUBAGENTS_MAX_STORE_MB="1")
+    tab = visit(app.url)
+    tab.ask("Start", "Begun.")
+    tab.new()
+    expect(tab.sidebar).to_contain_text("Needs approval")
+    tab.ask("More", "Large.")
+    expect(tab.notice).to_contain_text("none was deleted")
+    assert len(app.conversations()) == 2

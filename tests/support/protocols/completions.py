@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions API. A model's name can choose another server's dialect of it."""
 
 import re
+from itertools import takewhile
 
 from chatlas import ChatOpenAICompletions
 
@@ -40,6 +41,10 @@ def violations(body):
     for message in body["messages"]:
         if message["role"] == "assistant":
             yield from dialect_of(body).violations(message)
+    # Google checks signatures only since the user last spoke, in its own API and in this one.
+    for message in takewhile(lambda each: each["role"] != "user", reversed(body["messages"])):
+        if "tool_calls" in message and not dialect_of(body).is_signed(message):
+            yield "a function call is missing a thought_signature"
 
 
 def refusal(body, headers):

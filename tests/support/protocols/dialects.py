@@ -37,6 +37,9 @@ class Plain:
     def last_choice(self, reason):
         return {"index": 0, "delta": {}, "finish_reason": reason}
 
+    def is_signed(self, message):
+        return True
+
     def violations(self, message):
         known = {"role", "content", "tool_calls", "id", "type", "function", *self.FIELDS}
         for fields in (message, *message.get("tool_calls", ())):
@@ -155,10 +158,8 @@ class Gemini(Plain):
         call = {"id": "", "type": "function", "function": {"name": name, "arguments": arguments}}
         yield {"tool_calls": [call | ({} if number else {"extra_content": SIGNED})]}
 
-    def violations(self, message):
-        yield from super().violations(message)
-        if any(call.get("extra_content") != SIGNED for call in message.get("tool_calls", ())[:1]):
-            yield "a function call is missing a thought_signature"
+    def is_signed(self, message):
+        return message["tool_calls"][0].get("extra_content") == SIGNED
 
 
 class OpenRouter(Plain):
@@ -176,10 +177,8 @@ class OpenRouter(Plain):
             yield {"reasoning": None, "reasoning_details": [ENCRYPTED]}
         yield from super().call(number, name, arguments)
 
-    def violations(self, message):
-        yield from super().violations(message)
-        if "tool_calls" in message and ENCRYPTED not in message.get("reasoning_details", ()):
-            yield "a function call is missing a thought_signature"
+    def is_signed(self, message):
+        return ENCRYPTED in message.get("reasoning_details", ())
 
 
 def pieces_of(arguments):
