@@ -3,12 +3,16 @@ import re
 import pytest
 
 from subagents import LeadAgent
+from subagents.agents import CONTINUE, dispatcher_of
 from subagents.app._agents import BUILT_IN
 from subagents.specialists import calculator, clock
 from subagents.specialists._places import zone_of
 from subagents.specialists._router import keyword_chat
 
+from ..support.waiting import eventually
 from .test_calculator import SUMS
+
+LEFT_WAITING = ["completed", "waiting"]
 
 
 def ask(message, agents=(clock, calculator)):
@@ -228,3 +232,17 @@ def test_failing_services_never_stop_the_reply():
     reply, records = ask("Weather in Oslo? Who is Grieg? Check my email. 2+2", BUILT_IN)
     assert [record.outcome.status for record in records] == ["failed"] * 3 + ["completed"]
     assert (reply.count("unavailable"), reply.endswith("2+2 = 4")) == (2, True)
+
+
+async def test_continue_asks_again_only_for_what_was_left_unfinished():
+    lead = LeadAgent(keyword_chat(), subagents=[clock, calculator], needs_approval=["calculate"])
+    dispatcher = dispatcher_of(lead)
+    dispatcher.work.approvals.has_page = True
+    stream = await lead.stream_async("What time is it in Oslo, and what is 6 * 7?")
+    await eventually(lambda: [r.outcome.status for r in lead.get_delegations()] == LEFT_WAITING)
+    await eventually(lambda: len(dispatcher.work.reply._exchange.unfinished()) == 1)
+    dispatcher.work.stop_all("interrupted")
+    await stream.aclose()
+    dispatcher.work.approvals.has_page = False
+    await lead.chat_async(CONTINUE, echo="none")
+    assert [record.task for record in lead.get_delegations()[2:]] == ["Calculate 6 * 7"]
