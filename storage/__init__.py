@@ -16,6 +16,7 @@ from ._upkeep import (
     all_credentials as all_credentials,
     all_notes as all_notes,
     all_owners as all_owners,
+    copy_files as copy_files,
     delete_conversation as delete_conversation,
     delete_credentials as delete_credentials,
     forget_owner as forget_owner,

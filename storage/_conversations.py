@@ -12,7 +12,7 @@ from shinychat.types import ConversationMeta, ConversationPartition, Conversatio
 
 from . import _parts
 from ._database import Lock, StoreError
-from ._schema import conversations, parts, results
+from ._schema import conversations, file_parts, files, parts, results
 
 Listed = list[tuple[ConversationPartition, ConversationMeta]]
 Where = sa.ColumnElement[bool]
@@ -49,6 +49,8 @@ def listed(db: sa.Connection, where: Where) -> Listed:
     # As text, so that one title that is not JSON does not spoil the list.
     columns = [column for column in c if column is not c.title]
     query = sa.select(*columns, sa.cast(c.title, sa.Text).label("title")).where(where)
+    of_files = sa.select(sa.func.sum(files.c.size)).where(files.c.conversation == c.pk)
+    query = query.add_columns(of_files.scalar_subquery().label("file_bytes"))
     query = query.order_by(c.created_at.desc(), c.pk.desc())
     return [
         (
@@ -58,7 +60,7 @@ def listed(db: sa.Connection, where: Where) -> Listed:
                 title=_title_in(row.title),
                 created_at=utc(row.created_at),
                 updated_at=utc(row.updated_at),
-                size_bytes=row.size_bytes,
+                size_bytes=row.size_bytes + int(row.file_bytes or 0),
             ),
         )
         for row in db.execute(query)
@@ -132,9 +134,11 @@ def result(db: sa.Connection, key: Key, sha256: str) -> str | None:
 
 
 def copy_results(db: sa.Connection, original: Key, pk: int) -> None:
-    rows = sa.select(sa.literal(pk), results.c.sha256, results.c.data)
-    rows = rows.join_from(results, conversations).where(original.where)
-    db.execute(results.insert().from_select(["conversation", "sha256", "data"], rows))
+    """And its files."""
+    for table in (results, files, file_parts):
+        _, *others = table.c
+        rows = sa.select(sa.literal(pk), *others).join_from(table, conversations)
+        db.execute(table.insert().from_select(list(table.c), rows.where(original.where)))
 
 
 def utc(moment: datetime) -> datetime:

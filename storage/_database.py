@@ -20,6 +20,7 @@ Lock = tuple[str, ...]
 
 BUSY_SECONDS = 10
 THREADS = 4
+FILE_THREADS = 2
 
 log = logging.getLogger("subagents")
 
@@ -49,6 +50,7 @@ class Database(ABC):
         self._last_logged = ""
         # Threads of its own, so that no other blocking work can hold up a save.
         self._threads = ThreadPoolExecutor(max_workers=THREADS, thread_name_prefix="storage")
+        self._threads_for_files = ThreadPoolExecutor(FILE_THREADS, thread_name_prefix="files")
         weakref.finalize(self, engine.dispose)
 
     @abstractmethod
@@ -99,17 +101,19 @@ class Database(ABC):
     def close(self) -> None:
         self._is_closed = True
         self._threads.shutdown()
+        self._threads_for_files.shutdown()
         self.engine.dispose()
 
     async def run(self, work: Callable[[sa.Connection], T], *, lock: Lock | None = None) -> T:
         return await self.off_loop(lambda: self.transact(work, lock=lock))
 
-    async def off_loop(self, work: Callable[[], T]) -> T:
+    async def off_loop(self, work: Callable[[], T], *, is_long: bool = False) -> T:
         """This is how the running app works, so its errors may be shown to a user."""
         if self._is_closed:
             raise ValueError("The store has been closed.")
+        threads = self._threads_for_files if is_long else self._threads
         try:
-            result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            result = await asyncio.get_running_loop().run_in_executor(threads, work)
         except Unreachable as error:
             if str(error) != self._last_logged:
                 self._last_logged = str(error)

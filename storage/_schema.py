@@ -59,6 +59,23 @@ def _blobs(name: str) -> sa.Table:
 parts = _blobs("subagents_parts")
 results = _blobs("subagents_results")
 
+files = sa.Table(
+    "subagents_files",
+    metadata,
+    sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
+    sa.Column("sha256", sa.String(64), primary_key=True),
+    sa.Column("size", sa.BigInteger, nullable=False),
+)
+
+file_parts = sa.Table(
+    "subagents_file_parts",
+    metadata,
+    sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
+    sa.Column("sha256", sa.String(64), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
 unseen = sa.Table(
     "subagents_unseen",
     metadata,

@@ -9,6 +9,7 @@ from shinychat.types import ConversationMeta, ConversationPartition, Conversatio
 from . import _conversations as sql, _parts
 from ._conversations import Key
 from ._database import Database
+from ._files import Files
 from ._jobs import Jobs
 from ._leases import Leases
 from ._schema import conversations, credentials, memories, spending, unseen
@@ -32,6 +33,7 @@ class Tables:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._leases = Leases(database)
+        self.files = Files(database)
         self.jobs = Jobs(database, self._leases)
 
     @property
@@ -83,7 +85,7 @@ class Tables:
     async def put_copy(
         self, partition: ConversationPartition, copy: ConversationRecord, original_id: str
     ) -> str | None:
-        """Store a new conversation together with the large results of its original."""
+        """Store a new conversation together with the large results and files of its original."""
         original = Key(partition, original_id)
         return await self._write(partition, copy, lambda stored: stored is None, original)
 

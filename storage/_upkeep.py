@@ -1,7 +1,9 @@
 """What an operator does to a whole store. All of it blocks."""
 
+import tempfile
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -10,6 +12,7 @@ from shinychat.types import ConversationRecord
 from . import _conversations as sql, _parts
 from ._conversations import Key, Listed
 from ._database import Database
+from ._files import get_file, put_file, sizes_of
 from ._schema import conversations, credentials, jobs, memories, results, spending
 from ._tables import Notes
 
@@ -65,6 +68,15 @@ def write_whole(
         return copied
 
     return database.transact(work, lock=key.lock)
+
+
+def copy_files(source: Database, key: Key, target: Database, new_key: Key) -> None:
+    there = target.transact(lambda db: sizes_of(db, new_key))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "file")
+        for sha256 in source.transact(lambda db: sizes_of(db, key)).keys() - there.keys():
+            if get_file(source, key, sha256, path):
+                put_file(target, new_key, sha256, path)
 
 
 def all_notes(

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         current_agent,
     )
     from .definitions import load_skills, load_subagents
+    from .files import Artifact
     from .history import subagent_chat, subagent_chat_history
     from .records import DelegationDisclosure, DisclosureError, mask_secrets
     from .runtime import ApprovalRequest, Limits
@@ -41,6 +42,7 @@ else:
                 "CodeAgent LeadAgent Memory RunningAgent Skill Subagent Subtasks current_agent"
             ),
             ".definitions": "load_skills load_subagents",
+            ".files": "Artifact",
             ".history": "subagent_chat subagent_chat_history",
             ".records": "DelegationDisclosure DisclosureError mask_secrets",
             ".runtime": "ApprovalRequest Limits",
@@ -51,6 +53,7 @@ else:
 
 __all__ = [
     "ApprovalRequest",
+    "Artifact",
     "CodeAgent",
     "DelegationDisclosure",
     "DisclosureError",

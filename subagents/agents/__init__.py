@@ -3,6 +3,8 @@
 from ._code import CodeAgent
 from ._defined import DefinedAgent, restrict
 from ._dispatcher import Dispatcher
+from ._extract import Shape, extract
+from ._files import files_of_lead, files_on_branch
 from ._handle import RunningAgent, current_agent
 from ._handoff_turns import RETURNED, SPEAKER
 from ._lead import LeadAgent, dispatcher_of
@@ -47,6 +49,7 @@ __all__ = [
     "Roster",
     "RunningAgent",
     "Setup",
+    "Shape",
     "Skill",
     "Steerable",
     "Subagent",
@@ -54,6 +57,9 @@ __all__ = [
     "current_agent",
     "delegated",
     "dispatcher_of",
+    "extract",
+    "files_of_lead",
+    "files_on_branch",
     "no_price_warning",
     "question_text",
     "replies_in",

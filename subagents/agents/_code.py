@@ -10,10 +10,18 @@ from chatlas import Tool
 from chatlas.types import ToolInfo
 
 from .._errors import Refusal
-from ..runtime import Call, Delegation, Limits, check_limits, check_name, cleared, current_call
+from ..runtime import (
+    Call,
+    Delegation,
+    Limits,
+    check_limits,
+    check_name,
+    cleared,
+    current_call,
+    run_tool,
+)
 from ..tools import (
     as_function,
-    call_tool,
     failure,
     is_isolated,
     isolated as in_own_process,
@@ -98,7 +106,8 @@ class CodeAgent:
             await delegation.after_tool(failure(request, refusal))
             raise
         delegation.count(tool_calls=1)
-        result = await plain_off_loop(await call_tool(self._tool, request, arguments))
+        result = await run_tool(delegation, self._tool, request, arguments, for_code=True)
+        result = await plain_off_loop(result)
         await delegation.after_tool(result)
         if result.error is not None:
             raise result.error

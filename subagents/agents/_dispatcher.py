@@ -1,6 +1,7 @@
 """Starts a lead's replies and delegations, each in a tree of its own."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,9 @@ from chatlas.types import Content, ContentJson
 from pydantic import BaseModel
 
 from .._errors import LimitReached, Refusal
+from ..files import Artifact, LocalFiles
 from ..models import Model, Prices, tool_request_callbacks, tool_result_callbacks
+from ..records import File
 from ..runtime import (
     Agent,
     Allowance,
@@ -22,16 +25,20 @@ from ..runtime import (
     Budget,
     Delegation,
     Exchange,
+    FileStore,
     Job,
     Limits,
     Originals,
     Permissions,
     ResultStore,
+    TreeFiles,
     limits_cost,
     new_anchor,
     traits_of,
 )
 from ..tools import OwnTool
+from ._direct import direct_message
+from ._files import files_on_branch, with_stand_ins
 from ._follow_up import RETRY, RecordOf, check_can_follow_up, followed_records, path_to
 from ._handoff_turns import left_open, without_handoffs
 from ._live_work import LiveWork
@@ -69,6 +76,10 @@ class Dispatcher:
         self.listeners: list[Callable[[Job | None], None]] = []
         self.text_listeners: list[Callable[[str], None]] = []  # told a delegation's id
         self.results: ResultStore | None = None
+        self.file_store: FileStore | None = None
+        self.uploads = LocalFiles()  # that wait for their message
+        self.around_tool: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.allows_direct: Callable[[], bool] = lambda: False  # messages that start with @name
         self.allowance: Allowance | None = None
         # Where there is a store for it, this makes background work outlast the process.
         self.start_job: Callable[[Order, str], Awaitable[bool]] | None = None
@@ -137,8 +148,16 @@ class Dispatcher:
         reply = Reply(tree, model, budget, permissions, work.add_turns, lead.get_turns())
         self.own_replies.add(reply)
         own_model = replace(model, params={**model.params, **params})
+        direct = direct_message(question, setup.agents, attachments)
+        if direct and not (data_model or work.stack.handoffs) and self.allows_direct():
+            own_model, setup = Model(direct, {}), replace(setup, is_asked_by_a_person=True)
         exchange = Exchange(reply, turns, model=own_model, data_model=data_model)
-        reply.start(question, exchange, lambda: setup.run(reply, exchange, attachments), controller)
+
+        async def run() -> None:
+            await tree.files.adopt(question.contents, self.uploads)
+            await setup.run(reply, exchange, attachments)
+
+        reply.start(question, exchange, run, controller)
         return reply
 
     def start_delegation(
@@ -148,6 +167,12 @@ class Dispatcher:
         Roster([agent]).check(agent.name, task)
         self.check_rules()
         return _started(agent, task, self.new_root(), attachments=attachments)
+
+    async def attach(self, attachments: Sequence[Content | Artifact]) -> list[Content]:
+        """For a delegation that code asks for. Its files are the conversation's from now on."""
+        contents = await with_stand_ins(attachments, self.uploads)
+        await self._tree().files.adopt(contents, self.uploads)
+        return contents
 
     def start_follow_up(
         self, delegation_id: str, message: str | None, record_of: RecordOf | None = None
@@ -176,7 +201,9 @@ class Dispatcher:
     ) -> object:
         """One request for structured data. It runs no tool, and no limit counts it."""
         lead, model = self._lead, Model.of(self._lead)
-        job = Job(replace(self._tree(), allowance=None), model, Budget({}), Permissions(()))
+        tree = self._tree()
+        tree.allowance = None
+        job = Job(tree, model, Budget({}), Permissions(()))
         turns = [*self.originals.restored(lead.get_turns()), question]
         own_model = replace(model, params={**model.params, **params})
         exchange = Exchange(job, turns, model=own_model, data_model=data_model)
@@ -193,7 +220,7 @@ class Dispatcher:
 
     def root_in(self, work: LiveWork, conversation_id: str | None, anchor: str | None) -> Job:
         """The same, for work that need not be in the conversation that the lead has open."""
-        tree = replace(self._tree(anchor, work), conversation_id=conversation_id)
+        tree = self._tree_in(work, conversation_id, anchor)
         budget = Budget.of(self._lead.limits)
         return Job(tree, Model.of(self._lead), budget, Permissions(self.setup.rules))
 
@@ -260,11 +287,14 @@ class Dispatcher:
             raise Refusal(TOO_MUCH_IN_BACKGROUND)
         start_order(order, self.root_in(work, conversation_id, order.anchor), BackgroundDelegation)
 
-    def _tree(self, anchor: str | None = None, work: LiveWork | None = None) -> LeadTree:
-        lead, work = self._lead, work or self.work
+    def _tree(self, anchor: str | None = None) -> LeadTree:
+        return self._tree_in(self.work, self._lead.conversation_id, anchor)
+
+    def _tree_in(self, work: LiveWork, conversation_id: str | None, anchor: str | None) -> LeadTree:
+        lead, turns = self._lead, self._lead.get_turns()
         work.approvals.approver = self._approver
-        return LeadTree(
-            conversation_id=lead.conversation_id,
+        tree = LeadTree(
+            conversation_id=conversation_id,
             anchor=anchor,
             data=lead.data,
             lead=self.lead_job,
@@ -281,7 +311,15 @@ class Dispatcher:
             send_to_background=partial(self._send_to_background, work),
             changed=work.changed,
             wrote=work.wrote,
+            around_tool=self.around_tool,
         )
+
+        async def earlier() -> list[File | Artifact]:
+            return await files_on_branch(turns, work.outlines_in(tree.conversation_id), anchor)
+
+        local = work.files_of(conversation_id)
+        tree.files = TreeFiles(lambda: tree.conversation_id, local, self.file_store, earlier)
+        return tree
 
 
 def _started(agent: Agent, task: str, root: Job, **options: Any) -> Delegation:

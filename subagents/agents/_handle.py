@@ -1,9 +1,12 @@
 """A running agent, as code sees it."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from .._errors import LimitReached
 from ..runtime import Delegation, Job, current_call, on_loop, traits_of
+from ..tools import WORKSPACE_VARIABLE, open_workspace
 from ._handoff import Handoff
 from ._memory import credentials_in
 from ._roster import Roster
@@ -44,6 +47,15 @@ class RunningAgent:
     def parent(self) -> "RunningAgent | None":
         """The agent that started this one. None for the lead."""
         return RunningAgent(self._job.parent) if self._job.parent else None
+
+    @property
+    def workspace(self) -> Path:
+        """Inside a tool: a folder with the conversation's files. What it writes there is kept."""
+        call = current_call.get(None)
+        opener = open_workspace.get(None)
+        if call is None or opener is None or call.job is not self._job:
+            raise RuntimeError("An agent's workspace is open only to its own tools, as they run.")
+        return opener()
 
     async def credentials(self, service: str) -> dict[str, Any] | None:
         """The owner's sign-in to an outside service, or None if the lead's `memory` has none.
@@ -105,6 +117,18 @@ class RunningAgent:
         on_loop(job.loop, lambda: job.end(summary))
 
 
+class _SeenFromAnotherProcess(RunningAgent):
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    def __getattr__(self, name: str) -> Any:
+        raise RuntimeError("In an isolated tool, current_agent() has only its workspace.")
+
+    @property
+    def workspace(self) -> Path:
+        return self._workspace
+
+
 def current_agent() -> RunningAgent:
     """Inside a tool: the agent that called it.
 
@@ -112,6 +136,8 @@ def current_agent() -> RunningAgent:
         >>> current_agent().parent.data["order"] = order
     """
     call = current_call.get(None)
+    if call is None and WORKSPACE_VARIABLE in os.environ:
+        return _SeenFromAnotherProcess(Path(os.environ[WORKSPACE_VARIABLE]))
     if call is None:
         raise RuntimeError("current_agent() works only inside a tool. Use lead.active_agent.")
     return RunningAgent(call.job)

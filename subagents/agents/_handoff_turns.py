@@ -58,7 +58,7 @@ def left_open(
 
 def return_turns(agent: str, outcome: Outcome, tree: Tree | None = None) -> list[Turn]:
     if outcome.status != "completed":  # Its partial work is the exchange itself.
-        outcome = Outcome(status=outcome.status, error=outcome.error)
+        outcome = Outcome(status=outcome.status, error=outcome.error, files=outcome.files)
     return _pair(summary_of(outcome, tree), returned=agent)
 
 

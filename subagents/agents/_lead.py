@@ -10,6 +10,7 @@ from chatlas import Chat, StreamController, Turn, UserTurn
 from chatlas.types import ChatResponse, ChatResponseAsync, Content
 from pydantic import BaseModel
 
+from ..files import Artifact
 from ..models import AnyChat, as_prices, model_params, tool_request_callbacks, tool_result_callbacks
 from ..records import (
     CONVERSATION_KEY,
@@ -34,6 +35,7 @@ from ..runtime import (
 )
 from ..tools import OwnTool, register
 from ._dispatcher import Dispatcher, LeadChat
+from ._files import with_stand_ins
 from ._handle import RunningAgent
 from ._live_work import LiveWork
 from ._memory import Memory
@@ -142,7 +144,7 @@ class LeadAgent(LeadChat):
         self.provider.model = value
 
     async def delegate(
-        self, agent: str, task: str, *, attachments: Sequence[Content] = ()
+        self, agent: str, task: str, *, attachments: Sequence[Content | Artifact] = ()
     ) -> DelegationRecord:
         """Run one subagent and return its record. A failure is an outcome, not an exception.
 
@@ -150,18 +152,21 @@ class LeadAgent(LeadChat):
             agent: The name of one of the lead's subagents. It is waited for, even if it is a
                 `background` one.
             task: All that it is told.
-            attachments: chatlas contents, such as `content_image_file()` gives.
+            attachments: chatlas contents, such as `content_image_file()` gives, or `Artifact`s.
 
         Example:
             >>> record = await lead.delegate("poet", "A haiku on rain.")
         """
         chosen = Roster(self._dispatcher.setup.agents).check(agent, task)
-        if not all(isinstance(attachment, Content) for attachment in attachments):
-            raise TypeError("attachments must be chatlas contents, such as content_image_file().")
-        return await self._dispatcher.start_delegation(chosen, task, attachments).wait()
+        if not all(isinstance(attachment, Content | Artifact) for attachment in attachments):
+            raise TypeError(
+                "attachments must be chatlas contents, such as content_image_file(), or Artifacts."
+            )
+        given = await self._dispatcher.attach(attachments)
+        return await self._dispatcher.start_delegation(chosen, task, given).wait()
 
     def delegate_sync(
-        self, agent: str, task: str, *, attachments: Sequence[Content] = ()
+        self, agent: str, task: str, *, attachments: Sequence[Content | Artifact] = ()
     ) -> DelegationRecord:
         """`delegate()` for a script with no event loop.
 
@@ -300,6 +305,7 @@ class LeadAgent(LeadChat):
         self._dispatcher.take_turns(turns)
         if not turns:
             self._work.release({delegation.id for delegation in self._work.of(None)})
+            self._work.forget_files(None)
             self.conversation_id = None
         self._work.changed()
 
@@ -315,7 +321,7 @@ class LeadAgent(LeadChat):
         """Start a reply, and stream it. Closing the stream stops the reply and its subagents.
 
         Args:
-            args: The message: text, and chatlas contents.
+            args: The message: text, chatlas contents and `Artifact`s.
             content: "text", or "all" for the tool calls and their results too.
             echo: Anything but "none" also prints the text.
             data_model: A pydantic model that the answer has to fit.
@@ -325,7 +331,8 @@ class LeadAgent(LeadChat):
         Example:
             >>> async for chunk in await lead.stream_async("A haiku, please."): ...
         """
-        reply = self._dispatcher.start_reply(_question(args), data_model, kwargs or {}, controller)
+        question = _question(await with_stand_ins(args, self._dispatcher.uploads))
+        reply = self._dispatcher.start_reply(question, data_model, kwargs or {}, controller)
         return await open_stream(reply, content, echo)
 
     async def chat_async(

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Container, Sequence
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from chatlas import Turn
 
+from ..files import LocalFiles
 from ..records import DelegationRecord, Settled
 from ..runtime import Approvals, Delegation, Job, finish_background
 from ._handoff import Stack
@@ -43,6 +45,9 @@ class Keeper(Protocol):
     def saved_record(self, delegation_id: str) -> DelegationRecord | None:
         """For a model, so it is the policy for saves that decides."""
 
+    def saved_outlines(self) -> list[DelegationRecord]:
+        """The same for all of them, without their transcripts."""
+
     def in_a_job(self, delegation_id: str) -> Steerable | None: ...
 
 
@@ -58,6 +63,8 @@ class LiveWork:
         self.keeper: Keeper | None = None
         self.listeners: list[Listener] = []
         self._delegations: dict[str, Delegation] = {}
+        self._files: WeakValueDictionary[str | None, LocalFiles] = WeakValueDictionary()
+        self._latest_files: LocalFiles | None = None  # Others last while work holds them.
 
     @property
     def is_idle(self) -> bool:
@@ -93,6 +100,18 @@ class LiveWork:
             return live.record(stub=True)
         return self.keeper.saved_record(delegation_id) if self.keeper else None
 
+    def outlines_in(self, conversation_id: str | None) -> list[DelegationRecord]:
+        saved = self.keeper.saved_outlines() if self.keeper and conversation_id else []
+        live = [delegation.record(stub=True) for delegation in self.of(conversation_id)]
+        return list({record.delegation_id: record for record in (*saved, *live)}.values())
+
+    def files_of(self, conversation_id: str | None) -> LocalFiles:
+        self._latest_files = self._files.setdefault(conversation_id, LocalFiles())
+        return self._latest_files
+
+    def forget_files(self, conversation_id: str | None) -> LocalFiles | None:
+        return self._files.pop(conversation_id, None)
+
     def find(self, delegation_id: str) -> Steerable:
         found: Steerable | None = self._delegations.get(delegation_id)
         if found is None and self.keeper:
@@ -114,6 +133,7 @@ class LiveWork:
             delegation.stop(status, cause)
 
     def move(self, old_id: str, new_id: str) -> None:
+        self._files[new_id] = self.files_of(old_id)
         for job in (self.reply, *self.of(old_id)):
             if job and job.tree.conversation_id == old_id:
                 job.tree.conversation_id = new_id

@@ -21,7 +21,7 @@ from ..runtime import (
     previewed_if_large,
     saved_turn,
 )
-from ..tools import as_shown, plain_off_loop
+from ..tools import as_shown, noting_files, plain_off_loop
 from ._handoff import Handoff
 from ._handoff_turns import add_speech, leave_open, speaker_turns
 from ._output import ReplyOutput
@@ -174,7 +174,7 @@ class Reply(Job):
         self.emit(as_shown(result, given))
         # As for a subagent, which gets a preview where there is a store for the rest.
         may_be_previewed = self.tree.results and not is_marked(given.request)
-        return previewed_if_large(given) if may_be_previewed else given
+        return noting_files(previewed_if_large(given) if may_be_previewed else given)
 
     def stop(self, status: Settled, cause: str | None = None) -> None:
         note = f"*({cause})*\n\n{closing_note(status)}" if cause else ""

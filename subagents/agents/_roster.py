@@ -10,6 +10,7 @@ from chatlas import ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
 from .._errors import Refusal
+from ..files import stand_in, upload_in
 from ..records import clip
 from ..runtime import (
     Agent,
@@ -21,6 +22,7 @@ from ..runtime import (
     is_question,
     is_taken_up,
     outcome_left_in,
+    read_mark,
     summary_of,
     traits_of,
 )
@@ -38,6 +40,7 @@ MAX_NAMES_IN_ERROR = 30
 DELEGATE = "delegate"
 HAND_OFF = "hand_off"
 HAND_BACK = "hand_back"
+DIRECT = "direct"  # marks a call that the user made
 
 _DELEGATE = """\
 Get the answer to a question, or get a task done, by the agent that is made for it. The agent \
@@ -140,18 +143,30 @@ async def delegated(
     if traits_of(agent).background and parent.id is None:  # Any other agent needs the answer.
         return await started_in_background(agent, task, attachments)
     work = Delegation(
-        agent, task, parent, attachments=attachments, delegation_id=delegation_id_of(request)
+        agent,
+        task,
+        parent,
+        attachments=attachments,
+        delegation_id=delegation_id_of(request),
+        direct=bool(read_mark(request, DIRECT)),
     )
     return summary_of((await work.wait()).outcome, work.tree)
 
 
 def _delegate_tool(roster: Roster, attachments: Sequence[Content] | None) -> OwnTool:
     """`attachments` is None for an agent that will never have any."""
-    offered = dict(enumerate(attachments or (), 1))
+    offered: dict[int | str, Content] = dict(enumerate(attachments or (), 1))
 
-    def chosen(numbers: object) -> list[Content]:
-        if isinstance(numbers, list) and all(isinstance(n, int) and n in offered for n in numbers):
-            return [offered[number] for number in dict.fromkeys(numbers)]
+    async def chosen(wanted: object) -> list[Content]:
+        """A model may well give a file's name in place of a number."""
+        files = current_call.get().job.tree.files
+        if isinstance(wanted, list) and all(isinstance(each, int | str) for each in wanted):
+            if any(isinstance(each, str) for each in wanted):
+                await files.restore()
+            named = (file for file in files.by_name.values() if file.name in wanted)
+            known = offered | {file.name: stand_in(file) for file in named}
+            if all(each in known for each in wanted):
+                return [known[each] for each in dict.fromkeys(wanted)]
         if not offered:
             raise Refusal("There are no attachments. Call it again without any.")
         raise Refusal(f"attachments must be a list of these numbers: {list(offered)}.")
@@ -160,7 +175,7 @@ def _delegate_tool(roster: Roster, attachments: Sequence[Content] | None) -> Own
         agent = roster.asked_for(arguments)
         parent, request = current_call.get()
         has_its_own = is_taken_up(parent.tree, delegation_id_of(request))
-        given = [] if has_its_own else chosen(arguments.get("attachments") or [])
+        given = [] if has_its_own else await chosen(arguments.get("attachments") or [])
         return await delegated(agent, arguments["task"], given)
 
     optional = {} if attachments is None else {"attachments": _ATTACHMENTS}
@@ -228,5 +243,8 @@ def _text_file(content: Content) -> re.Match[str] | None:
 
 
 def label_of(attachment: Content) -> str:
+    upload = upload_in(attachment)
+    if upload:
+        return clip(upload.name, 100)
     named = _text_file(attachment)
     return clip(named[1] if named else as_file(attachment).name, 100)

@@ -75,6 +75,7 @@ class Setup(Traits):
     on_request: Sequence[Callback] = ()
     on_result: Sequence[Callback] = ()
     withheld: frozenset[str] = frozenset()  # tools of ours that were taken from the lead
+    is_asked_by_a_person: bool = False  # whether its calls are the user's, and not a model's
 
     def check(self) -> None:
         """Raise for a mistake that would otherwise show only in a model's hands."""
@@ -118,6 +119,7 @@ class Setup(Traits):
 
     async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
         guarded = [a.name for a in self.agents if traits_of(a).started_by_a_person]
+        guarded = [] if self.is_asked_by_a_person else guarded
         job.permissions = job.permissions.with_rules((*self.rules, *rules_on_starting(guarded)))
         check_guardable(job.permissions.rules, self.tools)
         async with connected(self.mcp_servers) as served:
@@ -128,6 +130,8 @@ class Setup(Traits):
                 setup.check_rules()
             tools = [*map(_adopted, setup.tools), *setup.own_tools(job, attachments)]
             prompt = self.prompt
+            if job.review:
+                prompt = f"{prompt or ''}\n\n{job.review.instruction}".strip()
             if await _has_lessons(job):
                 prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
                 tools += [] if any(tool.name == recall.name for tool in tools) else [recall]

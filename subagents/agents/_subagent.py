@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from pydantic import BaseModel
+
 from ..models import AnyChat, Model
 from ..runtime import LEAD, Agent, Delegation, Limits, NeedsApproval
 from ..tools import AnyTool, MCPServer, as_tools
@@ -11,6 +13,7 @@ from ._roster import Roster
 from ._setup import Setup
 from ._skills import Skill, as_skills
 from ._subtasks import Subtasks, as_subtasks
+from ._typed import TypedAnswer, check_output
 
 
 class Subagent(DefinedAgent):
@@ -36,6 +39,7 @@ class Subagent(DefinedAgent):
         remembers: Whether it keeps notes, in the lead's `memory`.
         handoff: Whether a model hands it the conversation, instead of delegating to it.
         background: Whether the lead's call returns at once. The lead gets the outcome later.
+        output: A pydantic model that its answer has to fit. It is then in `outcome.data`.
 
     Example:
         >>> Subagent("stock", "Looks up stock levels.", prompt="Be exact.", tools=[lookup])
@@ -58,6 +62,7 @@ class Subagent(DefinedAgent):
         remembers: bool = False,
         handoff: bool = False,
         background: bool = False,
+        output: type[BaseModel] | None = None,
     ) -> None:
         super().__init__(name, description, prompt, model, limits, needs_approval)
         if callable(tools):
@@ -70,6 +75,9 @@ class Subagent(DefinedAgent):
                 raise TypeError(f"{label} must be True or False, not {switch!r}.")
         if handoff and background:
             raise ValueError("An agent that talks with the user cannot work in the background.")
+        check_output(output)
+        if handoff and output:
+            raise ValueError("An agent that talks with the user cannot have an output.")
         if remembers and name == LEAD:
             raise ValueError(f"An agent named {LEAD!r} would share the lead's notes. Rename it.")
         self.prompt = prompt
@@ -80,6 +88,7 @@ class Subagent(DefinedAgent):
         self.background = background
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
+        self._output = output
         self._finish(model)
 
     def __repr__(self) -> str:
@@ -106,4 +115,9 @@ class Subagent(DefinedAgent):
     async def _run(self, delegation: Delegation) -> str:
         if self._chat:
             delegation.model = Model.of(self._chat)
-        return await self._traits().run_task(delegation)
+        if self._output is None:
+            return await self._traits().run_task(delegation)
+        typed = delegation.review = TypedAnswer(self._output)
+        await self._traits().run_task(delegation)
+        delegation.answer_data = typed.data
+        return typed.text

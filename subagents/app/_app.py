@@ -11,7 +11,7 @@ from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 from ..agents import LeadAgent, Memory, dispatcher_of, warn_of
 from ..conversations import DEFAULT_MAX_BYTES, Host, Place, Saving, has_background
 from ..definitions import Tools
-from ..history import Gate, UnsupportedShinychat, check_interception, subagent_chat
+from ..history import Gate, UnsupportedShinychat, check_interception, reactive_tools, subagent_chat
 from ..models import as_prices
 from ..runtime import Agent
 from ..specialists import MAX_PLACE_CHARS, TIME_ZONE, research_team
@@ -113,6 +113,7 @@ def create_app(
         owner = place.partition.scope
         lead = lead_for(lambda: owner)
         lead.memory = Memory(stores.store, owner)
+        dispatcher_of(lead).around_tool = reactive_tools(None)
         gate = Gate(lead, lambda: Viewer(owner, config.disclosure), SAVING)
         return Host(dispatcher_of(lead), lambda id: Saving(gate.to_save(id), DEFAULT_MAX_BYTES))
 

@@ -21,6 +21,7 @@ from storage import (
     Whole,
     all_credentials,
     all_notes,
+    copy_files,
     list_all,
     read_whole,
     with_jobs,
@@ -53,6 +54,7 @@ class Source(NamedTuple):
     notes: list[tuple[str, str, Notes]]
     sign_ins: list[tuple[str, str, dict[str, str]]]
     problems: list[str]
+    database: Database | None = None
 
 
 @click.command()
@@ -99,11 +101,13 @@ def copy(
             if whole:
                 place = ConversationPartition(key.partition.chat_id, owner(key.partition.scope))
                 new = Key(place, key.id)
-                tally(
-                    conversations,
-                    write_whole(to, new, whole, **options) if to else "new",
-                    key.id,
-                )
+                outcome = write_whole(to, new, whole, **options) if to else "new"
+                tally(conversations, outcome, key.id)
+                if to and found.database and outcome != "differs" and not dry_run:
+                    try:
+                        copy_files(found.database, key, to, new)
+                    except StoreError as error:
+                        found.problems.append(f"{key.id}: {error}")
         for whose, agent, kept in found.notes:
             outcome = write_notes(to, owner(whose), agent, kept, **options) if to else "new"
             tally(notes, outcome, f"The notes of {agent} for {whose}")
@@ -134,7 +138,7 @@ def _source(source: str, names: Sequence[str], stack: ExitStack) -> Source:
     keys = [Key(partition, meta.id) for partition, meta in reversed(list_all(database))]
     readers = [(key, functools.partial(read_whole, database, key)) for key in keys]
     unfinished = [f"{conversation_id}: {HAS_JOBS}" for conversation_id in with_jobs(database)]
-    return Source([*readers], all_notes(database), all_credentials(database), unfinished)
+    return Source([*readers], all_notes(database), all_credentials(database), unfinished, database)
 
 
 def _file_source(root: Path, names: Sequence[str]) -> Source:

@@ -91,7 +91,9 @@ def export(
 ) -> None:
     """Export a conversation with its subagents."""
     chosen = FORMATS[kind] if kind else _format_for(output)
-    text = chosen.write(_report(conversation, owner, read_settings(**flags), whole=True))
+    settings = read_settings(**flags)
+    report = _report(conversation, owner, settings, whole=True, files=chosen.holds_files)
+    text = chosen.write(report)
     if output is None:
         return echo(text) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
     try:
@@ -123,13 +125,15 @@ def _only(found: list[T], what: str, start: str) -> T:
     return found[0]
 
 
-def _report(start: str, owner: str | None, settings: Settings, *, whole: bool) -> Report:
+def _report(
+    start: str, owner: str | None, settings: Settings, *, whole: bool, files: bool = False
+) -> Report:
     with opened(settings) as database:
-        return wait_for(_stored_report(database, start, owner, settings.disclosure, whole))
+        return wait_for(_stored_report(database, start, owner, settings.disclosure, whole, files))
 
 
 async def _stored_report(
-    database: Database, start: str, owner: str | None, sees: str, whole: bool
+    database: Database, start: str, owner: str | None, sees: str, whole: bool, files: bool
 ) -> Report:
     found = [each for each in _listed(database, owner) if each[1].id.startswith(start)]
     partition, meta = _only(found, "conversation", start)
@@ -144,7 +148,7 @@ async def _stored_report(
     reader = conversation.reader(access, every_scope=True)
     turns = [Turn.model_validate(turn) for turn in stored.path_turns()]
     branch = Branch(turns, running=None)
-    report = await read_report(reader, stored.title, turns, branch, transcripts=whole)
+    report = await read_report(reader, stored.title, turns, branch, transcripts=whole, files=files)
     if not access.saved:
         return replace(report, notes=["The disclosure setting hides all subagents."])
     return report
@@ -172,6 +176,7 @@ def _branches(roots: list[Node]) -> Iterator[str]:
             "task": record.task,
             "error": record.outcome.error,
             "answer" if status == "completed" else "partial answer": record.outcome.answer,
+            "files": ", ".join(file.name for file in record.outcome.files),
         }
         for label, text in lines.items():
             if text:

@@ -39,7 +39,7 @@ def page(title: str, model: str | None) -> TagList:
         toolbar=subagent_chat_button(PANEL_ID),
         pages_navbar=[chat_nav_panel("Agents", ui.output_ui("agents_list"))],
         drawer=drawer,
-        allow_attachments=model is not None,
+        allow_attachments=True,
         footer=_footer(model),
     )
     return TagList(chat, _assets)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from shiny import Session
 
+from ..files import CSV
 from ..history import USER, owner_of, user_of, user_owner
 from ..records import (
     DelegationDisclosure,
     DelegationRecord,
     Scope,
     mask_secrets,
+    with_files,
     without_transcript,
 )
 from ._settings import Settings
@@ -41,6 +43,8 @@ def _owns(viewer: Viewer, scope: Scope) -> bool:
 def _redact(record: DelegationRecord, viewer: Viewer) -> DelegationRecord:
     if viewer.sees != "full" and record.transcript:
         record = without_transcript(record, "redacted")
+    if viewer.sees != "full":  # A table is a tool's result.
+        record = with_files(record, (f for f in record.outcome.files if f.media_type != CSV))
     return mask_secrets(record)
 
 

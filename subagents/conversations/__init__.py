@@ -2,10 +2,11 @@
 
 from ._access import REFUSED, Access
 from ._conversation import Conversation, Saving
+from ._file_keeping import Opened, file_table_of
 from ._job_runner import Host, JobRunner, has_background, job_runner_of
 from ._job_view import JobCall
 from ._place import Mark, Place
-from ._reader import Reader, Source, Status, Unread
+from ._reader import REFUSED_FILE, Reader, Source, Status, Unread
 from ._registry import registry
 from ._revisions import mapped, unescape
 from ._saved import DEFAULT_MAX_BYTES, SavedRecords
@@ -15,12 +16,14 @@ from ._writer import snapshot
 __all__ = [
     "DEFAULT_MAX_BYTES",
     "REFUSED",
+    "REFUSED_FILE",
     "Access",
     "Conversation",
     "Host",
     "JobCall",
     "JobRunner",
     "Mark",
+    "Opened",
     "Place",
     "Reader",
     "SavedRecords",
@@ -30,6 +33,7 @@ __all__ = [
     "StoredConversation",
     "Unread",
     "Watcher",
+    "file_table_of",
     "has_background",
     "job_runner_of",
     "mapped",

@@ -6,6 +6,7 @@ from ..agents import LiveWork, Steerable
 from ..records import CONVERSATION_KEY, DelegationRecord, Encoded, Scope
 from ..runtime import Delegation
 from ._access import Access
+from ._file_keeping import InRecords
 from ._reader import Reader, Source
 from ._saved import SavedRecords
 
@@ -32,6 +33,7 @@ class Conversation:
         self.work = work
         self.records = SavedRecords()
         self.saving: Saving | None = None  # as at the last save
+        self.files = InRecords()
         self.leases: set[str] = set()  # the work that is alive in any process, as last read
 
     def delegations(self) -> list[Delegation]:
@@ -54,6 +56,8 @@ class Conversation:
             left_out=sum(map(archive.left_out, scopes)),
             problems=self.records.problems(scopes),
             fetch_result=self.fetch_result,
+            files=self.files,
+            local_files=lambda: self.work.files_of(self.id),
         )
         return Reader(access, source)
 
@@ -64,6 +68,10 @@ class Conversation:
         access = self.saving.access if self.saving else None
         items = self._saved(access.scope) if access else []
         return next((item.record for item in items if item.id == delegation_id), None)
+
+    def saved_outlines(self) -> list[DelegationRecord]:
+        access = self.saving.access if self.saving else None
+        return [item.outline for item in self._saved(access.scope)] if access else []
 
     def in_a_job(self, delegation_id: str) -> Steerable | None:
         return None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -26,9 +27,9 @@ from ..agents import (
     start_order,
 )
 from ..records import DelegationRecord, Outcome, Retention, Settled, well_formed
-from ..runtime import Agent, Delegation, Kept, traits_of
-from ._access import Access
+from ..runtime import Agent, Delegation, TreeFiles, traits_of
 from ._conversation import Saving
+from ._job_keeping import JobKeeping
 from ._job_table import JobRow, JobTable, job_table_of
 from ._place import Place
 from ._progress import MAX_RESTARTS, Progress, ended
@@ -184,7 +185,10 @@ class JobRunner:
         stretch = Stretch(self._table, row, progress, saving.access)
         root = host.dispatcher.root_in(stretch.work, row.conversation_id, own.anchor)
         root.tree.journal = stretch
-        root.tree.results = JobResults(place, row.conversation_id, saving.access)
+        kept = root.tree.results = JobKeeping(place, row.conversation_id, saving)
+        earlier = partial(kept.earlier_files, stretch.records.values(), own.anchor)
+        local = stretch.work.files_of(row.conversation_id)
+        root.tree.files = TreeFiles(lambda: row.conversation_id, local, kept, earlier)
         order = order or Order(agents[own.agent], own.task, (), row.id, own.anchor)
         context = host.session.copy() if host.session else contextvars.Context()
         delegation = context.run(start_order, order, root, Delegation)
@@ -223,20 +227,6 @@ class JobRunner:
             if conversation.saver.error:
                 raise conversation.saver.error
         await self._table.remove(row.id)
-
-
-class JobResults:
-    """The store of a job's large results."""
-
-    def __init__(self, place: Place, conversation_id: str, access: Access) -> None:
-        self._conversation = registry.open(place, conversation_id, LiveWork())
-        self._access = access
-
-    async def keep(self, conversation_id: str, holder: DelegationRecord) -> Kept | None:
-        return await self._conversation.keep_result(holder, self._access)
-
-    async def fetch(self, conversation_id: str, sha256: str) -> str | None:
-        return await self._conversation.fetch_result(sha256)
 
 
 _jobs: WeakKeyDictionary[ConversationStore, JobRunner] = WeakKeyDictionary()

@@ -69,7 +69,7 @@ class Progress(BaseModel):
         """Whether these records hold all that its models were given."""
         running = [record for record in self.records if not record.outcome.settled]
         said = (e for record in running for e in record.transcript if isinstance(e, Message))
-        has_lost_files = any(not file.data for message in said for file in message.files)
+        has_lost_files = not all(f.data or f.stored for message in said for f in message.files)
         return not (self.unresumable or has_lost_files) and all(map(has_whole_transcript, running))
 
     def to_go_on_from(self) -> list[DelegationRecord]:
@@ -91,7 +91,8 @@ def ended(record: DelegationRecord, status: Settled, cause: str | None) -> Deleg
     if record.outcome.settled:
         return record
     said = [e.text for e in record.transcript if isinstance(e, Message) and e.role == "assistant"]
-    outcome = Outcome(status=status, answer=bounded("\n\n".join(said)) or None, error=cause)
+    answer = bounded("\n\n".join(said)) or None
+    outcome = Outcome(status=status, answer=answer, error=cause, files=record.outcome.files)
     return record.model_copy(update={"outcome": outcome, "ended_at": datetime.now(UTC)})
 
 

@@ -5,21 +5,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._threads import in_thread
+from ..files import LocalFiles
 from ..records import (
     DelegationRecord,
     DisclosureError,
     Encoded,
+    File,
     RedactionFault,
     Reference,
     fit,
     outline_of,
+    without_file_data,
 )
 from ..runtime import Branch, Delegation
 from ._access import REFUSED, Access
+from ._file_keeping import InRecords, Opened
+from ._file_policy import as_allowed
 from ._results import large_results, redacted_text, with_whole_text
 
 # In a read of all the records, large results past this many characters keep only their previews.
 MAX_WHOLE_CHARS = 32_000_000
+
+REFUSED_FILE = "You may not open this file."
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,8 @@ class Source:
     left_out: int = 0
     problems: Sequence[str] = ()
     fetch_result: Callable[[str], Awaitable[str | None]] | None = None  # by its hash
+    files: InRecords = field(default_factory=InRecords)
+    local_files: Callable[[], LocalFiles] = LocalFiles
 
 
 @dataclass(frozen=True)
@@ -155,6 +164,45 @@ class Reader:
             raise DisclosureError(REFUSED)
         return await self._large_result(holder, reference)
 
+    async def open_file(
+        self, delegation_id: str, name: str, sha256: str | None, *, table_bytes: int = 0
+    ) -> Opened | None:
+        """None if it was not kept. Raises `DisclosureError` unless the requester may see it.
+
+        Given `table_bytes`, a table is cut to that size.
+        """
+        shown = await self._listed_in(delegation_id, name, sha256)
+        maker_id = shown.made_by or delegation_id
+        if maker_id != delegation_id:
+            shown = await self._listed_in(maker_id, name, sha256)
+        maker = self._record_of(maker_id)
+        held = next((file for file in maker.outcome.files if file.sha256 == sha256), shown)
+        opened = await self.open_file_of_lead(held, table_bytes=table_bytes)
+        if opened is None:
+            return None
+        local = self._source.local_files()
+        allowed = await in_thread(lambda: as_allowed(held, opened.path, local, maker, self.access))
+        if allowed is None:
+            raise DisclosureError(REFUSED_FILE)
+        is_changed = allowed.sha256 != held.sha256
+        path = local.path_of(allowed.sha256) if is_changed else opened.path
+        return opened._replace(file=shown, path=path) if path else None
+
+    async def open_file_of_lead(self, file: File, *, table_bytes: int = 0) -> Opened | None:
+        """With no policy, which covers only subagents."""
+        return await self._source.files.open(file, self._source.local_files(), table_bytes)
+
+    async def _listed_in(self, delegation_id: str, name: str, sha256: str | None) -> File:
+        shown = await self.read_one(delegation_id)
+        for file in shown.outcome.files if shown else ():
+            if (file.name, file.sha256) == (name, sha256):
+                return file
+        raise DisclosureError(REFUSED_FILE)
+
+    def _record_of(self, delegation_id: str) -> DelegationRecord:
+        found = self._allowed[delegation_id]
+        return found.record() if isinstance(found, Delegation) else found.record
+
     async def _large_result(self, holder: DelegationRecord, reference: Reference) -> str | None:
         fetch = self._source.fetch_result
         text = await fetch(reference.sha256) if fetch else None
@@ -187,7 +235,8 @@ def _read(records: Iterable[DelegationRecord], access: Access) -> Reading:
     shown, problems = [], []
     for record in records:
         try:
-            shown.append(access.redacted(record))
+            # A file's bytes have yet to pass the policy, which they do when it is opened.
+            shown.append(access.redacted(without_file_data(record)))
         except RedactionFault as fault:
             problems = [f"Some subagents are not shown: {fault}."]
     if access.policy.max_bytes is None:

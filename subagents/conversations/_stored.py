@@ -10,12 +10,14 @@ from typing import NamedTuple, Protocol
 from chatlas import Turn
 from shinychat.types import ConversationRecord
 
+from .._errors import Refusal
 from .._threads import in_thread, keep_task
 from ..agents import LiveWork, Reply, ReplyOutput, Steerable
 from ..records import VALUES_KEY, Archive, DelegationRecord, Encoded, NoRoom, Scope
 from ..runtime import Job, Kept
 from ._access import Access
 from ._conversation import Conversation
+from ._file_keeping import InTables, file_table_of
 from ._job_view import JobView
 from ._place import WAITING, Place, WithTurns
 from ._results import to_keep
@@ -77,6 +79,9 @@ class StoredConversation(Conversation):
         self.record: ConversationRecord | None = None
         self.unrecorded: Unrecorded | None = None
         self.jobs = JobView(self)
+        table = file_table_of(place.store)
+        if table:
+            self.files = InTables(table, place, self._stored_id)
         self.tabs: list[Watcher] = []
         self.is_shared = False  # by all its tabs in this process, and kept with none
         self._index = index
@@ -253,6 +258,9 @@ class StoredConversation(Conversation):
         self._index.note(self)
 
     def found_deleted(self) -> None:
+        local = self.work.forget_files(self.id)
+        if local:
+            keep_task(in_thread(local.clear))
         if self.is_shared and (self._had_work or not self.tabs):
             self._had_work = False
             self.work.stop_all("cancelled")
@@ -284,6 +292,12 @@ class StoredConversation(Conversation):
                     self.found_deleted()
                     self._index.note(self)
         self._lookout = None
+
+    async def _stored_id(self) -> str:
+        await self.saver.tried()
+        if self.saver.is_deleted:
+            raise Refusal("The conversation has been deleted.")
+        return self.id
 
     def _scopes(self) -> list[Scope]:
         scopes = super()._scopes()

@@ -16,6 +16,7 @@ from ._owner import (
     user_owner,
 )
 from ._page_updater import anywhere
+from ._reactive_tools import reactive_tools
 from ._safe_chat import SafeChat
 from ._shinychat import (
     UnsupportedShinychat,
@@ -47,6 +48,7 @@ __all__ = [
     "open_record",
     "owner_of",
     "posit_product",
+    "reactive_tools",
     "subagent_chat",
     "subagent_chat_history",
     "tab_of",

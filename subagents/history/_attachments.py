@@ -1,7 +1,8 @@
-"""Text files that are attached to a message. shinychat reads each as UTF-8, whatever it is."""
+"""What a user attaches to a message. A small text stays in it, and any other file is an upload."""
 
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from contextlib import suppress
+from pathlib import Path
 
 from shiny import reactive
 from shiny.session import require_active_session
@@ -9,29 +10,82 @@ from shinychat import Attachment, Chat
 
 from .._decoding import decoded
 from .._threads import in_thread
+from ..files import (
+    MAX_INLINE_BYTES,
+    Artifact,
+    LocalFiles,
+    is_sent_whole,
+    is_stand_in,
+    stand_in_text,
+)
+from ..records import File
 
 BEFORE_SHINYCHAT = 10_000  # Its own first look at a message has the priority 9,999.
+MAX_IN_MESSAGE_BYTES = 32_000
+
+_PDF = "application/pdf"
 
 
-def read_attachments_as_written(chat: Chat) -> None:
-    submitted = require_active_session(None).input[chat.user_input_id]
+class Attachments:
+    def __init__(self, chat: Chat, waiting: LocalFiles, *, stores_files: bool) -> None:
+        """Uploads are `waiting` until their message is sent."""
+        self.waiting = waiting
+        self._chat = chat
+        self._stores_files = stores_files
+        submitted = require_active_session(None).input[chat.user_input_id]
 
-    @reactive.effect(priority=BEFORE_SHINYCHAT)
-    async def convert() -> None:
-        attachments: list[Attachment] = submitted()["attachments"]
-        if any(map(_is_text, attachments)):
-            attachments[:] = await in_thread(lambda: [_in_utf8(each) for each in attachments])
+        @reactive.effect(priority=BEFORE_SHINYCHAT)
+        async def convert() -> None:
+            given: list[Attachment] = submitted()["attachments"]
+            if not all(map(_is_image, given)):
+                given[:] = await in_thread(lambda: [self._converted(each) for each in given])
 
+    async def add_to_box(self, file: File) -> None:
+        """One that is waiting, and that the page has sent in pieces."""
+        attachment = await in_thread(lambda: self._attachment_for(file))
+        self._chat.update_user_input(attachments=[attachment])
 
-def _is_text(attachment: Attachment) -> bool:
-    return not attachment.mime.startswith(("image/", "application/pdf"))
-
-
-def _in_utf8(attachment: Attachment) -> Attachment:
-    text = None
-    if _is_text(attachment):
+    def _converted(self, given: Attachment) -> Attachment:
+        if _is_image(given):
+            return given
         with suppress(ValueError):  # shinychat refuses it, in its own words.
-            text = decoded(b64decode(attachment.data_url.partition(",")[2]))
-    if text is None:
-        return attachment
-    return Attachment.from_data(text.encode(), attachment.mime, name=attachment.name)
+            data = b64decode(given.data_url.partition(",")[2])
+            if is_stand_in(data):  # as after an edit
+                return given
+            if self._stays_in_message(given.mime, len(data)):
+                return _whole(given.name, given.mime, data)
+            artifact = Artifact(given.name.strip() or "file", data, given.mime)
+            return self._attachment_for(self.waiting.add_artifact(artifact))
+        return given
+
+    def _attachment_for(self, file: File) -> Attachment:
+        path = self.waiting.path_of(file.sha256)
+        assert path
+        size = file.size or 0
+        if file.media_type == _PDF and self._stays_in_message(_PDF, size):
+            return _whole(file.name, _PDF, path.read_bytes())
+        text = stand_in_text(self._as_it_will_be_kept(file, path), path)
+        return Attachment.from_data(text.encode(), "text/plain", name=file.name)
+
+    def _as_it_will_be_kept(self, file: File, path: Path) -> File:
+        if self._stores_files:
+            return file.model_copy(update={"stored": True})
+        if (file.size or 0) <= MAX_INLINE_BYTES:
+            return file.model_copy(update={"data": b64encode(path.read_bytes()).decode()})
+        return file
+
+    def _stays_in_message(self, media_type: str, size: int) -> bool:
+        """With no other place for it, so does all that a model would be sent."""
+        return size <= MAX_IN_MESSAGE_BYTES or (
+            not self._stores_files and is_sent_whole(media_type, size)
+        )
+
+
+def _is_image(attachment: Attachment) -> bool:
+    return attachment.mime.startswith("image/")
+
+
+def _whole(name: str, media_type: str, data: bytes) -> Attachment:
+    """shinychat reads a text as UTF-8, whatever it is."""
+    text = None if media_type == _PDF else decoded(data)
+    return Attachment.from_data(data if text is None else text.encode(), media_type, name=name)

@@ -4,6 +4,7 @@ shinychat stores and replays those cards for whoever opens the conversation. So 
 delegation's card holds only its id, and the panel fills it in through the policy.
 """
 
+import json
 from collections.abc import Callable
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn
@@ -13,9 +14,11 @@ from shinychat import message_content
 from shinychat.types import ChatMessage
 
 from ..agents import RETURNED, SPEAKER
+from ..files import listing_of
 from ..markup import safe_markdown
 from ..models import is_remark, shown_by
 from ..runtime import delegation_id_of, is_marked, read_mark
+from ..tools import made_files
 
 Draw = Callable[[object], ChatMessage]
 
@@ -49,6 +52,10 @@ def register_cards() -> None:
         if is_marked(result.request):
             # Emptied, not replaced: shinychat would wrap any other message in a card.
             message.segments = []
+        for file in made_files(result):
+            listing = json.dumps(listing_of(file))
+            tag = Tag("subagent-file", file.name, data_part=listing)
+            message.segments += ChatMessage(tag).segments
         return message
 
 

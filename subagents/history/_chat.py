@@ -13,7 +13,7 @@ from .._stores import HasTables, tables_of
 from ..agents import LeadAgent, Memory
 from ..conversations import DEFAULT_MAX_BYTES
 from ..records import DelegationDisclosure, check_function, note_secret
-from ._attachments import read_attachments_as_written
+from ._attachments import Attachments
 from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory, check_arguments, subagent_chat_history, tab_of
 from ._outbox import queue_messages
@@ -108,7 +108,6 @@ def subagent_chat(
         max_store_mb=None,  # Its own way would delete everything for one large conversation.
     )
     chat = GuardedChat(id, client=lead, history=options, greeting=greeting, trust_ui=trust_ui)
-    read_attachments_as_written(chat)
     history = subagent_chat_history(
         chat, lead=lead, requester=requester, max_bytes=max_bytes, save_disclosure=save_disclosure
     )
@@ -116,6 +115,8 @@ def subagent_chat(
         lead.memory = Memory(store, tab_store.owner)
     tab = tab_of(history)
     tab.keeps_running = keep_running
+    has_tables = isinstance(store, HasTables)
+    tab.attachments = Attachments(chat, tab.dispatcher.uploads, stores_files=has_tables)
     wire(session, id, chat, tab, tab_store, start, max_store_mb)
     return history
 

@@ -1,7 +1,7 @@
 """Asks a policy what a tab's current requester may do."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from typing import Any
 
@@ -32,6 +32,13 @@ class Gate:
         policy = self._saving or self._lead.delegation_disclosure
         access = self._ask(policy, conversation_id, True, reactive.isolate)
         return access if access.saved and access.live else None
+
+    def may_see_live(self) -> bool:
+        """It may be asked before any conversation is open, and before the requester is known."""
+        with suppress(Exception), reactive.isolate():
+            lead = self._lead
+            return allows(lead.delegation_disclosure, self._requester(), lead.delegation_scope)
+        return False
 
     def requester_name(self) -> str:
         """What a record calls the person who makes a decision."""

@@ -6,18 +6,22 @@ from typing import Any
 from shiny.session import get_current_session
 from shinychat import Chat
 
+from .._threads import in_thread
 from ..agents import LeadAgent
 from ..conversations import DEFAULT_MAX_BYTES, Status
 from ..records import (
     DelegationDisclosure,
     DelegationRecord,
+    File,
     Reference,
     check_function,
     check_max_bytes,
 )
 from ._gate import Gate
+from ._reactive_tools import reactive_tools
 from ._shinychat import has_history
 from ._tab import Tab
+from ._tab_files import TabFiles
 
 
 def subagent_chat_history(
@@ -51,7 +55,10 @@ def subagent_chat_history(
         _check_chat(chat, lead, conversation_id)
         conversation_id = chat.history.conversation_id
     gate = Gate(lead, requester, save_disclosure)
-    history = SubagentHistory(Tab(chat, lead, gate, max_bytes, conversation_id))
+    tab = Tab(chat, lead, gate, max_bytes, conversation_id)
+    tab.dispatcher.file_store = TabFiles(tab, tab.conversation)
+    tab.dispatcher.around_tool = reactive_tools(get_current_session())
+    history = SubagentHistory(tab)
     if chat is not None:
         chat.history.on_save(history.on_save)  # type: ignore[arg-type]
         chat.history.on_restore(history.on_restore)
@@ -108,6 +115,24 @@ class SubagentHistory:
             >>> await saved.open_result(record.delegation_id, record.outcome.reference)
         """
         return await self._tab.reader().open_result(delegation_id, reference)
+
+    async def open_file(self, delegation_id: str, file: File) -> bytes | None:
+        """The bytes of a file, or None if it was not kept.
+
+        Args:
+            delegation_id: A record that has it.
+            file: One of that record's `outcome.files`.
+
+        Raises:
+            DisclosureError: The requester's own view of the record does not have it.
+
+        Example:
+            >>> data = await saved.open_file(record.delegation_id, record.outcome.files[0])
+        """
+        if not isinstance(file, File):
+            raise TypeError(f"file must be one of a record's outcome.files, not {file!r}.")
+        opened = await self._tab.reader().open_file(delegation_id, file.name, file.sha256)
+        return await in_thread(opened.path.read_bytes) if opened else None
 
     def on_save(self, values: dict[str, Any]) -> dict[str, Any]:
         """Write the open conversation's records into `values`, and return it. Never raises.

@@ -172,3 +172,9 @@ def stop_clicks(session: Session, chat_id: str) -> reactive.Value[Any]:
 
 def as_title(typed: str) -> str:
     return " ".join(typed.split())[:MAX_TITLE_LEN]
+
+
+def session_id_of(value: reactive.Value[Any]) -> str | None:
+    """Shiny's own: of the session in which the value was made."""
+    found: str | None = value._otel_attrs.get("session.id")
+    return found

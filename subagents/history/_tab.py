@@ -21,6 +21,7 @@ from ..conversations import (
     has_background,
 )
 from ..records import VALUES_KEY, DelegationRecord
+from ._attachments import Attachments
 from ._gate import Gate
 from ._page_updater import PageUpdater, anywhere
 
@@ -40,6 +41,7 @@ class Tab:
         self.dispatcher = dispatcher_of(lead)
         self.updater: PageUpdater | None = None
         self.keeps_running = False
+        self.attachments: Attachments | None = None
         self.marks: dict[str, Mark] = {}  # of the owner's other conversations
         # `subagent_chat` sets this, to open conversations that save themselves.
         self.enter: Callable[[str], None] | None = None
@@ -160,6 +162,14 @@ class Tab:
         conversation = self.conversation(conversation_id)
         conversation.saving = self.saving(conversation_id)
         return conversation.saved_record(delegation_id)
+
+    def saved_outlines(self) -> list[DelegationRecord]:
+        conversation_id = self.open_id()
+        if conversation_id is None:
+            return []
+        conversation = self.conversation(conversation_id)
+        conversation.saving = self.saving(conversation_id)
+        return conversation.saved_outlines()
 
     def in_a_job(self, delegation_id: str) -> Steerable | None:
         return self.attached.in_a_job(delegation_id)

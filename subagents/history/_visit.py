@@ -19,6 +19,7 @@ from ._large_results import TabResults
 from ._notices import Notices
 from ._shinychat import Controller
 from ._tab import Tab
+from ._tab_files import TabFiles
 from ._tab_store import TabStore
 
 DELETED = "This conversation was deleted, so nothing more is saved. Start a new chat."
@@ -38,6 +39,7 @@ class Visit:
     ) -> None:
         self.checkpoints = Checkpoints(tab, controller, notices, self)
         self.entered = tab.dispatcher.results = TabResults(tab)
+        tab.dispatcher.file_store = TabFiles(tab, self.entered.find)
         self._session = session
         self._tab = tab
         self._chat = chat

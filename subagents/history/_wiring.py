@@ -42,6 +42,7 @@ def wire(
 
     def on_start() -> None:
         sidebar.start()
+        tab.changed()
         host_jobs(session, tab, store.place, visit.entered)
 
     controller.replace("on_response", on_response)

@@ -20,7 +20,7 @@ _SVG_ATTRIBUTES = {
 TAGS = nh3.ALLOWED_TAGS - {"map", "area", "header", "footer", "nav", "aside"}
 TAGS |= {"tfoot", "svg", *SHAPES}
 # The page's own elements. Only markup made by Python code may hold them.
-_OWN_TAGS = {f"subagent-{name}" for name in ("card", "speaker", "note", "open", "text")}
+_OWN_TAGS = {f"subagent-{name}" for name in ("card", "file", "speaker", "note", "open", "text")}
 
 # Colour, type and spacing. Nothing that positions, sizes or hides.
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}

@@ -46,6 +46,8 @@ from ._models import (
     ToolCall,
     Unsettled as Unsettled,
     Usage,
+    with_files as with_files,
+    without_file_data as without_file_data,
     without_transcript as without_transcript,
 )
 from ._text import (

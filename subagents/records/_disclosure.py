@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from .._exceptions import SubagentsError, log_unexpected
-from ._models import DelegationRecord, without_transcript
+from ._models import DelegationRecord, Outcome, without_transcript
 from ._text import map_text, well_formed
 
 MIN_BYTES = 1024
@@ -80,9 +82,22 @@ def redacted(
         raise RedactionFault("redact returned a record that is not valid") from None
     if result.delegation_id != record.delegation_id:
         raise RedactionFault("redact changed a delegation_id")
+    result = _with_data_as_answer(result, record.outcome)
     if record.transcript and not result.transcript:
         return without_transcript(result, "redacted")
     return result
+
+
+def _with_data_as_answer(result: DelegationRecord, before: Outcome) -> DelegationRecord:
+    """What a redactor takes from a typed answer's text must not be left in its data."""
+    after = result.outcome
+    if after.data is None or after.data != before.data or after.answer == before.answer:
+        return result
+    try:
+        data = orjson.loads(after.answer or "")
+    except ValueError:
+        data = None
+    return result.model_copy(update={"outcome": after.model_copy(update={"data": data})})
 
 
 def check_max_bytes(max_bytes: object) -> None:

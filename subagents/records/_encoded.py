@@ -8,7 +8,7 @@ from functools import cached_property
 
 import orjson
 
-from ._models import DelegationRecord, Retention, without_transcript
+from ._models import DelegationRecord, Retention, without_file_data, without_transcript
 from ._text import utf8_size
 
 _NOT_ASCII = re.compile("[^\x00-\x7f]+")
@@ -90,7 +90,12 @@ class Encoded:
         if source:
             self._source = None  # It holds all the text that this was read from.
             return source()
-        return to_json(self.record.model_dump(mode="json", exclude_none=True))
+        text = to_json(self.record.model_dump(mode="json", exclude_none=True))
+        if self.record.outcome.data is None:
+            return text
+        # A typed answer may have a field of that name too, at which a reader must not stop.
+        head, mark, transcript = text.rpartition(_TRANSCRIPT)
+        return head.replace(_TRANSCRIPT, ',"transcript": [') + mark + transcript
 
     @cached_property
     def crc32(self) -> str | None:
@@ -106,8 +111,13 @@ class Encoded:
 
     @property
     def bare(self) -> "Encoded":
-        return self._without_transcript if self.has_transcript else self
+        return self._without_transcript if self.has_transcript else self.without_file_data
+
+    @property
+    def without_file_data(self) -> "Encoded":
+        has_some = any(file.data for file in self.outline.outcome.files)
+        return Encoded(without_file_data(self.record)) if has_some else self
 
     @cached_property
     def _without_transcript(self) -> "Encoded":
-        return Encoded(without_transcript(self.outline, "size"))
+        return Encoded(without_transcript(without_file_data(self.outline), "size"))

@@ -38,6 +38,8 @@ def fit(items: Sequence[Encoded], room: int, overhead: int = 0) -> list[Encoded 
 
 def _within(item: Encoded, size: int) -> Encoded | None:
     """The item with as much of its transcript as fits."""
+    if item.size > size:
+        item = item.without_file_data
     if item.size <= size:
         return item
     if size - item.bare.size < _LEAST_TRANSCRIPT or not item.record.transcript:

@@ -1,8 +1,9 @@
 """The record of one delegation. These models are the stored format: see docs/format.md."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt
 
 Unsettled = Literal["queued", "running", "waiting"]
 Settled = Literal["completed", "failed", "cancelled", "timed_out", "limit_reached", "interrupted"]
@@ -21,11 +22,18 @@ class Reference(_Frozen):
 
 
 class File(_Frozen):
-    """An attachment, or a file from a tool. Only an inline image keeps its `data` (base64)."""
+    """An attachment, or a file from a tool. With neither `stored` nor `data`, it was not kept."""
 
     name: str
     media_type: str
-    data: str | None = None
+    data: str | None = Field(default=None, description="Its bytes in base64, if they are in here.")
+    size: NonNegativeInt | None = Field(default=None, description="In bytes.")
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+    stored: Literal[True] | None = Field(
+        default=None, description="Set if the store has its bytes, under its hash."
+    )
+    description: str | None = None
+    made_by: str | None = Field(default=None, description="The delegation below that made it.")
 
 
 class Card(_Frozen):
@@ -113,6 +121,10 @@ class Outcome(_Frozen):
     answer: str | None = None
     error: str | None = None
     reference: Reference | None = Field(default=None, description="If set, `answer` is a preview.")
+    files: tuple[File, ...] = Field(
+        default=(), exclude_if=lambda files: not files, description="With those made below it."
+    )
+    data: JsonValue = Field(default=None, description="The answer, if the agent has an `output`.")
 
     @property
     def settled(self) -> bool:
@@ -172,9 +184,24 @@ class DelegationRecord(_Frozen):
         default=None, description="Set if the lead did not wait for it."
     )
     continues: str | None = Field(default=None, description="The delegation that it follows up.")
+    direct: Literal[True] | None = Field(
+        default=None, description="Set if the user sent it the task, with no model in between."
+    )
     transcript: tuple[Entry, ...] = ()  # Last, so that a reader can stop before it.
 
 
 def without_transcript(record: DelegationRecord, reason: Reason) -> DelegationRecord:
     retention = Retention(transcript="omitted", reason=reason)
     return record.model_copy(update={"transcript": (), "retention": retention})
+
+
+def with_files(record: DelegationRecord, files: Iterable[File]) -> DelegationRecord:
+    outcome = record.outcome.model_copy(update={"files": tuple(files)})
+    return record.model_copy(update={"outcome": outcome})
+
+
+def without_file_data(record: DelegationRecord) -> DelegationRecord:
+    files = record.outcome.files
+    if not any(file.data for file in files):
+        return record
+    return with_files(record, (file.model_copy(update={"data": None}) for file in files))

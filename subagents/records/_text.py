@@ -1,11 +1,14 @@
 """Small operations on the text inside records."""
 
+import json
 import operator
 import re
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
+
+from ._models import Outcome
 
 T = TypeVar("T")
 
@@ -13,7 +16,7 @@ T = TypeVar("T")
 _NOT_PROSE = frozenset(
     {"delegation_id", "parent_id", "anchor", "agent", "model", "sha256", "data", "media_type"}
     | {"kind", "role", "status", "retention", "steering", "usage", "started_at", "ended_at"}
-    | {"continues"}
+    | {"continues", "made_by"}
 )
 _CUT_MARK = re.compile(r" \[… shortened by (\d[\d,]*) characters]\Z")
 _LONGEST_CUT_MARK = 42
@@ -64,8 +67,29 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
                 new = map_text(old, change)
                 if new is not old:
                     changed[name] = new
+        if isinstance(value, Outcome) and value.data is not None:
+            data = _map_data(value.data, change)
+            changed |= {"data": data} if data != value.data else {}
         return value.model_copy(update=changed) if changed else value
     return value
+
+
+def _map_data(data: JsonValue, change: Callable[[str], str], key: str = "") -> JsonValue:
+    """A value is changed as it would be beside its key, which may be what marks it as a secret."""
+    if isinstance(data, dict):
+        return {change(name): _map_data(item, change, name) for name, item in data.items()}
+    if isinstance(data, list):
+        return [_map_data(item, change, key) for item in data]
+    if data is None or isinstance(data, bool):
+        return data
+    if isinstance(data, str):
+        data = change(data)
+    label = json.dumps(key, ensure_ascii=False) + ":"
+    pair = label + json.dumps(data, ensure_ascii=False)
+    changed = change(pair)
+    if changed == pair:
+        return data
+    return changed.removeprefix(label).strip('"')
 
 
 def plain_number(text: str) -> str:

@@ -1,8 +1,16 @@
 """Records that have passed the policy, in words and in files: for the panel and the terminal."""
 
-from ._as_html import STYLES
 from ._as_markdown import delegation_as_markdown
 from ._facts import MAX_SHOWN_CHARS, card_body, decision_note, facts, files, note, opener, verbatim
+from ._files import (
+    ASSETS,
+    MAX_SHOWN_BYTES,
+    NOT_KEPT,
+    TOO_LARGE_TO_SHOW,
+    as_markup,
+    most_shown,
+    plotly_script,
+)
 from ._formats import FORMATS, file_name
 from ._report import Format, Report, read_report
 from ._texts import MAX_QUERY_CHARS, search
@@ -23,16 +31,20 @@ from ._words import (
 )
 
 __all__ = [
+    "ASSETS",
     "FORMATS",
     "FROM_CODE",
     "MARKS",
     "MAX_QUERY_CHARS",
+    "MAX_SHOWN_BYTES",
     "MAX_SHOWN_CHARS",
-    "STYLES",
+    "NOT_KEPT",
+    "TOO_LARGE_TO_SHOW",
     "UNFINISHED_CALL",
     "Format",
     "Node",
     "Report",
+    "as_markup",
     "card_body",
     "decision_note",
     "delegation_as_markdown",
@@ -44,8 +56,10 @@ __all__ = [
     "gap",
     "kind_of",
     "label_of",
+    "most_shown",
     "note",
     "opener",
+    "plotly_script",
     "read_report",
     "search",
     "spent",

@@ -1,8 +1,7 @@
-"""A report as one page that needs no server, and holds no script."""
+"""A report as one page that needs no server, and loads nothing."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from importlib.resources import files as package_files
 
 from htmltools import HTML, Tag, TagChild, TagList, tags
 
@@ -11,19 +10,24 @@ from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
 from ..runtime import is_unfinished
 from . import _words
 from ._facts import card_body, decision_note, fact_list, files, note, opener, status, verbatim
+from ._files import ASSETS, Exported, exported_file, policy_source, scripts_for
 from ._report import Format, Report, Section
 from ._tree import Node, walk
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
-STYLES = package_files(__package__) / "www"  # The panel has record.css too.
-_STYLE = "".join((STYLES / name).read_text("utf-8") for name in ("record.css", "export.css"))
+_STYLE = "".join(
+    (ASSETS / f"{name}.css").read_text("utf-8") for name in ("record", "files", "export")
+)
 _MAX_NESTING = 20  # Deeper ones are listed at this level.
 
 
 def as_html(report: Report) -> str:
+    scripts = scripts_for(report.files)
+    allowed = " ".join(map(policy_source, scripts))
+    policy = f"{_POLICY}; script-src {allowed}" if scripts else _POLICY
     head = tags.head(
         tags.meta(charset="utf-8"),
-        tags.meta(http_equiv="Content-Security-Policy", content=_POLICY),
+        tags.meta(http_equiv="Content-Security-Policy", content=policy),
         tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
         tags.title(report.title),
         tags.style(HTML(_STYLE)),
@@ -31,23 +35,33 @@ def as_html(report: Report) -> str:
     main = tags.main(
         tags.h1(report.title),
         [note(text) for text in (report.totals, *report.notes)],
-        [_section(section) for section in report.sections()],
+        [_section(section, report.files) for section in report.sections()],
     )
-    return f"<!doctype html>\n{tags.html(head, tags.body(main), lang='en')}\n"
+    body = tags.body(main, [HTML(f"<script>{script}</script>") for script in scripts])
+    return f"<!doctype html>\n{tags.html(head, body, lang='en')}\n"
 
 
-def _section(section: Section) -> Tag:
+def _section(section: Section, exported: Sequence[Exported]) -> Tag:
     records = [node.record for node in walk(section.roots)]
     times = [time for r in records for time in (r.started_at, r.ended_at) if time]
     return tags.section(
         tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
-        [_delegation(root, (min(times), max(times))) for root in section.roots],
+        [_delegation(root, (min(times), max(times)), exported) for root in section.roots],
         note(_words.totals_line(section.roots, section.usage)) if records else None,
-        [TagList(agent and note(agent), _entry(entry)) for agent, entry in section.said],
+        [
+            TagList(agent and note(agent), _entry(entry), _files_of_lead(entry, exported))
+            for agent, entry in section.said
+        ],
     )
 
 
-def _delegation(node: Node, span: tuple[datetime, datetime]) -> Tag:
+def _files_of_lead(entry: Entry, exported: Sequence[Exported]) -> list[Tag]:
+    own = {each.file.sha256: each for each in exported if each.maker is None}
+    made = entry.files if isinstance(entry, ToolCall) else ()
+    return [exported_file(own[file.sha256]) for file in made if file.sha256 in own]
+
+
+def _delegation(node: Node, span: tuple[datetime, datetime], exported: Sequence[Exported]) -> Tag:
     record = node.record
     seconds = (span[1] - span[0]).total_seconds() or 1
     start, end = (
@@ -76,7 +90,9 @@ def _delegation(node: Node, span: tuple[datetime, datetime]) -> Tag:
     if node.depth == _MAX_NESTING:
         below = walk(node.children)
     own = tags.details(row, body)
-    return tags.div(own, [_delegation(child, span) for child in below], class_="delegation")
+    made = [exported_file(each) for each in exported if each.maker == record.delegation_id]
+    children = [_delegation(child, span, exported) for child in below]
+    return tags.div(own, made, children, class_="delegation")
 
 
 def _entry(entry: Entry) -> TagChild:
@@ -119,7 +135,7 @@ def _call(call: ToolCall) -> TagList:
         opener("", "", call.reference, None),
         card.footer and tags.div(HTML(safe_html(card.footer)), class_="subagents-prose"),
         class_="step",
-        open=card.open or bool(call.files),
+        open=card.open or any(file.data for file in call.files),
     )
     return TagList(step, decision_note(call))
 
@@ -128,4 +144,4 @@ def _prose(text: str) -> Tag:
     return tags.div(HTML(safe_markdown(text)), class_="subagents-prose")
 
 
-FORMAT = Format("Web page", "html", "text/html", as_html)
+FORMAT = Format("Web page", "html", "text/html", as_html, holds_files=True)

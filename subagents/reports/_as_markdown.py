@@ -56,7 +56,7 @@ def _delegation(node: Node) -> Iterator[str]:
     yield from _labelled(
         "Answer" if outcome.status == "completed" else "Partial answer", outcome.answer
     )
-    yield from _missing(outcome.reference, ())
+    yield from _missing(outcome.reference, outcome.files)
     yield from map(_note, _words.notes_on(record, masked=has_masks(record)))
     first = record.transcript[0] if record.transcript else None
     if isinstance(first, Message):

@@ -1,9 +1,12 @@
 """A record's task, outcome and figures as HTML, for the panel and for the exported page."""
 
 from htmltools import HTML, Tag, TagChild, TagList, tags
+from pydantic import JsonValue
 
+from ..files import size_in_words
 from ..markup import inline_image, safe_html, safe_markdown
-from ..records import Card, DelegationRecord, File, Message, Reference, ToolCall, clip
+from ..records import Card, DelegationRecord, File, Message, Outcome, Reference, ToolCall, clip
+from ..tools import json_text
 from . import _words
 from ._graph import graph
 from ._texts import has_masks
@@ -11,6 +14,7 @@ from ._texts import has_masks
 # In the panel, a longer text opens on demand.
 MAX_SHOWN_CHARS = 20_000
 MAX_CARD_CHARS = 1_000_000
+MAX_FIELD_DEPTH = 6
 
 
 def facts(record: DelegationRecord) -> str:
@@ -25,7 +29,7 @@ def fact_list(record: DelegationRecord, *, limit: int | None) -> TagList:
         "Error": outcome.error and verbatim(outcome.error),
         "Answer" if outcome.status == "completed" else "Partial answer": answer
         and TagList(
-            tags.div(HTML(safe_markdown(answer[:limit])), class_="subagents-prose"),
+            _answer(outcome, limit),
             opener("answer", answer, outcome.reference, limit),
         ),
         "Model": record.model,
@@ -38,6 +42,23 @@ def fact_list(record: DelegationRecord, *, limit: int | None) -> TagList:
         tags.dl([(tags.dt(name), tags.dd(value)) for name, value in rows.items() if value]),
         [note(text) for text in notes],
     )
+
+
+def _answer(outcome: Outcome, limit: int | None) -> TagChild:
+    text = outcome.answer or ""
+    if outcome.data is None:
+        return tags.div(HTML(safe_markdown(text[:limit])), class_="subagents-prose")
+    is_too_long = limit is not None and (outcome.reference or len(text) > limit)
+    return verbatim(text[:limit]) if is_too_long else _fields(outcome.data, depth=0)
+
+
+def _fields(value: JsonValue, depth: int) -> Tag:
+    if depth < MAX_FIELD_DEPTH and value and isinstance(value, dict):
+        pairs = [(tags.dt(name), tags.dd(_fields(item, depth + 1))) for name, item in value.items()]
+        return tags.dl(pairs, class_="subagents-fields")
+    if depth < MAX_FIELD_DEPTH and value and isinstance(value, list):
+        return tags.ol([tags.li(_fields(item, depth + 1)) for item in value], class_="mb-0")
+    return verbatim(value if isinstance(value, str) else json_text(value))
 
 
 def status(record: DelegationRecord) -> Tag:
@@ -69,6 +90,8 @@ def _file(file: File) -> Tag:
     url = inline_image(file.media_type, file.data)
     if url:
         return tags.img(src=url, alt=file.name)
+    if file.sha256:
+        return note(f"{file.name} ({size_in_words(file.size or 0)})")
     return note(f"{file.name} ({file.media_type}; content not kept)")
 
 

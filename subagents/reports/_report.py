@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chatlas import Turn
 
-from ..agents import replies_in
+from ..agents import files_of_lead, replies_in
 from ..conversations import Reader
 from ..records import (
     DelegationRecord,
@@ -20,6 +20,7 @@ from ..records import (
 )
 from ..runtime import Branch, reply_key, total
 from . import _words
+from ._files import Exported, read_files
 from ._tree import Node, forest
 
 OTHER_BRANCHES = "On other branches of the conversation"
@@ -41,6 +42,7 @@ class Report:
     branch: Branch
     records: Sequence[DelegationRecord]
     notes: Sequence[str]
+    files: Sequence[Exported] = ()  # only for a format that holds them
 
     @property
     def title(self) -> str:
@@ -79,12 +81,21 @@ class Format(NamedTuple):
     extension: str
     media_type: str
     write: Callable[[Report], str]
+    holds_files: bool = False
 
 
 async def read_report(
-    reader: Reader, title: str, turns: Sequence[Turn], branch: Branch, *, transcripts: bool
+    reader: Reader,
+    title: str,
+    turns: Sequence[Turn],
+    branch: Branch,
+    *,
+    transcripts: bool,
+    files: bool = False,
 ) -> Report:
     notes = _words.status_notes(reader.status())
     reading = await reader.read_all(transcripts=transcripts)
     conversation_id = reader.conversation_id or ""
-    return Report(conversation_id, title, turns, branch, reading.records, notes + reading.problems)
+    notes += reading.problems
+    exported = await read_files(reader, reading.records, files_of_lead(turns)) if files else []
+    return Report(conversation_id, title, turns, branch, reading.records, notes, exported)

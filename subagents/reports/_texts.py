@@ -14,6 +14,7 @@ def texts_in(record: DelegationRecord) -> Iterator[tuple[int, str]]:
     """Each text, with the index of its transcript entry. The task and the outcome count as 0."""
     facts = (record.agent, record.task, record.outcome.answer, record.outcome.error)
     yield from ((0, text) for text in facts if text)
+    yield from ((0, file.name) for file in record.outcome.files)
     for index, entry in enumerate(record.transcript):
         texts: list[str | None] = []
         if isinstance(entry, Message | Thinking):

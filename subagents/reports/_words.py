@@ -42,6 +42,8 @@ def status_label(status: str) -> str:
 def kind_of(record: DelegationRecord) -> str | None:
     if record.continues:
         return "Follow-up"
+    if record.direct:
+        return "Asked by the user"
     return "In the background" if record.background else None
 
 

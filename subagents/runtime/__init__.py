@@ -47,8 +47,10 @@ from ._resume import exchange_for, is_taken_up, outcome_left_in
 from ._saved_turns import Originals, saved_turn
 from ._summary import summary_of
 from ._threads import iterate, on_loop, wait_for
+from ._tool_run import run_tool
 from ._tracing import agent_span
 from ._transcript import Transcript
+from ._tree_files import Earlier, FileStore, TreeFiles
 from ._usage import total, usage_of
 
 __all__ = [
@@ -67,7 +69,9 @@ __all__ = [
     "Children",
     "Count",
     "Delegation",
+    "Earlier",
     "Exchange",
+    "FileStore",
     "Job",
     "Kept",
     "Limits",
@@ -82,6 +86,7 @@ __all__ = [
     "Traits",
     "Transcript",
     "Tree",
+    "TreeFiles",
     "agent_span",
     "as_notice",
     "as_rules",
@@ -117,6 +122,7 @@ __all__ = [
     "read_mark",
     "refuser",
     "reply_key",
+    "run_tool",
     "saved_turn",
     "summary_of",
     "total",

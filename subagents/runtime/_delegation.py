@@ -11,22 +11,26 @@ from typing import Literal, Protocol, TypeGuard
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import Content
+from pydantic import JsonValue
 
 from .._errors import LimitReached, describe
 from ..models import AnyChat, Chunk, mark_failed, model_attributes
 from ..records import (
     Approval,
     DelegationRecord,
+    File,
     Message,
     Outcome,
     Reference,
     Retention,
     Settled,
     Step,
+    ToolCall,
     Unsettled,
     well_formed,
+    with_files,
 )
-from ..tools import plain_off_loop, text_of, with_text
+from ..tools import noting_files, plain_off_loop, text_of, with_text
 from ._job import Job, outside_any_call
 from ._large import offload, preview_at_work, refer
 from ._limits import Budget, Limits
@@ -115,6 +119,7 @@ class Delegation(Job):
         defaults: Limits | None = None,
         earlier: Sequence[DelegationRecord] = (),
         background: bool = False,
+        direct: bool = False,
     ) -> None:
         """Raises `LimitReached` if the parent's budget allows no more delegations.
 
@@ -137,6 +142,8 @@ class Delegation(Job):
         self.so_far: Callable[[], str] = self.transcript.written  # its answer, if cut short
         self.on_steering: Callable[[], None] | None = None  # for one that makes no requests
         self.steps: Callable[[], tuple[Step, ...]] = tuple  # a team's parts, as they stand
+        self.answer_data: JsonValue = None  # its answer, if that is typed
+        self._files: dict[str, File] = {}
         self._record = DelegationRecord(
             delegation_id=self.id,
             parent_id=parent.id,
@@ -147,6 +154,7 @@ class Delegation(Job):
             outcome=Outcome(status="running"),
             retention=Retention(transcript="omitted", reason="unfinished"),
             background=background or None,
+            direct=direct or None,
             continues=earlier[-1].delegation_id if earlier else None,
         )
         self.is_resumed = False
@@ -172,6 +180,15 @@ class Delegation(Job):
     @property
     def status(self) -> Settled | Unsettled:
         return self._record.outcome.status
+
+    def maker(self, call: ContentToolRequest, file: File) -> DelegationRecord:
+        entry = ToolCall(name=call.name, arguments="{}", files=(file,))
+        return self._record.model_copy(update={"transcript": (entry,)})
+
+    def add_files(self, files: Iterable[File]) -> None:
+        for file in files:
+            self._files.pop(file.name, None)  # A new version goes last.
+            self._files[file.name] = file
 
     def note_message(self, text: str) -> None:
         """Put on record what the agent is told after its task."""
@@ -232,7 +249,13 @@ class Delegation(Job):
         self.tree.wrote(self.id)
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
-        return not answered or bool(self.steering)
+        if not answered or self.steering:
+            return True
+        complaint = self.review and await self.review.complaint_about(turns[-1].text)
+        if complaint:
+            turns.append(UserTurn(complaint))
+            self.note_message(complaint)
+        return bool(complaint)
 
     def take_messages(self) -> list[Turn]:
         if not self.steering:
@@ -262,13 +285,15 @@ class Delegation(Job):
         if not self.ended:
             self.transcript.finish_call(result, reference)
             self.tree.changed(self)
-        if reference is None:
-            return result
-        return refer(with_text(result, preview_at_work(self.tree, text, reference)), reference)
+        if reference:
+            result = with_text(result, preview_at_work(self.tree, text, reference))
+            result = refer(result, reference)
+        return noting_files(result)
 
     def _take_up(self, left: DelegationRecord) -> None:
         """Go on from what an earlier process left."""
         self._record = self._record.model_copy(update={"started_at": left.started_at})
+        self.add_files(left.outcome.files)
         if left.transcript:
             self.is_resumed = True
             self.usage = left.usage
@@ -284,6 +309,7 @@ class Delegation(Job):
 
     async def _answer(self) -> str:
         await self.tree.before_effect()
+        self.tree.files.note_uploads(self.attachments)
         return well_formed(await self.agent._run(self))  # noqa: SLF001
 
     def _after_settling(self) -> None:
@@ -334,7 +360,9 @@ class Delegation(Job):
         if reference:
             self.transcript.replace_answer(answer, preview)
         said = preview if preview or status == "completed" else None
-        self._settle(Outcome(status=status, answer=said, error=error, reference=reference))
+        data = self.answer_data if status == "completed" else None
+        outcome = Outcome(status=status, answer=said, error=error, reference=reference, data=data)
+        self._settle(outcome)
 
     async def _wait_for_turn(self) -> None:
         queued = self.budget.must_queue()
@@ -362,10 +390,18 @@ class Delegation(Job):
         self.stopwatch.end()
         self.stop_children(outcome.status, outcome.error)
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
-        self._record = self._now(with_transcript=True).model_copy(update=ending)
+        self._record = self._record.model_copy(update=ending)
+        self._record = self._now(with_transcript=True)
+        if self.parent:
+            self.parent.add_files(map(self._passed_up, self._files.values()))
         self._settled.set()
         self._after_settling()
         self.tree.changed(self)
+
+    def _passed_up(self, file: File) -> File:
+        """Only its maker's record holds it, so that the policy on that one decides."""
+        changes = {"made_by": file.made_by or self.id, "data": None, "description": None}
+        return file.model_copy(update=changes)
 
     def _now(self, *, with_transcript: bool) -> DelegationRecord:
         fields: dict[str, object] = {
@@ -376,4 +412,5 @@ class Delegation(Job):
         if with_transcript:
             fields["transcript"] = self.transcript.entries(running=not self.ended)
             fields["retention"] = Retention()
-        return self._record.model_copy(update=fields)
+        record = self._record.model_copy(update=fields)
+        return with_files(record, self._files.values()) if self._files else record

@@ -12,12 +12,13 @@ from pydantic import BaseModel
 
 from .._errors import LimitReached, Refusal
 from ..models import PAUSED, AnyTurn, Callback, Model, Transient, cut_off, mark_failed
-from ..tools import AnyTool, OwnTool, call_tool, failure, noting_edit, unfinished, with_note
+from ..tools import AnyTool, OwnTool, failure, noting_edit, unfinished, with_note
 from ._clearance import cleared
 from ._job import Call, Job, current_call
 from ._large import PAGE_CHARS, READ_RESULT, reader_for
 from ._marks import mark, new_id
 from ._sender import Sender
+from ._tool_run import run_tool
 from ._tracing import tool_span
 from ._usage import joined
 
@@ -198,7 +199,7 @@ class Exchange:
                 result = failure(request, error)
             else:
                 job.count(tool_calls=1)
-                result = await call_tool(tools[request.name], request, arguments)
+                result = await run_tool(job, tools[request.name], request, arguments)
             if result.error is not None:
                 mark_failed(span, "tool_error")
         try:

@@ -2,19 +2,23 @@
 
 import asyncio
 from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 
 from .._errors import LimitReached
 from ..models import AnyTurn, Chunk, Model, Prices, Tokens
-from ..records import Approval, DelegationRecord, Reference, Settled, Unsettled, Usage
+from ..records import Approval, DelegationRecord, File, Reference, Settled, Unsettled, Usage
 from ._approvals import STOPPED, Approvals, PendingCall
 from ._limits import Budget
 from ._permissions import Permissions, Refusals
+from ._tree_files import TreeFiles
 from ._usage import usage_of
+from ._workspace import Workspace
 
 LEAD = "lead"
 
@@ -47,6 +51,15 @@ class Allowance(Protocol):
     async def before_request(self) -> None: ...
 
     def charge(self, tokens: int, cost: float) -> None: ...
+
+
+class Review(Protocol):
+    """Checks an agent's answer before it is accepted."""
+
+    instruction: str  # for its prompt
+
+    async def complaint_about(self, answer: str) -> str | None:
+        """What its model has to mend. It raises when there have been too many tries."""
 
 
 class Journal(Protocol):
@@ -83,6 +96,8 @@ class Tree:
     # Called when a job starts, takes a step or ends. It must not block.
     changed: Callable[["Job"], None]
     wrote: Callable[[str], None]  # The same, with a delegation's id, for each chunk of its text.
+    files: TreeFiles = field(init=False)
+    around_tool: Callable[[], AbstractContextManager[object]] = nullcontext
     journal: Journal | None = None
     refusals: Refusals = field(default_factory=Refusals)
     # Large results as models get them, by hash, where the stored text has more masked.
@@ -104,6 +119,7 @@ class Job:
     name = LEAD
     memory_name = LEAD  # whose notes it reads
     parent: "Job | None" = None
+    review: Review | None = None
     learners: frozenset[str] = frozenset()  # the members of self-improving teams above it
 
     def __init__(self, tree: Tree, model: Model, budget: Budget, permissions: Permissions) -> None:
@@ -119,6 +135,17 @@ class Job:
         self.usage = Usage()
         self.ended = False
         self._unpriced = False
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.tree.files)
+
+    def maker(self, call: ContentToolRequest, file: File) -> DelegationRecord | None:
+        """The record in which the save policy judges its files. The lead has none."""
+        return None
+
+    def add_files(self, files: Iterable[File]) -> None:
+        """Note what it, or an agent below it, has made."""
 
     def emit(self, chunk: Chunk) -> None:
         """Take text as the model writes it, or a tool call as it starts."""

@@ -9,7 +9,8 @@ from chatlas.types import Content
 
 from .._errors import Refusal
 from .._exceptions import log_unexpected
-from ..records import DelegationRecord, Reference, cut, mask_certain
+from ..files import is_text, upload_in
+from ..records import DelegationRecord, File, Reference, cut, mask_certain
 from ..tools import REFERENCE, OwnTool, files_in, plain, text_of, with_note
 from ._job import Tree, current_call
 
@@ -97,7 +98,8 @@ def text_and_files(result: ContentToolResult) -> tuple[str, list[Content]]:
 
 
 def has_references(turns: Sequence[Turn]) -> bool:
-    return any(key in extra for extra in _extras(turns) for key in (REFERENCE, LARGE))
+    has_results = any(key in extra for extra in _extras(turns) for key in (REFERENCE, LARGE))
+    return has_results or any(is_text(file.media_type) for file in _uploads(turns))
 
 
 def reader_for(turns: Sequence[Turn], page_chars: int) -> Tool:
@@ -125,12 +127,20 @@ async def _referred_to(reference: str, turns: Sequence[Turn]) -> str:
             content = turns[int(place[1])].contents[int(place[2])]
             if isinstance(content, ContentToolResult):
                 return text_and_files(content)[0]
+    for file in reversed(_uploads(turns)):
+        if reference == f"file:{file.name}":
+            return await current_call.get().job.tree.files.text_of(file)
     if not any(extra.get(REFERENCE) == reference for extra in _extras(turns)):
         raise Refusal("You were not given that reference.")
     text = await whole_at_work(current_call.get().job.tree, reference)
     if text is None:
         raise Refusal("That result is no longer stored.")
     return text
+
+
+def _uploads(turns: Sequence[Turn]) -> list[File]:
+    contents = (content for turn in turns if turn.role == "user" for content in turn.contents)
+    return list(filter(None, map(upload_in, contents)))
 
 
 def _extras(turns: Sequence[Turn]) -> Iterator[dict[str, object]]:

@@ -9,11 +9,13 @@ from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, 
 from chatlas.types import Content, ContentImageInline, ContentText, ImageContentTypes
 
 from .._errors import Refusal
+from ..files import stand_in
 from ..models import REPLAYED
 from ..records import DelegationRecord, Entry, File, Message, ToolCall
 from ..tools import failure, plain, unfinished, with_note
 from ._large import refer
 from ._marks import is_question, mark
+from ._tool_run import files_note
 
 NOT_KEPT = "[The file {name} was given here, and is no longer available.]"
 
@@ -76,9 +78,12 @@ def result_of(entry: Entry, request: ContentToolRequest) -> ContentToolResult:
         return failure(request, Refusal(entry.error))
     if entry.result is None:
         return unfinished(request)
-    files = [_content_of(file) for file in entry.files]
+    files = [_content_of(file) for file in entry.files if not file.sha256]
     value = [entry.result, *files] if files else entry.result
     result = plain(ContentToolResult(value=value, request=request))
+    made = [file for file in entry.files if file.sha256]
+    if made:
+        result = with_note(result, files_note(made))
     if entry.approval and entry.approval.arguments:
         result = with_note(result, f"A person changed the arguments to {entry.approval.arguments}")
     return refer(result, entry.reference) if entry.reference else result
@@ -103,6 +108,8 @@ def _contents_of(message: Message) -> list[Content]:
 
 
 def _content_of(file: File) -> Content:
+    if file.sha256:
+        return stand_in(file)
     if file.data and file.media_type in get_args(ImageContentTypes):
         kind = cast(ImageContentTypes, file.media_type)
         return ContentImageInline(image_content_type=kind, data=file.data)

@@ -39,11 +39,12 @@ class Sender:
     ) -> AnyTurn:
         """Sent again, with less in it, for as long as that may overcome a refusal."""
         model = self._model or self._job.model
-        turns = self.labelled([*own, *paused])
+        as_held = self.labelled([*own, *paused])
+        turns = await self._job.tree.files.for_model(as_held)
         recovery = Recovery(turns, model, keeps_task=self._job.id is not None)
         self._job.count(requests=1)
         while True:
-            self.offered = [*self._reader(turns, tools, recovery), *tools]
+            self.offered = [*self._reader(as_held, tools, recovery), *tools]
             remarks = recovery.remarks(len(own))
             self._awaiting_acceptance = recovery.notice, remarks
             try:

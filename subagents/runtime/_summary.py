@@ -5,11 +5,14 @@ from chatlas import ContentToolResult
 from ..records import Outcome
 from ._job import Tree
 from ._large import bounded, preview_at_work, refer
+from ._tool_run import names_of
 
 
 def summary_of(outcome: Outcome, tree: Tree | None = None) -> ContentToolResult:
     """All that the parent's model learns: the status and a bounded answer."""
     lines = [f"Status: {outcome.status}"]
+    if outcome.files:
+        lines.append(f"Files, which the user has been given: {names_of(outcome.files)}")
     if outcome.error:
         lines.append(f"Error: {outcome.error}")
     if outcome.answer:

@@ -5,9 +5,20 @@ from collections.abc import Iterable, Sequence
 from chatlas import ContentToolRequest, ContentToolResult
 from chatlas.types import Content, ContentImage, ContentText, ContentThinkingDelta
 
+from ..files import upload_in
 from ..models import Chunk
-from ..records import Approval, Entry, Message, Reference, Thinking, ToolCall, cut, well_formed
-from ..tools import as_file, card_of, files_in, json_text, text_of
+from ..records import (
+    Approval,
+    Entry,
+    File,
+    Message,
+    Reference,
+    Thinking,
+    ToolCall,
+    cut,
+    well_formed,
+)
+from ..tools import as_file, card_of, files_in, json_text, made_files, text_of
 from ._marks import delegation_id_of
 from ._replay import calls_in, is_unfinished
 from ._saved_turns import as_saved
@@ -36,11 +47,11 @@ class Transcript:
         return len(calls_in(self._entries[: self._calls[id(call)]]))
 
     def add_message(self, text: str, attachments: Sequence[Content]) -> None:
-        files = tuple(as_file(a) for a in attachments if not isinstance(a, ContentText))
-        self.append(Message(role="user", text=text, files=files))
-        for attached in attachments:
-            if isinstance(attached, ContentText):
-                self.append(Message(role="user", text=well_formed(attached.text)))
+        texts = [a for a in attachments if isinstance(a, ContentText) and not upload_in(a)]
+        files = (upload_in(a) or as_file(a) for a in attachments if a not in texts)
+        self.append(Message(role="user", text=text, files=tuple(map(_named_only, files))))
+        for attached in texts:
+            self.append(Message(role="user", text=well_formed(attached.text)))
 
     def add(self, chunk: Chunk) -> None:
         if isinstance(chunk, ContentThinkingDelta):
@@ -85,7 +96,7 @@ class Transcript:
             update={
                 "result": None if failed else text_of(as_saved(result)),
                 "error": str(result.error) if failed else None,
-                "files": tuple(as_file(file) for file in files_in(parts)),
+                "files": (*map(as_file, files_in(parts)), *map(_named_only, made_files(result))),
                 "card": card_of(result),
                 "reference": reference,
             }
@@ -131,3 +142,8 @@ class Transcript:
     def close(self) -> None:
         if self._open:
             self._entries, self._open = list(self.entries()), []
+
+
+def _named_only(file: File) -> File:
+    """One that has a hash is kept elsewhere."""
+    return file.model_copy(update={"data": None}) if file.sha256 else file

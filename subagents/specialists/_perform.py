@@ -11,7 +11,7 @@ from htmltools import TagChild
 
 from .._errors import Refusal
 from .._threads import in_thread
-from ..tools import isolated
+from ..tools import isolated, open_workspace
 from ._settings import Isolable, Services
 
 TOOL_SECONDS = 30
@@ -20,6 +20,7 @@ TOOL_SECONDS = 30
 async def perform(specialist: Isolable, work: Callable[..., Any], *arguments: object) -> Any:
     if specialist in Services().isolate:
         work = isolated(work)
+        open_workspace.set(None)  # They need no files, so none is put out for them.
     try:
         async with asyncio.timeout(TOOL_SECONDS):
             if inspect.iscoroutinefunction(work):

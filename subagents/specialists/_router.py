@@ -113,7 +113,7 @@ def _answer(result: ContentToolResult) -> str:
     summary = str(result.get_model_value())
     if result.name == HAND_OFF:
         summary = summary[max(summary.find("Status: "), 0) :].removesuffix("]")
-    return re.sub(r"\AStatus: \w+\n(?:Error: |Answer:\n)", "", summary)
+    return re.sub(r"\AStatus: \w+\n(?:Files, .*\n)?(?:Error: |Answer:\n)", "", summary)
 
 
 def _escape(text: str) -> str:

@@ -20,8 +20,18 @@ from langgraph.types import Command
 from .._errors import Refusal
 from .._threads import in_thread
 from ..agents import DELEGATE, Roster, Subagent, delegated, tool_request
-from ..runtime import READ_RESULT, Agent, Call, Delegation, cleared, current_call, mark, new_id
-from ..tools import call_tool, failure, noting_edit, text_of
+from ..runtime import (
+    READ_RESULT,
+    Agent,
+    Call,
+    Delegation,
+    cleared,
+    current_call,
+    mark,
+    new_id,
+    run_tool,
+)
+from ..tools import failure, noting_edit, text_of
 from ._deep_model import DelegationModel
 from ._supervised import Supervisor
 
@@ -83,7 +93,7 @@ class Supervision(AgentMiddleware[Any, Any, Any]):
             reader = self._model.offered(READ_RESULT) if call.name == READ_RESULT else None
             tool = reader or self._tools.get(call.name)
             if call.name != DELEGATE and isinstance(tool, Tool):
-                result = await call_tool(tool, call, arguments)
+                result = await run_tool(job, tool, call, arguments)
             else:
                 returned = await handler(request)
                 result = _as_result(returned, call)

@@ -10,12 +10,11 @@ from chatlas import AssistantTurn, Turn, UserTurn
 
 from .._errors import LimitReached, Refusal
 from .._threads import in_thread
-from ..agents import Setup
+from ..agents import Setup, Shape, extract
 from ..models import Transient, streams_structured_output
 from ..records import DelegationRecord
 from ..runtime import Agent, Delegation, Exchange
 from ..tools import json_text
-from ._extract import Shape, extract
 
 MAX_ATTEMPTS = 3
 RETRY_SECONDS = 0.5  # doubled each time

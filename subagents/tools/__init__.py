@@ -15,32 +15,42 @@ from ._define import (
     tool_of,
     without_bound_arguments,
 )
-from ._isolation import CAN_ISOLATE, is_isolated, isolated, warm
+from ._isolation import CAN_ISOLATE, WORKSPACE_VARIABLE, is_isolated, isolated, open_workspace, warm
 from ._mcp import MCPServer, calling_through, connected
 from ._results import (
+    FILES,
+    FILES_NOTE,
     REFERENCE,
     as_file,
     as_shown,
     files_in,
+    made_files,
     noting_edit,
+    noting_files,
     plain,
     plain_off_loop,
     text_of,
     with_note,
     with_text,
 )
-from ._values import json_text
+from ._tables import Table, table_in
+from ._values import as_text, json_text
 
 __all__ = [
     "CAN_ISOLATE",
+    "FILES",
+    "FILES_NOTE",
     "REFERENCE",
+    "WORKSPACE_VARIABLE",
     "AnyTool",
     "MCPServer",
     "OwnTool",
+    "Table",
     "as_file",
     "as_function",
     "as_it_would_run",
     "as_shown",
+    "as_text",
     "as_tools",
     "call_tool",
     "calling_through",
@@ -52,11 +62,15 @@ __all__ = [
     "is_isolated",
     "isolated",
     "json_text",
+    "made_files",
     "noting_edit",
+    "noting_files",
+    "open_workspace",
     "plain",
     "plain_off_loop",
     "register",
     "sendable_name",
+    "table_in",
     "text_of",
     "text_parameter",
     "tool_of",

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from chatlas import ContentToolRequest, ContentToolResult, Tool
@@ -15,7 +15,21 @@ from ._results import plain
 UNKNOWN_OUTCOME = "The work ended before this call finished, so its outcome is unknown."
 
 
-async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> ContentToolResult:
+class _Yielded(list[object]):
+    """All that a generator gave."""
+
+
+async def _as_it_is(value: object) -> object:
+    return value
+
+
+async def call_tool(
+    tool: Tool,
+    request: ContentToolRequest,
+    given: object,
+    convert: Callable[[object], Awaitable[object]] = _as_it_is,
+) -> ContentToolResult:
+    """`convert` is applied to each value that it returns or yields."""
     try:
         arguments = validated(tool, given)
         if _is_async(tool.func):
@@ -25,7 +39,11 @@ async def call_tool(tool: Tool, request: ContentToolRequest, given: object) -> C
         if inspect.isawaitable(value):
             value = _exhausted(await value)
         if inspect.isasyncgen(value):
-            value = _joined([item async for item in value])
+            value = _Yielded([item async for item in value])
+        if isinstance(value, _Yielded):
+            value = _joined([await convert(item) for item in value])
+        else:
+            value = await convert(value)
     except (Exception, SystemExit) as error:
         return failure(request, error)
     except asyncio.CancelledError as error:
@@ -53,7 +71,7 @@ def _is_async(function: Callable[..., Any]) -> bool:
 
 
 def _exhausted(value: object) -> object:
-    return _joined(list(value)) if inspect.isgenerator(value) else value
+    return _Yielded(value) if inspect.isgenerator(value) else value
 
 
 def _joined(values: list[object]) -> object:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,6 +26,11 @@ from ._callables import AnyFunction, as_function
 CAN_ISOLATE = hasattr(os, "fork")
 START_SECONDS = 60
 END_SECONDS = 2
+
+WORKSPACE_VARIABLE = "SUBAGENTS_ISOLATED_WORKSPACE"
+
+# Inside a tool, it gives the agent's workspace.
+open_workspace: ContextVar[Callable[[], Path] | None] = ContextVar("open_workspace")
 
 _originals: WeakKeyDictionary[AnyFunction, AnyFunction] = WeakKeyDictionary()
 
@@ -61,7 +67,10 @@ def isolated(
         def begin() -> bytes:
             called = function if arguments else by_name
             payload = _pickled(function, (called, arguments, keywords))
-            return _framed(pickle.dumps((max_memory_mb, dict(os.environ), os.getcwd(), payload)))
+            environment, opener = dict(os.environ), open_workspace.get(None)
+            if opener:
+                environment[WORKSPACE_VARIABLE] = str(opener())
+            return _framed(pickle.dumps((max_memory_mb, environment, os.getcwd(), payload)))
 
         output = await _exchange(function, await in_thread(begin))
         kind, value = await in_thread(lambda: pickle.loads(output))

@@ -22,6 +22,8 @@ from ._values import as_text, json_text, printed
 
 # The key in a result's `extra` that lets its agent open a large result.
 REFERENCE = "subagents_reference"
+# And those for the files that the call made, and for what its model is told of them.
+FILES, FILES_NOTE = "subagents_files", "subagents_files_note"
 
 
 def plain(result: ContentToolResult) -> ContentToolResult:
@@ -29,7 +31,7 @@ def plain(result: ContentToolResult) -> ContentToolResult:
     text, files = _text_and_files(result)
     text = mask_given(text)
     extra = result.extra if isinstance(result.extra, dict) else {}
-    kept = {REFERENCE: extra[REFERENCE]} if REFERENCE in extra else {}
+    kept = {key: extra[key] for key in (REFERENCE, FILES, FILES_NOTE) if key in extra}
     display = stored_display(extra.get("display"))
     if display:
         kept["display"] = display
@@ -80,6 +82,18 @@ def with_note(result: ContentToolResult, note: str) -> ContentToolResult:
     if result.error is not None:
         return result.model_copy(update={"error": Exception(f"{result.error}\n\n[{note}]")})
     return with_text(result, f"{text_of(result)}\n\n[{note}]")
+
+
+def made_files(result: ContentToolResult) -> list[File]:
+    extra = result.extra if isinstance(result.extra, dict) else {}
+    return [File.model_validate(fields) for fields in extra.get(FILES, ())]
+
+
+def noting_files(result: ContentToolResult) -> ContentToolResult:
+    """A `plain` result, as its model gets it."""
+    extra = dict(result.extra or {})
+    note = extra.pop(FILES_NOTE, None)
+    return with_note(result.model_copy(update={"extra": extra}), note) if note else result
 
 
 def files_in(parts: Iterable[object]) -> list[Content]:

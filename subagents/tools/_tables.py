@@ -2,20 +2,46 @@
 
 import sys
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 
 MAX_CELLS = 1_000_000
 
 
+class Table(NamedTuple):
+    """A data frame of any library."""
+
+    names: list[str]
+    types: list[str]
+    rows: int
+    columns: Callable[[int, int], list[list[Any]]]  # the cells of the rows from and to
+
+    def first(self, count: int) -> object:
+        """Those rows, and a note that counts the rest."""
+        if not self.rows:
+            return {"columns": self.names, "rows": []}
+        cells = zip(*self.columns(0, count), strict=True)
+        names = _told_apart(self.names)
+        return _with_count([dict(zip(names, row, strict=True)) for row in cells], self.rows, "rows")
+
+
+def table_in(value: Any) -> Table | None:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.DataFrame):
+        return _pandas_table(value)
+    frame = nw.from_native(value, pass_through=True, eager_only=True)
+    return _narwhals_table(frame) if isinstance(frame, nw.DataFrame) else None
+
+
 def unpacked(value: Any) -> object:
     """`value` itself, if it is none of these. No library is imported to find out."""
     pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
     if pandas and isinstance(value, pandas.DataFrame):
-        return _pandas_rows(value)
+        return _rows(_pandas_table(value))
     if pandas and isinstance(value, pandas.Series):
-        return _pandas_rows(value.to_frame("value" if value.name is None else value.name))
+        return _rows(_pandas_table(value.to_frame("value" if value.name is None else value.name)))
     if pandas and isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
         kept = value[:MAX_CELLS]
         return _with_count(_pandas_cells(pandas.Index(kept).to_series()), len(value), "values")
@@ -26,19 +52,18 @@ def unpacked(value: Any) -> object:
     table = nw.from_native(value, pass_through=True, eager_only=True, allow_series=True)
     if isinstance(table, nw.Series):
         table = table.alias(table.name or "value").to_frame()
-    if isinstance(table, nw.DataFrame):
-        head = table.head(_rows_that_fit(len(table.columns)))
-        columns = [_narwhals_cells(column) for column in head.iter_columns()]
-        return _rows(table.columns, columns, len(table))
-    return value
+    return _rows(_narwhals_table(table)) if isinstance(table, nw.DataFrame) else value
 
 
-def _rows(names: list[str], columns: list[list[Any]], total: int) -> object:
-    if not total:
-        return {"columns": names, "rows": []}
-    names = _told_apart(names)
-    rows = [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    return _with_count(rows, total, "rows")
+def _rows(table: Table) -> object:
+    return table.first(_rows_that_fit(len(table.names)))
+
+
+def _narwhals_table(frame: Any) -> Table:
+    def columns(start: int, stop: int) -> list[list[Any]]:
+        return [_narwhals_cells(column) for column in frame[start:stop].iter_columns()]
+
+    return Table(frame.columns, list(map(str, frame.schema.values())), len(frame), columns)
 
 
 def _rows_that_fit(width: int) -> int:
@@ -63,7 +88,7 @@ def _told_apart(names: list[str]) -> list[str]:
     return unique
 
 
-def _pandas_rows(frame: Any) -> object:
+def _pandas_table(frame: Any) -> Table:
     import pandas
 
     index = frame.index
@@ -71,10 +96,13 @@ def _pandas_rows(frame: Any) -> object:
     levels = [] if only_counts_rows else list(index.names)
     names = ["index" if level is None else str(level) for level in levels]
     names += [_column_name(label, frame.columns.names) for label in frame.columns]
-    head = frame.head(_rows_that_fit(len(names)))
-    columns = [head.index.get_level_values(n).to_series() for n in range(len(levels))]
-    columns += [column for _, column in head.items()]
-    return _rows(names, [_pandas_cells(column) for column in columns], len(frame))
+    whole = [index.get_level_values(number).to_series() for number in range(len(levels))]
+    whole += [column for _, column in frame.items()]
+
+    def columns(start: int, stop: int) -> list[list[Any]]:
+        return [_pandas_cells(column.iloc[start:stop]) for column in whole]
+
+    return Table(names, [str(column.dtype) for column in whole], len(frame), columns)
 
 
 def _column_name(label: Any, levels: list[Any]) -> str:

@@ -10,10 +10,12 @@ from shiny import Inputs, Session, reactive
 from ..agents import CONTINUE, was_interrupted
 from ..conversations import JobCall
 from ..history import Tab
+from ..records import clip
 from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
 from ._messages import Sender, field
 
 MAX_SHOWN_REQUESTS = 20
+MAX_DESCRIPTION_CHARS = 120
 
 Request = ApprovalRequest | JobCall
 
@@ -25,7 +27,18 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     errors: dict[str, str] = {}
     tab.work.approvals.has_page = not session.is_stub_session()
 
+    # The outcome of a message to @name reaches its sender only through the policy.
+    tab.dispatcher.allows_direct = tab.gate.may_see_live
+    agents = [
+        {"name": agent.name, "description": clip(agent.description, MAX_DESCRIPTION_CHARS)}
+        for agent in tab.dispatcher.setup.agents
+    ]
+    box = Sender(session, "subagents-box")
+
     async def send() -> None:
+        is_offered = not tab.work.stack.handoffs and tab.gate.may_see_live()
+        chat, uploads = tab.chat and tab.chat.id, tab.attachments is not None
+        await box.send(chat=chat, uploads=uploads, agents=agents if is_offered else [])
         waiting, stack = _waiting(tab), tab.work.stack
         shown = islice(waiting.items(), MAX_SHOWN_REQUESTS)
         await sender.send(

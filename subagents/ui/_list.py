@@ -8,6 +8,7 @@ from shiny import Session, ui
 
 from ..agents import no_price_warning, replies_in
 from ..conversations import Reader, Unread
+from ..files import listing_of
 from ..history import Tab
 from ..markup import safe_markdown
 from ..records import DelegationRecord, clip
@@ -134,7 +135,7 @@ class ListFeed(Feed):
         """A report's card may be far up in the chat by now."""
         for key, row in rows.items():
             before = self._sent["rows"].get(key)
-            if before and before["live"] and row["report"] is not None:
+            if before and before["live"] and row["background"] and not row["live"]:
                 news = f"Background work by {row['agent']}: {row['label'].lower()}."
                 ui.notification_show(news, duration=ANNOUNCE_SECONDS, session=self.session)
 
@@ -169,6 +170,8 @@ def _item(outline: Unread, unread: Unread, query: str) -> _Item:
         "spent": spent(record.usage),
         "kind": kind_of(record),
         "report": _report_of(record),
+        "background": record.background,
+        "files": [listing_of(file) for file in record.outcome.files],
         "match": search(record, query) if query else None,
     }
     return _Item(outline, record.model_copy(update={"transcript": ()}), row, reading.problems)
@@ -177,7 +180,7 @@ def _item(outline: Unread, unread: Unread, query: str) -> _Item:
 def _report_of(record: DelegationRecord) -> str | None:
     """For the chat's card, as clean HTML. No reply of the lead passes this outcome on."""
     outcome = record.outcome
-    if not (record.background and outcome.settled):
+    if not ((record.background or record.direct) and outcome.settled):
         return None
     answer = outcome.answer or ""
     is_cut = outcome.reference or len(answer) > MAX_SHOWN_CHARS

@@ -1,15 +1,18 @@
 """The panel as a Shiny module. All that it sends has passed the disclosure policy."""
 
+import functools
 import json
+from importlib.metadata import version
 from importlib.resources import files
+from typing import Any
 
-from htmltools import HTMLDependency, Tag, tags
+from htmltools import HTMLDependency, Tag, TagList, tags
 from shiny import Inputs, Outputs, Session, module, reactive, ui
 from shinychat import chat_ui
 
 from .._version import __version__
 from ..history import SubagentHistory, Tab, tab_of
-from ..reports import FORMATS, STYLES
+from ..reports import ASSETS, FORMATS, plotly_script
 from ._asking import serve_asking
 from ._controls import serve_controls
 from ._list import ListFeed
@@ -17,12 +20,15 @@ from ._messages import field
 from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
+from ._transfers import Transfers
 
 _record_style = HTMLDependency(
     "shiny-subagents-record",
     __version__,
-    source={"subdir": str(STYLES)},
-    stylesheet={"href": "record.css"},
+    source={"subdir": str(ASSETS)},
+    script={"src": "viewers.js", "defer": ""},
+    stylesheet=[{"href": f"{name}.css"} for name in ("record", "files")],
+    all_files=True,
 )
 _assets = HTMLDependency(
     "shiny-subagents",
@@ -32,6 +38,23 @@ _assets = HTMLDependency(
     stylesheet=[{"href": f"{name}.css"} for name in ("panel", "controls")],
     all_files=True,
 )
+
+
+@functools.cache
+def _chart_libraries() -> TagList:
+    """The page is told where they are, and loads one when it first has such a chart."""
+
+    def address(dependency: HTMLDependency, script: str) -> str:
+        return f"../{dependency.name}-{dependency.version}/{script}"
+
+    vega, script = address(_record_style, "vega.min.js"), plotly_script()
+    if script is None:
+        return TagList(Tag("subagent-charts", data_vega=vega))
+    source: Any = {"subdir": str(script.parent)}
+    plotly = HTMLDependency("shiny-subagents-plotly", version("plotly"), source=source)
+    return TagList(
+        Tag("subagent-charts", data_vega=vega, data_plotly=address(plotly, script.name)), plotly
+    )
 
 
 def subagent_chat_button(id: str) -> Tag:
@@ -105,6 +128,7 @@ def _panel() -> Tag:
             detail,
             class_="subagents-layout",
         ),
+        _chart_libraries(),
         _record_style,
         _assets,
     )
@@ -117,6 +141,7 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
     serve_controls(input, session, tab)
     serve_notes(input, session, tab.lead)
     serve_on_demand(input, session, tab)
+    Transfers(input, session, tab)
     if steering:
         serve_asking(input, session, tab, lambda delegation_id: picked.pick(delegation_id, 0))
 

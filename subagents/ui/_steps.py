@@ -112,8 +112,9 @@ def _tool_card(call: ToolCall, index: int, opened: bool) -> ContentToolResult:
     result = clip(call.result or "", MAX_SHOWN_CHARS)
     text = card.text and clip(card.text, MAX_SHOWN_CHARS)
     body = card_body(call)
-    if call.files:
-        body = tags.div(body or tags.p(text or result), files(call.files))
+    pictures = tuple(file for file in call.files if not file.sha256)  # The others are above.
+    if pictures:
+        body = tags.div(body or tags.p(text or result), files(pictures))
     display = ToolResultDisplay(
         title=card.title or escape(call.name),
         label=card.label,
@@ -122,7 +123,7 @@ def _tool_card(call: ToolCall, index: int, opened: bool) -> ContentToolResult:
         html=body,
         text=text,
         footer=card.footer and HTML(card.footer),
-        open=opened or card.open or bool(call.files),
+        open=opened or card.open or bool(pictures),
     )
     return ContentToolResult(
         value=result,

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from subagents import LeadAgent
+from subagents.agents._extract import extract
 from subagents.teams import Team
 from subagents.teams._debate import Verdict
-from subagents.teams._extract import extract
 
 from ..support.model_server import Status
 from ..support.protocols import WITH_AN_SDK

@@ -1,5 +1,5 @@
 // Dialogs of our own, since Shiny's need inline script, which a strict page policy forbids.
-import { button, element, send } from "./dom.js";
+import { button, element, saveAs, send } from "./dom.js";
 
 let current;
 
@@ -53,7 +53,5 @@ export function showNotes({ panel, notes, error }) {
 
 export function saveExport({ name, type, text, error }) {
   if (error) return show("Export", element("p", "", error));
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  Object.assign(element("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveAs(name, new Blob([text], { type }));
 }

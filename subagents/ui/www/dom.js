@@ -35,3 +35,9 @@ export function syncList(parent, items, make, update) {
     else parent.insertBefore(node, next);
   }
 }
+
+export function saveAs(name, blob) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(element("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,16 +1,21 @@
 // Connects the server's messages to the elements that draw them.
 import { drawControls } from "./controls.js";
 import { saveExport, showNotes, showResult } from "./dialogs.js";
+import { SubagentFile } from "./files.js";
 import { SubagentCount, SubagentList } from "./list.js";
 import { SubagentFacts, SubagentOpen, SubagentTail } from "./picked.js";
 import { SubagentCard } from "./row.js";
 import { drawSidebar } from "./sidebar.js";
-import { applyList, stateOf } from "./state.js";
+import { applyBox, applyList, stateOf } from "./state.js";
+import { takeAnswer } from "./transfers.js";
+import "./mentions.js";
+import "./uploads.js";
 
 const elements = {
   card: SubagentCard,
   count: SubagentCount,
   facts: SubagentFacts,
+  file: SubagentFile,
   list: SubagentList,
   open: SubagentOpen,
   tail: SubagentTail,
@@ -39,6 +44,8 @@ const handlers = {
     all("list").forEach((list) => list.showExporting(false));
     saveExport(message);
   },
+  box: applyBox,
+  file: takeAnswer,
   notes: showNotes,
   result: showResult,
 };

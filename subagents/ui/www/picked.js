@@ -1,5 +1,6 @@
 // What is above and below the picked delegation's transcript. The server has cleaned its HTML.
 import { button, element, send, setText, syncList } from "./dom.js";
+import { drawFiles } from "./files.js";
 import { PanelElement } from "./state.js";
 
 function setHtml(node, html) {
@@ -48,10 +49,11 @@ export class SubagentFacts extends PanelElement {
       const id = target.closest(".subagents-graph [data-part]")?.dataset.part;
       if (id) send(this.state.id, "pick", { id });
     });
+    this.files = element("div", "subagents-files");
     this.actions = element("div");
     this.asking = element("div");
     this.earlier = pager(this.state, "earlier");
-    this.replaceChildren(this.hint, this.facts, this.actions, this.asking, this.earlier);
+    this.replaceChildren(this.hint, this.facts, this.files, this.actions, this.asking, this.earlier);
   }
 
   draw() {
@@ -65,6 +67,7 @@ export class SubagentFacts extends PanelElement {
       setHtml(this.facts, "");
     }
     setHtml(this.facts, facts ?? "");
+    drawFiles(this.files, id, this.state.rows.get(id)?.files ?? []);
     this.earlier.draw();
     if (!actions) keepFocus(this.actions);
     syncList(

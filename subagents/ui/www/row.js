@@ -1,5 +1,6 @@
 // One delegation, as a row of the list or as a card in the main chat.
 import { element, send, setText } from "./dom.js";
+import { drawFiles } from "./files.js";
 import { findRow, isUnstarted, serverTime } from "./state.js";
 
 export function newRow(state, id, { show }) {
@@ -61,18 +62,25 @@ export class SubagentCard extends HTMLElement {
       fillRow(this.node, row, state, { compact: true });
       tick(this.node, state);
       this.showReport(row.report);
+      if (!this.closest(".subagents-panel")) this.showFiles(row);
     } else {
       const failed = isUnstarted(this.dataset.delegation);
       setText(this, failed ? "A subagent was asked for, and could not be started" : "Delegated to a subagent");
-      this.node = this.report = null;
+      this.node = this.report = this.files = null;
     }
   }
 
-  // The outcome of work in the background. The server has cleaned its HTML.
+  // An outcome that no reply passes on. The server has cleaned its HTML.
   showReport(html) {
     if (html === this.report) return;
     this.report = html;
     this.querySelector(".subagents-report")?.remove();
-    if (html) this.appendChild(element("div", "subagents-report subagents-prose")).innerHTML = html;
+    if (!html) return;
+    this.node.after(Object.assign(element("div", "subagents-report subagents-prose"), { innerHTML: html }));
+  }
+
+  showFiles({ id, files }) {
+    if (files.length) this.files ??= this.appendChild(element("div", "subagents-files"));
+    if (this.files) drawFiles(this.files, id, files);
   }
 }

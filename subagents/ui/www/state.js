@@ -1,5 +1,7 @@
 // What the server has said about each panel. The elements draw themselves from it.
 const panels = new Map();
+let heard;
+const hasHeard = new Promise((resolve) => (heard = resolve));
 
 export function stateOf(id) {
   if (!panels.has(id)) {
@@ -31,6 +33,22 @@ export function applyList({ panel, now, rows, groups, ...rest }) {
       else kept.delete(id);
     }
   }
+}
+
+// What a panel's server offers in its chat's message box.
+export function applyBox({ panel, ...offers }) {
+  Object.assign(stateOf(panel), offers);
+  heard();
+}
+
+export function stateForComposer(composer) {
+  return [...panels.values()].find(({ chat }) => chat && composer.closest("shiny-chat-container")?.id === chat);
+}
+
+// The panel whose server has a file's conversation.
+export async function panelFor(node) {
+  await hasHeard;
+  return findRow(node.dataset.delegation)[0] ?? stateForComposer(node) ?? [...panels.values()][0];
 }
 
 export function serverTime(state) {

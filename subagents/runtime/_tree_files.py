@@ -1,0 +1,181 @@
+"""The conversation's files, as the work of one reply or job knows them."""
+
+import asyncio
+from base64 import b64decode
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from chatlas import Turn
+from chatlas.types import Content, ContentText
+
+from .._errors import Refusal
+from .._exceptions import log_unexpected
+from .._threads import in_thread
+from ..files import (
+    MAX_READ_BYTES,
+    Artifact,
+    LocalFiles,
+    as_sent,
+    is_sent_whole,
+    safe_name,
+    start_of,
+    upload_in,
+)
+from ..records import DelegationRecord, File
+
+# Oldest first, so that the last with a name has it.
+Earlier = Callable[[], Awaitable[Iterable[File | Artifact]]]
+
+
+class FileStore(Protocol):
+    """Where one user's files go."""
+
+    async def keep_file(
+        self, conversation_id: str, file: File, local: LocalFiles, maker: DelegationRecord | None
+    ) -> File:
+        """The file as it is kept, after the save policy. With no `maker`, none applies."""
+
+    async def fetch_file(self, conversation_id: str, file: File, local: LocalFiles) -> None:
+        """Add it to `local`, if it is stored."""
+
+
+class TreeFiles:
+    def __init__(
+        self,
+        conversation_id: Callable[[], str | None],
+        local: LocalFiles,
+        store: FileStore | None,
+        earlier: Earlier,
+    ) -> None:
+        self.local = local
+        self.by_name: dict[str, File] = {}
+        self._conversation_id = conversation_id
+        self._store = store
+        self._earlier = earlier
+        self._has_listed = False
+        self._restoring = asyncio.Lock()
+        self._sent: dict[str, Content] = {}  # by the text that stands in for it
+        self._texts: dict[str | None, str] = {}
+
+    def path_of(self, file: File) -> Path | None:
+        """For a tool, which gets a file as it was made for as long as this process has that."""
+        original = self.local.path_of(self.local.originals.get(file.sha256 or ""))
+        return original or self.local.path_of(file.sha256)
+
+    async def restore(self) -> None:
+        """Have a copy of every file here, since a tool cannot wait for one."""
+        async with self._restoring:
+            if not self._has_listed:
+                earlier = {each.name: each for each in await self._earlier()}
+                for name, each in earlier.items():
+                    if name not in self.by_name and is_plain_path(name):
+                        self.by_name[name] = (
+                            each if isinstance(each, File) else await self.add(each)
+                        )
+                self._has_listed = True
+            for file in list(self.by_name.values()):
+                await self._fetch(file)
+
+    async def add(self, artifact: Artifact) -> File:
+        """A copy of it here, which is not stored yet."""
+        return await in_thread(partial(self.local.add_artifact, artifact))
+
+    async def keep(self, file: File, maker: DelegationRecord | None) -> File:
+        """Raises `Refusal` if it could not be stored. Tools can open it all the same."""
+        kept = file
+        try:
+            kept = await self._stored(file, maker)
+        finally:  # No sooner, or another agent could change it on its way to the store.
+            self.by_name[file.name] = kept
+        if kept.sha256 and file.sha256 and kept.sha256 != file.sha256:
+            self.local.originals[kept.sha256] = file.sha256
+        return kept
+
+    async def adopt(self, contents: Iterable[object], waiting: LocalFiles) -> None:
+        """Store the uploads of a message. They have been `waiting` since the page sent them."""
+        for file in filter(None, map(upload_in, contents)):
+            path = waiting.path_of(file.sha256)
+            if path and file.sha256:
+                await in_thread(partial(self.local.add, path))
+                waiting.remove(file.sha256)
+                await self.keep(file, maker=None)
+
+    def note_uploads(self, contents: Iterable[object]) -> None:
+        for file in filter(None, map(upload_in, contents)):
+            self.by_name[file.name] = file
+
+    def free_name(self, wanted: str) -> str:
+        """It is taken from now on."""
+        stem, dot, ending = wanted.partition(".")
+        name, number = wanted, 1
+        while name in self.by_name:
+            number += 1
+            name = f"{stem}-{number}{dot}{ending}"
+        self.by_name[name] = File(name=name, media_type="application/octet-stream")
+        return name
+
+    async def for_model(self, turns: Sequence[Turn]) -> list[Turn]:
+        """With each upload, or some words on it, in place of the text that stands in for it."""
+        sendable = list(turns)
+        for index, turn in enumerate(turns):
+            if turn.role == "user" and any(map(upload_in, turn.contents)):
+                contents = [await self._as_sent(content) for content in turn.contents]
+                sendable[index] = turn.model_copy(update={"contents": contents})
+        return sendable
+
+    async def text_of(self, file: File) -> str:
+        if file.sha256 not in self._texts:
+            path = await self._fetch(file)
+            if path is None:
+                raise Refusal(f"{file.name} is no longer available.")
+            text = await in_thread(partial(start_of, path, MAX_READ_BYTES))
+            is_cut = (file.size or 0) > MAX_READ_BYTES
+            self._texts[file.sha256] = text + "\n[… only tools can read the rest]" * is_cut
+        return self._texts[file.sha256]
+
+    async def _stored(self, file: File, maker: DelegationRecord | None) -> File:
+        conversation_id = self._conversation_id()
+        if self._store is None or conversation_id is None:
+            return file
+        # A stop must not leave a file half stored that the conversation names.
+        task = asyncio.create_task(self._store.keep_file(conversation_id, file, self.local, maker))
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            return await asyncio.shield(task)
+        except Refusal:
+            raise
+        except Exception as error:
+            log_unexpected("A file could not be stored.", error)
+            raise Refusal(f"{file.name} could not be stored.") from None
+
+    async def _as_sent(self, content: Content) -> Content:
+        file = upload_in(content)
+        if file is None:
+            return content
+        assert isinstance(content, ContentText)
+        if content.text not in self._sent:
+            needs_it = is_sent_whole(file.media_type, file.size or 0) or not file.stored
+            path = await self._fetch(file) if needs_it else None
+            if needs_it and path is None:
+                return ContentText(text=f"[The attached file {file.name} is no longer available.]")
+            self._sent[content.text] = await in_thread(partial(as_sent, file, content.text, path))
+        return self._sent[content.text]
+
+    async def _fetch(self, file: File) -> Path | None:
+        conversation_id = self._conversation_id()
+        if self.path_of(file) is None:
+            try:
+                if file.data:
+                    await in_thread(lambda: self.local.add_bytes(b64decode(file.data or "")))
+                elif file.sha256 and self._store and conversation_id:
+                    await self._store.fetch_file(conversation_id, file, self.local)
+            except Exception as error:
+                log_unexpected("A stored file could not be read.", error)
+        return self.path_of(file)
+
+
+def is_plain_path(name: str) -> bool:
+    """Whether it stays inside a folder, on any system."""
+    return all(part == safe_name(part) for part in name.split("/"))
