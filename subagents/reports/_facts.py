@@ -15,6 +15,7 @@ from ._texts import has_masks
 MAX_SHOWN_CHARS = 20_000
 MAX_CARD_CHARS = 1_000_000
 MAX_FIELD_DEPTH = 6
+MAX_ABOVE_FILES_CHARS = 1_000  # A longer answer scrolls, so that its files stay in sight.
 
 
 def facts(record: DelegationRecord) -> str:
@@ -47,7 +48,9 @@ def fact_list(record: DelegationRecord, *, limit: int | None) -> TagList:
 def _answer(outcome: Outcome, limit: int | None) -> TagChild:
     text = outcome.answer or ""
     if outcome.data is None:
-        return tags.div(HTML(safe_markdown(text[:limit])), class_="subagents-prose")
+        prose = tags.div(HTML(safe_markdown(text[:limit])), class_="subagents-prose")
+        is_above_files = outcome.files and len(text) > MAX_ABOVE_FILES_CHARS
+        return tags.div(prose, class_="subagents-long", tabindex=0) if is_above_files else prose
     is_too_long = limit is not None and (outcome.reference or len(text) > limit)
     return verbatim(text[:limit]) if is_too_long else _fields(outcome.data, depth=0)
 

@@ -12,7 +12,8 @@ def summary_of(outcome: Outcome, tree: Tree | None = None) -> ContentToolResult:
     """All that the parent's model learns: the status and a bounded answer."""
     lines = [f"Status: {outcome.status}"]
     if outcome.files:
-        lines.append(f"Files, which the user has been given: {names_of(outcome.files)}")
+        names = bounded(names_of(outcome.files, described=True))
+        lines.append(f"Files, which the user has been given: {names}")
     if outcome.error:
         lines.append(f"Error: {outcome.error}")
     if outcome.answer:

@@ -16,6 +16,7 @@ from ._job import Job
 from ._workspace import MAX_NEW_FILES
 
 MAX_NAMED = 30
+MAX_CAPTION_CHARS = 200
 MAX_DESCRIPTION_CHARS = 4_000
 
 
@@ -61,9 +62,13 @@ def files_note(files: Sequence[File]) -> str:
     return f"The user has been given {names_of(files)}. Tools open files by name."
 
 
-def names_of(files: Sequence[File]) -> str:
+def names_of(files: Sequence[File], *, described: bool = False) -> str:
+    def name_of(file: File) -> str:
+        caption = described and (file.description or "").partition("\n")[0]
+        return f"{file.name} ({clip(caption, MAX_CAPTION_CHARS)})" if caption else file.name
+
     more = len(files) - MAX_NAMED
-    return ", ".join(file.name for file in files[:MAX_NAMED]) + f" and {more} more" * (more > 0)
+    return ", ".join(map(name_of, files[:MAX_NAMED])) + f" and {more} more" * (more > 0)
 
 
 async def _kept(
