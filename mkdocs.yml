@@ -12,6 +12,7 @@ nav:
           - models.md
           - agent-files.md
           - code-agents.md
+          - files.md
           - teams.md
           - handoff.md
           - subtasks.md
@@ -29,6 +30,7 @@ nav:
           - storage.md
       - Run the app:
           - specialists.md
+          - analyst.md
           - gmail.md
           - deploying.md
           - operating.md

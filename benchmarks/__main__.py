@@ -15,6 +15,7 @@ NAMES = (
     "crashes",
     "jobs",
     "stalled",
+    "files",
     "load",
     "masking",
 )

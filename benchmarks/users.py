@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from base64 import b64encode
 from collections import Counter
 from contextlib import asynccontextmanager
 from time import perf_counter
 
 from websockets.asyncio.client import connect
 
+from subagents.ui._transfers import PIECE_BYTES
 from tests.support.visitors import signed_in
 
 from .model import ANSWER
@@ -21,20 +23,30 @@ class User:
         self._socket = socket
         self._seen = Counter()
         self._text = ""
+        self._attachments = []
         self._news = asyncio.Event()
 
-    async def ask(self, question, expected=ANSWER):
+    async def ask(self, question, expected=ANSWER, attachments=()):
         """The seconds until the reply has been shown and saved."""
         start = perf_counter()
-        await self.say(question, expected)
+        await self.say(question, expected, attachments)
         await self.until(lambda: self._seen["saved"])
         return perf_counter() - start
 
-    async def say(self, question, expected):
+    async def say(self, question, expected, attachments=()):
         """As `ask`, with no wait for the save."""
         self._text = ""
-        await self._set("chat_user_input:shinychat.userInput", {"text": question}, "chunk_end")
+        message = {"text": question, "attachments": attachments}
+        await self._set("chat_user_input:shinychat.userInput", message, "chunk_end")
         assert expected in self._text, self._text
+
+    async def upload(self, name, data):
+        """Returns the attachment that the app puts in the message box."""
+        for start in range(0, len(data), PIECE_BYTES):
+            piece = b64encode(data[start : start + PIECE_BYTES]).decode()
+            step = {"number": 1, "name": name, "size": len(data), "data": piece}
+            await self._set("subagents-panel_file", step, "subagents-file")
+        return self._attachments[-1]
 
     async def send(self, name, value):
         await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
@@ -75,6 +87,8 @@ class User:
             self._text += content["action"]["content"]
         elif kind in ("chunk_end", "history_update"):  # shinychat lists again after each save.
             self._seen["saved"] = kind == "history_update"
+        elif kind == "update_input":
+            self._attachments += content["action"].get("attachments", ())
         elif kind == "subagents-list":
             self.rows |= content["rows"]
         self._seen[kind] += 1

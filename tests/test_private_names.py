@@ -7,6 +7,8 @@ from typing import get_args
 
 import pytest
 from chatlas import UserTurn
+from shiny import App, reactive, ui
+from shiny._connection import MockConnection
 from shiny.express._stub_session import ExpressStubSession
 from shiny.session import session_context
 from shinychat import Chat
@@ -120,3 +122,13 @@ async def test_shinychats_controller():
     for step in get_args(ours.Step):
         assert inspect.iscoroutinefunction(getattr(controller, step))
     assert _shinychat.as_title(" a \n b" + "c" * 500).startswith("a bc")
+
+
+async def test_a_reactive_source_names_its_session():
+    session = App(ui.page_fluid(), None)._create_session(MockConnection())
+    with session_context(session):
+        sources = [reactive.value(1), reactive.calc(lambda: 1), session.input.unset]
+    assert isinstance(sources[1], _shinychat.Calc)
+    assert [_shinychat.session_id_of(source) for source in sources] == [session.id] * 3
+    assert _shinychat.session_id_of(reactive.value(1)) is None
+    await session.close()

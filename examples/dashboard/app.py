@@ -1,8 +1,10 @@
-"""A dashboard that the chat filters. It needs a model, and `pip install querychat pandas`."""
+"""A dashboard that the chat filters. It needs a model, and querychat, pandas and pyarrow."""
 
+import narwhals as nw
 from chatlas import ChatAuto
 from querychat import QueryChat
 from querychat.data import tips
+from querychat.types import DataFrameSource
 from shiny import App, reactive, render, ui
 from shinychat import chat_ui
 
@@ -12,6 +14,7 @@ from subagents.ui import subagent_chat_server, subagent_chat_ui
 client = ChatAuto(system_prompt="Your subagents work the dashboard. Delegate to them.")
 policy = DelegationDisclosure(authorize=lambda requester, scope: True, redact=mask_secrets)
 
+bills = nw.from_native(tips()).to_pandas()
 EVERYTHING = {"title": "All bills", "query": "SELECT * FROM tips"}
 
 page = ui.page_sidebar(
@@ -32,13 +35,14 @@ page = ui.page_sidebar(
 
 
 def server(input, output, session):
-    data = QueryChat(tips(), "tips", client=client)
+    source = DataFrameSource(nw.from_native(bills), "tips")
+    data = QueryChat(source, "tips", client=client, tools=("filter", "query"))
     view = reactive.value(EVERYTHING)
     tools = data.client(update_dashboard=view.set, reset_dashboard=lambda _: view.set(EVERYTHING))
 
     @reactive.calc
     def shown():
-        return data.data_source.execute_query(view()["query"])
+        return source.execute_query(view()["query"])
 
     def bills_on_screen():
         """The bills that the dashboard shows now."""

@@ -1,5 +1,6 @@
 """A chatlas provider whose replies come from Python code, with no network."""
 
+import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from ..models import AnyTurn
 from ..runtime import is_question, new_id
 
 Contents = list[Content]
+
+_LABEL = re.compile(r"\[Attachment \d+: (.*)\]")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Request:
         """The latest message from the user, or the task from the delegating agent."""
         first = self.turns[self._asked].contents[0]
         return first.text if isinstance(first, ContentText) else ""
+
+    @property
+    def attached(self) -> list[str]:
+        """The names of the files that came with the question."""
+        texts = (c.text for c in self.turns[self._asked].contents[1:] if isinstance(c, ContentText))
+        return [found[1] for found in map(_LABEL.fullmatch, texts) if found]
 
     @property
     def step(self) -> int:

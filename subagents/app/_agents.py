@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ..definitions import PassedOver, Problem, Tools, load_subagents, passed_over_in
 from ..runtime import Agent
-from ..specialists import calculator, clock, gmail, quiz, research_team, search, weather
+from ..specialists import analyst, calculator, clock, gmail, quiz, research_team, search, weather
 from ..tools import as_tools
 from ._settings import Settings, StartupError
 
-BUILT_IN = (clock, calculator, weather, search, gmail, quiz, research_team)
+BUILT_IN = (clock, calculator, weather, search, gmail, quiz, analyst, research_team)
 
 # These reach nothing outside the process. A file has to name any other.
 DEFAULT_TOOLS = (*clock.tools, *calculator.tools)

@@ -1,6 +1,7 @@
 """Files that agents make and users upload. Its public names are in `subagents`."""
 
 from ._artifact import MAX_FILE_BYTES, Artifact, Described, safe_name, too_large
+from ._frames import mark_as_utf8
 from ._kinds import CSV, VEGA_LITE, is_text, kind_of, listing_of, media_type_of, size_in_words
 from ._local import LocalFiles, Signature, backdate, signature_of
 from ._returned import Returned
@@ -36,6 +37,7 @@ __all__ = [
     "is_text",
     "kind_of",
     "listing_of",
+    "mark_as_utf8",
     "media_type_of",
     "safe_name",
     "signature_of",

@@ -43,7 +43,7 @@ class Artifact:
 
 
 class Described(Artifact):
-    """One of ours, with a caption. Its name gives way to any file that has it already."""
+    """One of ours, with a caption whose first line is for models. Its name gives way to others."""
 
     def __init__(self, name: str, data: bytes | Path, description: str) -> None:
         super().__init__(name, data)

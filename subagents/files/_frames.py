@@ -1,9 +1,11 @@
 """A data frame as a CSV file, and in a few words."""
 
+import codecs
 import csv
-import re
+import shutil
 from pathlib import Path
 
+from .._formulas import is_formula
 from ..records import counted, cut
 from ..tools import Table, as_text
 
@@ -12,8 +14,6 @@ CELLS_AT_ONCE = 100_000
 FIRST_ROWS = 10
 MAX_NAMED_COLUMNS = 100
 MAX_PREVIEW_CHARS = 4_000
-
-_LIKE_A_FORMULA = re.compile(r"[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\Z)")
 
 
 def write_csv(table: Table, path: Path) -> str:
@@ -26,25 +26,38 @@ def write_csv(table: Table, path: Path) -> str:
         if cell is None or isinstance(cell, int | float):
             return cell
         text = as_text(cell)
-        if isinstance(cell, str) and _LIKE_A_FORMULA.match(text):
+        if isinstance(cell, str) and is_formula(text):
             quoted += 1
             return f"'{text}"
         return text
 
-    # With the mark at its start, Excel reads it as UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(cell_text, table.names))
         step = max(1, CELLS_AT_ONCE // width)
         for start in range(0, kept, step):
             columns = table.columns(start, min(start + step, kept))
             writer.writerows(zip(*(map(cell_text, column) for column in columns), strict=True))
+    mark_as_utf8(path)
     notes = [f"A table of {shape_of(table)}"]
     if kept < table.rows:
         notes.append(f"The file has only the first {kept:,} rows")
     if quoted:
         notes.append(f"In the file, a ' keeps {counted(quoted, 'cell')} from being a formula")
     return ". ".join(notes)
+
+
+def mark_as_utf8(path: Path) -> None:
+    """Without the mark Excel garbles a CSV file. Some programs trip on it, so ASCII has none."""
+    marked = path.with_name(f"{path.name}.marked")
+    with path.open("rb") as file:
+        if all(chunk.isascii() for chunk in iter(lambda: file.read(1 << 20), b"")):
+            return
+        file.seek(0)
+        with marked.open("wb") as output:
+            output.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(file, output)
+    marked.replace(path)
 
 
 def outline_of(table: Table) -> str:

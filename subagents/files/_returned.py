@@ -49,7 +49,7 @@ class Returned:
             self.artifacts.append(artifact)
             self.has_replaced = True
             if isinstance(artifact, Described):
-                return f"{artifact.description}."
+                return artifact.description.partition("\n")[0] + "."
             return f"The file {artifact.name}."
         table = table_in(value)
         return self._taken_frame(value, table) if table else value

@@ -1,8 +1,8 @@
 """Lets a tool read and set the app's reactive values, as the app's own code would.
 
 Shiny's are for its event loop, and take effect at a flush. A tool may run in a thread, long after
-the last flush, and even after its tab has closed. So inside a tool, and only there, a value's
-`get` and `set` go through here.
+the last flush, and even after its tab has closed. So inside a tool, and only there, each use of a
+value or a calc goes through here.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from shiny import Session, reactive
 from .._errors import Refusal
 from .._threads import keep_task
 from ..runtime import on_loop
-from ._shinychat import session_id_of
+from ._shinychat import Calc, session_id_of
 
 NO_TAB = (
     "No tab is open for this work, so it cannot read or change the app's page. "
@@ -50,17 +50,22 @@ class _ToolCall:
         self.page = page
         self.loop = asyncio.get_running_loop()
 
-    def use(self, value: reactive.Value[Any], action: Callable[[], Any]) -> Any:
-        if self.page.closed_id and session_id_of(value) == self.page.closed_id:
+    def use(self, source: object, action: Callable[[], Any], *, changes: bool) -> Any:
+        if self.page.closed_id and session_id_of(source) == self.page.closed_id:
             raise Refusal(NO_TAB)
         context = copy_context()
         context.run(_in_tool.set, None)
-        return on_loop(self.loop, lambda: context.run(action))
+
+        def act() -> Any:
+            if changes:
+                self.page.flush_soon()
+            return context.run(action)
+
+        return on_loop(self.loop, act)
 
 
 def reactive_tools(session: Session | None) -> Callable[[], AbstractContextManager[None]]:
     """What to run each tool inside."""
-    _pass_values_through_here()
     page = _Page(session)
 
     @contextmanager
@@ -75,27 +80,17 @@ def reactive_tools(session: Session | None) -> Callable[[], AbstractContextManag
     return around_tool
 
 
-@functools.cache
-def _pass_values_through_here() -> None:
-    usual_get, usual_set = reactive.Value.get, reactive.Value.set
-
-    @functools.wraps(usual_get)
-    def get(self: reactive.Value[Any]) -> Any:
-        call = _in_tool.get()
-        return call.use(self, lambda: usual_get(self)) if call else usual_get(self)
-
-    @functools.wraps(usual_set)
-    def set(self: reactive.Value[Any], value: Any) -> Any:
+def _through_here(usual: Callable[..., Any], *, changes: bool) -> Callable[..., Any]:
+    @functools.wraps(usual)
+    def method(source: object, *arguments: Any, **keywords: Any) -> Any:
         call = _in_tool.get()
         if call is None:
-            return usual_set(self, value)
+            return usual(source, *arguments, **keywords)
+        return call.use(source, lambda: usual(source, *arguments, **keywords), changes=changes)
 
-        def set_and_show() -> bool:
-            has_changed = usual_set(self, value)
-            if has_changed:
-                call.page.flush_soon()
-            return has_changed
+    return method
 
-        return call.use(self, set_and_show)
 
-    reactive.Value.get, reactive.Value.set = get, set  # type: ignore[method-assign]
+# On import, since an app may hand `value.set` to a tool before it makes its chat.
+for _kind, _name in ((reactive.Value, "get"), (reactive.Value, "set"), (Calc, "__call__")):
+    setattr(_kind, _name, _through_here(getattr(_kind, _name), changes=_name == "set"))

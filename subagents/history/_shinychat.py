@@ -1,4 +1,4 @@
-"""The private shinychat names in use. tests/test_private_names.py fails when they change."""
+"""The private names of shinychat and Shiny. tests/test_private_names.py fails when they change."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -19,6 +19,8 @@ from shinychat.types import ConversationRecord, ConversationStore
 from .._exceptions import SubagentsError
 
 StoreName = Literal["memory", "file"]
+
+Calc = reactive.Calc_  # type: ignore[attr-defined]
 
 
 class UnsupportedShinychat(RuntimeError, SubagentsError):
@@ -174,7 +176,7 @@ def as_title(typed: str) -> str:
     return " ".join(typed.split())[:MAX_TITLE_LEN]
 
 
-def session_id_of(value: reactive.Value[Any]) -> str | None:
-    """Shiny's own: of the session in which the value was made."""
-    found: str | None = value._otel_attrs.get("session.id")
+def session_id_of(source: Any) -> str | None:
+    """Of the session in which a reactive value or a calc was made."""
+    found: str | None = source._otel_attrs.get("session.id")
     return found

@@ -68,12 +68,13 @@ class TreeFiles:
         """Have a copy of every file here, since a tool cannot wait for one."""
         async with self._restoring:
             if not self._has_listed:
-                earlier = {each.name: each for each in await self._earlier()}
-                for name, each in earlier.items():
-                    if name not in self.by_name and is_plain_path(name):
-                        self.by_name[name] = (
-                            each if isinstance(each, File) else await self.add(each)
-                        )
+                latest = {each.name: each for each in await self._earlier()}
+                earlier = {
+                    name: each if isinstance(each, File) else await self.add(each)
+                    for name, each in latest.items()
+                    if is_plain_path(name)
+                }
+                self.by_name = earlier | self.by_name
                 self._has_listed = True
             for file in list(self.by_name.values()):
                 await self._fetch(file)

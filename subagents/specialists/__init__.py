@@ -6,6 +6,7 @@ from .._lazy import lazy_names, names_in
 
 # Those that are not in `__all__` are for the project's other packages.
 if TYPE_CHECKING:
+    from ._analyst import analyst
     from ._batch import (
         run_agent as run_agent,
         run_agents as run_agents,
@@ -31,6 +32,7 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            "._analyst": "analyst",
             "._batch": "run_agent run_agents run_agents_async",
             "._calculator": "calculator",
             "._clock": "TIME_ZONE clock",
@@ -45,4 +47,4 @@ else:
         },
     )
 
-__all__ = ["calculator", "clock", "gmail", "quiz", "research_team", "search", "weather"]
+__all__ = ["analyst", "calculator", "clock", "gmail", "quiz", "research_team", "search", "weather"]

@@ -36,6 +36,7 @@ class Route:
     find_tasks: Callable[[str], list[Found]]
     call: Callable[[str], Invocation]  # for one task
     extras: str = ""  # a pattern for other words that its answer takes care of
+    answer: Callable[[str], str] = str  # from its tool's result
     # A question that the agent may end on, and the task that the user's answer makes.
     follow_up: tuple[str, Callable[[str], str | None]] | None = None
 

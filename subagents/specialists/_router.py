@@ -8,15 +8,17 @@ from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
 from ..agents import CONTINUE, DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
-from . import _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
+from . import _analyst, _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
+from ._data import is_data
 from ._reading import Misread, Task, read
 from ._route import Route
 
 ROUTES: tuple[Route, ...] = tuple(
-    m.route for m in (_clock_route, _calculator, _weather, _search, _gmail_route, _quiz)
+    m.route for m in (_clock_route, _calculator, _weather, _search, _gmail_route, _quiz, _analyst)
 )
 MAX_MESSAGE_CHARS = 2_000
 MAX_TASKS = 20
+NO_TEXT = "[empty string]"  # chatlas's stand-in
 NAME_A_MODEL = "To ask anything, start the app with a model, as in `--model openai/gpt-4.1`."
 
 
@@ -41,7 +43,7 @@ def _as_specialist(request: Request, route: Route) -> Contents:
     result = request.results[-1]
     if result.error:
         raise result.error
-    return _say(str(result.value))
+    return _say(route.answer(str(result.value)))
 
 
 def _as_lead(request: Request) -> Contents:
@@ -58,7 +60,7 @@ def _as_lead(request: Request) -> Contents:
     routes = [route for route in ROUTES if route.agent.name in agents]
     if not routes:
         return _say("No language model is in use, and no built-in subagent is switched on.")
-    tasks, misread = read(request.question, routes)
+    tasks, misread = _read_with_uploads(request, routes)
     if request.question == CONTINUE:
         tasks, misread = _unfinished(request, agents), []
     if not tasks and (answers := _follow_ups(request, routes)):
@@ -71,6 +73,21 @@ def _as_lead(request: Request) -> Contents:
     if not misread:
         return [*calls]
     return [*_say(f"{_not_understood(misread)} I answer only the rest. {NAME_A_MODEL}\n\n"), *calls]
+
+
+def _read_with_uploads(request: Request, routes: list[Route]) -> tuple[list[Task], list[Misread]]:
+    """A data file is described, unless a query comes with it."""
+    message = "" if request.question == NO_TEXT else request.question
+    has_analyst = _analyst.route in routes
+    if has_analyst and _analyst.is_sql(message):
+        return [Task(_analyst.analyst.name, message.strip())], []
+    tasks, misread = read(message, routes)
+    names = request.attached
+    data = [name for name in names if has_analyst and is_data(name)]
+    description = Task(_analyst.analyst.name, _analyst.DESCRIBE)
+    if data and description not in tasks:
+        tasks.append(description)
+    return tasks, [*misread, *(Misread(name, []) for name in names if name not in data)]
 
 
 def _unfinished(request: Request, agents: Container[str]) -> list[Task]:

@@ -32,7 +32,7 @@ async def call_tool(
     """`convert` is applied to each value that it returns or yields."""
     try:
         arguments = validated(tool, given)
-        if _is_async(tool.func):
+        if _is_async(tool.func) or _belongs_on_the_loop(tool.func):
             value = tool.func(**arguments)
         else:
             value = await in_thread(lambda: _exhausted(tool.func(**arguments)))
@@ -68,6 +68,11 @@ def unfinished(request: ContentToolRequest) -> ContentToolResult:
 
 def _is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _belongs_on_the_loop(function: Callable[..., Any]) -> bool:
+    """querychat's tools share one connection with the page's outputs. Threads would break it."""
+    return str(getattr(function, "__module__", "")).startswith("querychat.")
 
 
 def _exhausted(value: object) -> object:

@@ -1,5 +1,6 @@
 """`subagents copy`, `delete-owner` and `prune`."""
 
+import hashlib
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -61,6 +62,22 @@ def contents(url, *partitions):
 
     with closing(open_store(url)) as store:
         return wait_for(read(store))
+
+
+def test_copy_takes_files_and_deleting_leaves_none(
+    cli, filled, store, store_url, postgres_url, tmp_path
+):
+    data, path = b"the-bytes" * 300_000, tmp_path / "file"
+    path.write_bytes(data)
+    digest = hashlib.sha256(data).hexdigest()
+    assert wait_for(tables_of(store).files.put(A, "new", digest, path, (9, 10**9))) == "stored"
+    path.unlink()
+    cli("copy", store_url, postgres_url)
+    with closing(open_store(postgres_url)) as target:
+        assert wait_for(tables_of(target).files.get(A, "new", digest, path))
+    assert path.read_bytes() == data
+    cli("delete-owner", "user:a", "--yes", "--store", store_url)
+    assert not any(b"the-bytes" in file.read_bytes() for file in tmp_path.glob("store.db*"))
 
 
 def test_copy_names_the_background_work_that_it_leaves(cli, filled, store, store_url, tmp_path):

@@ -10,21 +10,10 @@ from playwright.sync_api import expect
 from ..support.apps import records_in
 from ..support.model_server import Call, delegate, echo
 from ..support.stores import query
+from ..support.tab import downloaded, file_in
 from ..support.waiting import until
 
 BINARY = random.Random(1).randbytes(1_300_000)
-
-
-def file_in(place, name):
-    found = place.locator(".subagents-file").filter(has=place.page.get_by_text(name, exact=True))
-    found.scroll_into_view_if_needed()
-    return found
-
-
-def downloaded(file):
-    with file.page.expect_download() as download:
-        file.get_by_text("Download", exact=True).click()
-    return download.value.path().read_bytes()
 
 
 def sha256(data):

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from ..support.apps import ROOT
 from ..support.installs import run
 
-DEPLOYED_EXTRAS = ("postgres", "anthropic", "google")
+DEPLOYED_EXTRAS = ("data", "postgres", "anthropic", "google")
 
 
 def test_the_requirements_pin_all_that_pyproject_needs_for_a_deployment():

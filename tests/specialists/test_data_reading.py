@@ -102,6 +102,12 @@ def test_an_ambiguous_column_stays_text_and_its_note_gives_working_sql(files, ce
     assert files.rows(f"SELECT {', '.join(expressions)} FROM t") == [readings]
 
 
+def test_between_commas_a_point_is_a_decimal_point(files):
+    result = files.add("t.csv", 'a,b\n3.600,"1,234"\n').query("FROM t")
+    assert result.first_rows == [[3.6, "1,234"]]
+    assert "decimal point" in result.notes[0]
+
+
 def test_another_column_settles_an_ambiguous_one(files):
     result = files.add("t.csv", "a;b\n1.234;0,5\n").query("FROM t")
     assert result.first_rows == [[1234, 0.5]]

@@ -125,3 +125,16 @@ class Tab:
     @property
     def conversation_id(self):
         return self.page.url.partition("shinychat_conversation_id=")[2]
+
+
+def file_in(place, name):
+    """An agent's file, in the chat, the panel or an export. It loads once it is in view."""
+    found = place.locator(".subagents-file").filter(has=place.page.get_by_text(name, exact=True))
+    found.scroll_into_view_if_needed()
+    return found
+
+
+def downloaded(file):
+    with file.page.expect_download() as download:
+        file.get_by_text("Download", exact=True).click()
+    return download.value.path().read_bytes()

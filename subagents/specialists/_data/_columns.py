@@ -57,7 +57,9 @@ class TextColumn:
             return None  # A number that a sheet stored says nothing of how its author types one.
         return self._readings[0].style
 
-    def conversion(self, name: str, styles_in_file: set[str | None]) -> Conversion:
+    def conversion(
+        self, name: str, styles_in_file: set[str | None], is_comma_separated: bool
+    ) -> Conversion:
         if not self._readings:
             return self._as_text(self._misfit_notes(name))
         if self._readings[0].type == "NUMBER":
@@ -70,6 +72,11 @@ class TextColumn:
         if len(settled) == 1:
             guess = f"could be read two ways, and was read with {settled[0].style} like the others"
             return self._as_typed(settled[0], [guess])
+        with_point = [each for each in self._readings if each.style == POINT]
+        if with_point and is_comma_separated and not self._values.first("contains(value, ',')"):
+            # Where a point would mark thousands, files are written with semicolons.
+            guess = f"was read with {POINT}, as is usual where commas separate the values"
+            return self._as_typed(with_point[0], [guess])
         return self._as_text([self._ambiguity_note(name)])
 
     def _try_spellings(self) -> list[_Fit]:

@@ -24,12 +24,13 @@ NOT_TEXT = "It is not text, or holds a NUL character. Save it as CSV, .xlsx or P
 
 
 def csv_grid(path: Path) -> Grid:
-    notes: list[str] = []
-    return Grid(_rows(path, notes), notes=notes)
+    grid = Grid(iter(()))
+    grid.rows = _rows(path, grid)
+    return grid
 
 
-def _rows(path: Path, notes: list[str]) -> Iterator[Row]:
-    encoding = _encoding_of(path)
+def _rows(path: Path, grid: Grid) -> Iterator[Row]:
+    encoding, notes = _encoding_of(path), grid.notes
     if not encoding.lower().startswith("utf"):
         notes.append(f"The text is not UTF-8, and was read as {encoding}.")
     with path.open(encoding=encoding, errors="replace", newline="") as file:
@@ -44,6 +45,7 @@ def _rows(path: Path, notes: list[str]) -> Iterator[Row]:
         if stated:
             del sample[0]
         delimiter = stated[1] if stated else _delimiter_of(sample)
+        grid.is_comma_separated = delimiter == ","
         reader = csv.reader(itertools.chain(sample, lines), **_dialect_of(sample, delimiter))
         number = 1 if stated else 0
         try:

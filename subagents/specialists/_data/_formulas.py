@@ -1,13 +1,6 @@
-"""Text that a spreadsheet would run as a formula gets an apostrophe in a CSV file."""
+"""Takes off the apostrophe that keeps a CSV file's text from being run as a formula."""
 
-import re
-
-PLAIN_NUMBER = r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-FORMULA_STARTS = ("=", "@", "\t", "\r", "+", "-")
-
-
-def is_formula(text: str) -> bool:
-    return text.startswith(FORMULA_STARTS) and not re.fullmatch(PLAIN_NUMBER, text)
+from ..._formulas import PLAIN_NUMBER, is_formula
 
 
 def unescaped(text: str) -> str:

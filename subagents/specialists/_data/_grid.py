@@ -14,5 +14,6 @@ class Grid:
     rows: Iterator[Row]
     sheet: str | None = None  # None for a CSV file
     notes: list[str] = field(default_factory=list)
+    is_comma_separated: bool = False  # known once its rows have been read
     # Where a sheet stored a fraction as a number, so that its point is surely a decimal point.
     columns_with_fractions: set[int] = field(default_factory=set)

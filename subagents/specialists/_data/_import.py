@@ -126,7 +126,7 @@ def _typed_columns(database: Connection, grid: Grid, body: Body, work: Path) -> 
     styles = {column.proven_style() for column in columns.values()}
     selected = []
     for index, name in column_names(labels, grid.notes).items():
-        conversion = columns[index].conversion(name, styles)
+        conversion = columns[index].conversion(name, styles, grid.is_comma_separated)
         selected.append(f"{conversion.sql} AS {identifier(name)}")
         grid.notes.extend(f"{identifier(name)} {note}." for note in conversion.notes)
     return ", ".join(selected)

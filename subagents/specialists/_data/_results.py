@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..._formulas import is_formula
 from ._database import identifier, literal
-from ._formulas import is_formula
 from ._selection import Selection, TextRow, is_number, json_value
 from ._types import DataError, JsonValue, Result
 from ._wording import counted, shortened
