@@ -46,7 +46,7 @@ class Keeper(Protocol):
         """For a model, so it is the policy for saves that decides."""
 
     def saved_outlines(self) -> list[DelegationRecord]:
-        """The same for all of them, without their transcripts."""
+        """The same for at least those that have files, without their transcripts."""
 
     def in_a_job(self, delegation_id: str) -> Steerable | None: ...
 

@@ -69,6 +69,10 @@ class Conversation:
         items = self._saved(access.scope) if access else []
         return next((item.record for item in items if item.id == delegation_id), None)
 
+    def has_saved_files(self) -> bool:
+        items = (item for scope in self._scopes() for item in self._saved(scope))
+        return any(item.outline.outcome.files for item in items)
+
     def saved_outlines(self) -> list[DelegationRecord]:
         access = self.saving.access if self.saving else None
         return [item.outline for item in self._saved(access.scope)] if access else []

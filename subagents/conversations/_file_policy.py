@@ -20,10 +20,6 @@ PIECE_BYTES = 1_000_000
 MAX_HEADER_CHARS = 100_000
 
 
-class _Withheld(Exception):
-    pass
-
-
 def as_allowed(
     file: File, path: Path, local: LocalFiles, maker: DelegationRecord | None, access: Access | None
 ) -> File | None:
@@ -41,7 +37,7 @@ def as_allowed(
         return _with_text_changed(file, path, local, allowed)
     except UnicodeDecodeError:
         return file  # No policy can read it, as with any other bytes.
-    except (_Withheld, RedactionFault):
+    except RedactionFault:
         return None
 
 
@@ -91,7 +87,7 @@ def _redacted(text: str, file: File, maker: DelegationRecord, access: Access) ->
     results = [entry.result for entry in shown.transcript if isinstance(entry, ToolCall)]
     allowed = next(iter(results), None) if is_table else shown.outcome.answer
     if not shown.outcome.files or (allowed is None and text):
-        raise _Withheld
+        raise RedactionFault("redact withheld the file")
     return allowed or ""
 
 

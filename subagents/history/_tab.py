@@ -168,6 +168,8 @@ class Tab:
         if conversation_id is None:
             return []
         conversation = self.conversation(conversation_id)
+        if not conversation.has_saved_files():  # Then the policy need not be asked.
+            return []
         conversation.saving = self.saving(conversation_id)
         return conversation.saved_outlines()
 

@@ -57,7 +57,8 @@ async def test_it_takes_its_files_and_the_lead_knows_of_it_later(model, protocol
         """Measures a file."""
         return (current_agent().workspace / name).stat().st_size
 
-    model.script = {"Measure.": [Call("size", {"name": "a.bin"}), "It has 3."], "And?": "Fine."}
+    # In one API the attachment is a message of its own, after the task.
+    model.script = {"*": [Call("size", {"name": "a.bin"}), "It has 3."], "And?": "Fine."}
     lead = lead_of(model.client(protocol), Subagent("ann", "Measures.", tools=[size]))
     await lead.chat_async("@ann Measure.", Artifact("a.bin", b"\0\1\2"), echo="none")
     (record,) = lead.get_delegations()

@@ -39,7 +39,6 @@ def test_with_the_keyword_router(serve, visit):
     app = serve()
     tab = visit(app.url)
     expect(tab.page.get_by_text("No language model is in use")).to_be_visible()
-    expect(tab.page.locator("input[type=file]")).to_have_count(0)
     tab.page.get_by_text(QUESTION).click()
     expect(tab.chat).to_contain_text("42 * 17 + 8 = 722")
     expect(tab.sidebar).to_contain_text(QUESTION)

@@ -66,7 +66,7 @@ def test_agents_from_files_are_listed_and_used_and_all_can_be_switched_off(
     tab.ask("Go", "Moon, June.")
     tab.page.get_by_text("Agents", exact=True).click()
     listing = tab.page.locator("#agents_list")
-    for text in ("10 agents", "<i>Verse</i>", "rhyme", "bad.md, line 3", "no such tool: Bash"):
+    for text in ("11 agents", "<i>Verse</i>", "rhyme", "bad.md, line 3", "no such tool: Bash"):
         expect(listing).to_contain_text(text)
     for text in ("The mode plan cannot be enforced", "notes.md"):
         expect(listing).to_contain_text(text)

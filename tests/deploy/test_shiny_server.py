@@ -107,7 +107,7 @@ def test_real_work_arrives_and_reopens_unchanged_and_a_key_is_masked(host, visit
 
 def test_uploads_exports_and_links_work_under_a_base_address(host, visit, model, context, tmp_path):
     model.script = {
-        "Read this": [delegate("worker", "Summarise it.", attachments=[1]), "Read."],
+        "Read this": [delegate("worker", "Summarise it.", attachments=[1, 2]), "Read."],
         "Summarise it.": "It is about pears.",
     }
     server = host()
@@ -118,12 +118,16 @@ def test_uploads_exports_and_links_work_under_a_base_address(host, visit, model,
         assert tab.page.evaluate("worker") == "1a2b"
         assert tab.page.evaluate(INJECT) is None
 
-        tab.attach("large.pdf", b"%PDF" * 3 * 2**20, "application/pdf")
+        small = {"name": "small.pdf", "mimeType": "application/pdf", "buffer": b"%PDF" * 450_000}
+        tab.page.locator("input[type=file]").first.set_input_files([small] * 7)
         expect(tab.page.get_by_text("exceed the 11.5 MB limit")).to_be_visible()
-        tab.attach("notes.txt", b"pears are ripe\n" * 700_000)
-        expect(tab.page.get_by_text("notes.txt")).to_be_visible()
+        tab.reload()
+        tab.attach("large.bin", bytes(20_000_000), "application/octet-stream")
+        tab.attach("notes.txt", b"pears are ripe\n" * 10_000)
+        expect(tab.page.get_by_role("button", name="Remove large.bin")).to_be_visible()
         tab.ask("Read this", "Read.")
-        assert json.dumps(model.asked("Summarise it.")).count("pears are ripe") == 700_000
+        told = json.dumps(model.asked("Summarise it."))
+        assert (told.count("pears are ripe"), "file of 20 MB" in told) == (10_000, True)
 
         assert tab.page.url == f"{proxy.url}?shinychat_conversation_id={tab.conversation_id}"
         tab.reload()
