@@ -1,11 +1,12 @@
-"""What format 1 stored opens, whole. Neither the fixtures nor what is expected of them may change.
+"""What a release stored opens, whole. Neither a fixture nor what is expected of it may change.
 
-They hold one conversation that the app saved, on a scripted model, until it was killed. Records
-cut to size under another scope, a damaged line and a sign-in were then added.
+Those of format 1 hold one conversation that the app saved, on a scripted model, until it was
+killed. Records cut to size under another scope, a damaged line and a sign-in were then added.
 """
 
 import json
 import shutil
+import time
 from contextlib import closing
 
 import psycopg
@@ -18,9 +19,12 @@ from subagents import Memory
 from subagents._stores import tables_of
 from subagents.records._archive import Archive
 
-from .support.apps import ROOT
+from .support.apps import ROOT, records_in
+from .support.model_server import Call, echo
 from .support.records import record
 from .support.stores import query
+from .support.tab import downloaded, file_in
+from .support.workbooks import BY_REGION, QUERY, cells_in
 
 FOLDER = ROOT / "tests" / "fixtures" / "format-1"
 TEXT = (FOLDER / "records.json").read_bytes().decode()
@@ -38,14 +42,18 @@ def within(old, new):
     return old == new
 
 
+def restored(folder, url):
+    if url.startswith("sqlite"):
+        shutil.copy(folder / "store.sqlite", url.removeprefix("sqlite:///"))
+    else:
+        with psycopg.connect(url) as db:
+            db.execute((folder / "store.sql").read_bytes())
+    return url
+
+
 @pytest.fixture
 def frozen_url(either_url):
-    if either_url.startswith("sqlite"):
-        shutil.copy(FOLDER / "store.sqlite", either_url.removeprefix("sqlite:///"))
-    else:
-        with psycopg.connect(either_url) as db:
-            db.execute((FOLDER / "store.sql").read_bytes())
-    return either_url
+    return restored(FOLDER, either_url)
 
 
 def test_every_field_of_the_text_reads_and_a_save_keeps_it():
@@ -95,3 +103,19 @@ def test_the_app_reopens_it(serve, visit, tmp_path):
     assert "filler the end" in tab.export("Markdown").read_text()
     tab.ask("2 + 2", "= 4")
     expect(tab.rows).to_have_count(16)
+
+
+def test_schema_0006_keeps_its_files_and_its_waiting_job(serve, visit, model, either_url):
+    url = restored(FOLDER.with_name("schema-0006"), either_url)
+    query(url, f"UPDATE subagents_jobs SET changed_at = {time.time()}")  # or it would have expired
+    model.script = {"Pay.": [None, echo], "Again.": [Call("run_sql", {"sql": QUERY}), echo]}
+    env = {"SUBAGENTS_OWNER": "me", "SUBAGENTS_STORE": url, **model.env()}
+    app = serve(ROOT / "tests" / "browser" / "apps" / "frozen.py", env=env)
+    tab = visit(app.url)
+    tab.click_history("Work")
+    assert cells_in(downloaded(file_in(tab.chat, "totals.xlsx"))) == BY_REGION
+    tab.page.get_by_role("button", name="Approve", exact=True).click()
+    expect(tab.chat).to_contain_text("Paid the-payee.")
+    tab.ask("@analyst Again.", "150.5")
+    (judged,) = (each for each in records_in(app.conversations()[0]) if each.agent == "judge")
+    assert (judged.outcome.data, judged.direct) == ({"approve": True}, True)

@@ -80,14 +80,14 @@ export class SubagentFile extends HTMLElement {
   }
 
   async save(clicked) {
-    clicked.disabled = true;
+    Object.assign(clicked, { disabled: true, textContent: "Preparing …" });
     try {
       const { pieces } = await this.request(await panelFor(this), false);
       saveAs(this.file.name.split("/").at(-1), new Blob(pieces, { type: "application/octet-stream" }));
     } catch (error) {
       this.note.textContent = error.message;
     }
-    clicked.disabled = false;
+    Object.assign(clicked, { disabled: false, textContent: "Download" });
   }
 }
 
