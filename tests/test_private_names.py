@@ -128,6 +128,7 @@ async def test_a_reactive_source_names_its_session():
     session = App(ui.page_fluid(), None)._create_session(MockConnection())
     with session_context(session):
         sources = [reactive.value(1), reactive.calc(lambda: 1), session.input.unset]
+    assert all(callable(getattr(session, name)) for name in _shinychat.SENDING_METHODS)
     assert isinstance(sources[1], _shinychat.Calc)
     assert [_shinychat.session_id_of(source) for source in sources] == [session.id] * 3
     assert _shinychat.session_id_of(reactive.value(1)) is None

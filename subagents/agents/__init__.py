@@ -4,7 +4,7 @@ from ._code import CodeAgent
 from ._defined import DefinedAgent, restrict
 from ._dispatcher import Dispatcher
 from ._extract import Shape, extract
-from ._files import files_of_lead, files_on_branch
+from ._files import files_of_lead, files_on_branch, uploads_in
 from ._handle import RunningAgent, current_agent
 from ._handoff_turns import RETURNED, SPEAKER
 from ._lead import LeadAgent, dispatcher_of
@@ -71,6 +71,7 @@ __all__ = [
     "tool_request",
     "tree_of",
     "unpriced_under_a_limit",
+    "uploads_in",
     "warn_of",
     "was_interrupted",
 ]

@@ -39,7 +39,14 @@ from ..runtime import (
 from ..tools import OwnTool
 from ._direct import direct_message
 from ._files import files_on_branch, with_stand_ins
-from ._follow_up import RETRY, RecordOf, check_can_follow_up, followed_records, path_to
+from ._follow_up import (
+    RETRY,
+    RecordOf,
+    check_can_follow_up,
+    files_given_to,
+    followed_records,
+    path_to,
+)
 from ._handoff_turns import left_open, without_handoffs
 from ._live_work import LiveWork
 from ._memory import Memory
@@ -166,10 +173,12 @@ class Dispatcher:
         """One that code asks for. It has a budget of its own."""
         Roster([agent]).check(agent.name, task)
         self.check_rules()
-        return _started(agent, task, self.new_root(), attachments=attachments)
+        root = self.new_root()
+        root.tree.files.note_uploads(attachments)
+        return _started(agent, task, root, attachments=attachments)
 
     async def attach(self, attachments: Sequence[Content | Artifact]) -> list[Content]:
-        """For a delegation that code asks for. Its files are the conversation's from now on."""
+        """For a delegation that code asks for. Its files are stored with the conversation."""
         contents = await with_stand_ins(attachments, self.uploads)
         await self._tree().files.adopt(contents, self.uploads)
         return contents
@@ -189,6 +198,8 @@ class Dispatcher:
         check_can_follow_up(path[-1], earlier)
         self.check_rules()
         root = self.new_root(anchor=earlier[-1].anchor)
+        for file in files_given_to(earlier[0]):
+            root.tree.files.local.attached.setdefault(file.name, file)
         for above in map(setup_of, path[:-1]):
             root.permissions = root.permissions.with_rules(above.rules)
             root.model = Model.of(above.chat) if above.chat else root.model

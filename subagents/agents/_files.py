@@ -9,7 +9,7 @@ from chatlas import ContentToolResult, Turn
 from chatlas.types import ContentImageInline
 
 from .._threads import in_thread
-from ..files import Artifact, LocalFiles, artifacts_in, stand_in, upload_in
+from ..files import Artifact, LocalFiles, artifacts_in, stand_in, upload_in, with_names_apart
 from ..records import DelegationRecord, File
 from ..runtime import Branch, reply_key
 from ..tools import made_files
@@ -30,7 +30,7 @@ async def with_stand_ins(given: Sequence[Any], waiting: LocalFiles) -> list[Any]
         if isinstance(each, Artifact):
             file = await in_thread(partial(waiting.add_artifact, each))
             contents[index] = stand_in(file)
-    return contents
+    return with_names_apart(contents)
 
 
 def _in_order(
@@ -60,3 +60,8 @@ def files_of_lead(turns: Sequence[Turn]) -> Iterator[File]:
         for content in turn.contents:
             if isinstance(content, ContentToolResult):
                 yield from made_files(content)
+
+
+def uploads_in(turns: Sequence[Turn]) -> Iterator[File]:
+    contents = (content for turn in turns if turn.role == "user" for content in turn.contents)
+    return filter(None, map(upload_in, contents))

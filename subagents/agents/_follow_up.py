@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ..records import DelegationRecord
+from ..records import DelegationRecord, File, Message
 from ..runtime import Agent, has_whole_transcript, traits_of
 from ._setup import Setup
 
@@ -67,3 +67,8 @@ def followed_first(delegation_id: str, record_of: RecordOf) -> DelegationRecord:
 def check_can_follow_up(agent: Agent, earlier: Sequence[DelegationRecord]) -> None:
     if traits_of(agent).can_resume and not all(map(has_whole_transcript, earlier)):
         raise ValueError(f"{agent.name} cannot go on, since its transcript was not kept whole.")
+
+
+def files_given_to(record: DelegationRecord) -> list[File]:
+    task = record.transcript[0] if record.transcript else None
+    return [file for file in task.files if file.sha256] if isinstance(task, Message) else []

@@ -52,6 +52,7 @@ class Stack:
         bottom.budget.parent = reply.budget
         for handoff in self.handoffs:
             handoff.tree.refusals = Refusals()
+            handoff.tree.files = reply.tree.files
             if handoff.tree.conversation_id is None:
                 handoff.tree.conversation_id = reply.tree.conversation_id
         self.handoffs[-1].hear(question)

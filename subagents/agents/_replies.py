@@ -24,6 +24,10 @@ class LeadReply:
         return question_text(self.turns[0])
 
     @property
+    def attached(self) -> list[str]:
+        return [label_of(attachment) for attachment in attachments_in(self.turns[:1])]
+
+    @property
     def usage(self) -> Usage:
         """A request that was cut off left no figures."""
         own = [t for t in self.turns if isinstance(t, AssistantTurn) and t.tokens is not None]

@@ -247,6 +247,7 @@ class Reply(Job):
         self.ended = True
         for task in self._tasks:
             task.cancel()
+        self.workspace.close()
         self._added = turns
         self._on_end(turns)
         if self.output:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shiny import Session
 
-from ..files import CSV
+from ..files import is_of_a_frame
 from ..history import USER, owner_of, user_of, user_owner
 from ..records import (
     DelegationDisclosure,
@@ -43,8 +43,8 @@ def _owns(viewer: Viewer, scope: Scope) -> bool:
 def _redact(record: DelegationRecord, viewer: Viewer) -> DelegationRecord:
     if viewer.sees != "full" and record.transcript:
         record = without_transcript(record, "redacted")
-    if viewer.sees != "full":  # A table is a tool's result.
-        record = with_files(record, (f for f in record.outcome.files if f.media_type != CSV))
+    if viewer.sees != "full":
+        record = with_files(record, (f for f in record.outcome.files if not is_of_a_frame(f)))
     return mask_secrets(record)
 
 

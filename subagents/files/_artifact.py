@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Container
 from pathlib import Path
 
 from .._errors import Refusal
@@ -13,6 +14,7 @@ MAX_NAME_BYTES = 200
 MAX_SUFFIX_CHARS = 20
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,60}/[\w.+-]{1,100}", re.ASCII)
+_ENDING = re.compile(r"(?:\.(?:plotly|vl))?\.\w+\Z")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)", re.IGNORECASE)
 
 
@@ -62,6 +64,16 @@ def safe_name(given: str) -> str:
     suffix = Path(name).suffix[:MAX_SUFFIX_CHARS]
     room = MAX_NAME_BYTES - len(suffix.encode())
     return name.encode()[:room].decode(errors="ignore") + suffix
+
+
+def numbered(name: str, taken: Container[str]) -> str:
+    """The name, with a number before its ending if it is taken."""
+    ending = _ENDING.search(name)
+    at, number, free = ending.start() if ending else len(name), 1, name
+    while free in taken:
+        number += 1
+        free = f"{name[:at]}-{number}{name[at:]}"
+    return free
 
 
 def too_large(name: str) -> Refusal:

@@ -4,6 +4,7 @@ import io
 import json
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from ..markup import safe_html
@@ -13,7 +14,7 @@ from ._artifact import Described
 DOTS_AN_INCH = 144
 MAX_LABEL_CHARS = 100
 
-_drawing = threading.Lock()  # matplotlib keeps its settings and its figures in a module.
+_drawing = threading.Lock()  # The libraries keep their settings and figures in a module.
 
 _PAGE = """<!doctype html><meta charset="utf-8"><style>
 table { border-collapse: collapse; font: 14px system-ui }
@@ -21,20 +22,32 @@ td, th { padding: 4px 10px; border-bottom: 1px solid #ccc }
 </style>"""
 
 
-def figure_as_file(value: Any) -> Described | None:
-    if _is(value, "plotnine", "ggplot") or _is(value, "plotnine.composition", "Compose"):
-        return _plotnine(value)
-    if _is(value, "matplotlib.figure", "Figure"):
-        return _matplotlib(value)
-    if _is(value, "matplotlib.axes", "Axes") or _is(value, "seaborn.axisgrid", "_BaseGrid"):
-        return _matplotlib(value.figure)
-    if _is(value, "plotly.basedatatypes", "BaseFigure"):
-        return _plotly(value)
-    if _is(value, "altair", "TopLevelMixin"):
-        return _altair(value)
-    if _is(value, "great_tables", "GT"):
-        return _great_table(value)
-    return None
+def figure_of(value: Any) -> object:
+    """The figure that `value` is a part of, or else itself."""
+    is_part = _is(value, "matplotlib.axes", "Axes") or _is(value, "seaborn.axisgrid", "_BaseGrid")
+    return value.figure.figure if is_part else value  # It may be in a subfigure.
+
+
+def is_drawable(value: object) -> bool:
+    return _drawer_of(value) is not None
+
+
+def figure_as_file(value: object) -> Described | None:
+    draw = _drawer_of(value)
+    return draw(value) if draw else None
+
+
+def _drawer_of(value: object) -> Callable[[Any], Described] | None:
+    drawers = {
+        ("plotnine", "ggplot"): _plotnine,
+        ("plotnine.composition", "Compose"): _plotnine,
+        ("matplotlib.figure", "Figure"): _matplotlib,
+        ("plotly.basedatatypes", "BaseFigure"): _plotly,
+        ("altair", "TopLevelMixin"): _altair,
+        ("great_tables", "GT"): lambda table: _formatted(table.as_raw_html()),
+        ("pandas.io.formats.style", "Styler"): lambda table: _formatted(table.to_html()),
+    }
+    return next((draw for kind, draw in drawers.items() if _is(value, *kind)), None)
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -78,7 +91,9 @@ def _plotly(figure: Any) -> Described:
 
 
 def _altair(chart: Any) -> Described:
-    specification = chart.to_dict()
+    # By itself it refuses over 5,000 rows, or leaves them in a file or a server.
+    with _drawing, sys.modules["altair"].data_transformers.enable("default", max_rows=None):
+        specification = chart.to_dict()
     mark, title = specification.get("mark"), specification.get("title")
     encoding = specification.get("encoding", {})
     caption = _caption(
@@ -89,9 +104,9 @@ def _altair(chart: Any) -> Described:
     return Described("chart.vl.json", json.dumps(specification).encode(), caption)
 
 
-def _great_table(table: Any) -> Described:
+def _formatted(table: str) -> Described:
     """Its own styles and scripts are left out, since a downloaded page would run them."""
-    page = _PAGE + safe_html(table.as_raw_html())
+    page = _PAGE + safe_html(table)
     return Described("table.html", page.encode(), "A formatted table")
 
 

@@ -1,8 +1,4 @@
-"""This process's copies of one conversation's files, by hash. Whatever reads or writes blocks.
-
-A workspace may hold a hard link to one, which a tool can change in place. So each is checked
-before it is trusted.
-"""
+"""This process's copies of one conversation's files, by hash. Whatever reads or writes blocks."""
 
 import atexit
 import functools
@@ -12,7 +8,6 @@ import secrets
 import shutil
 import tempfile
 import threading
-import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,11 +21,8 @@ from ._artifact import MAX_FILE_BYTES, Artifact, too_large
 from ._kinds import size_in_words
 
 MAX_LOCAL_BYTES = 2 * 10**9
-BACKDATE_SECONDS = 10
 
 _PREFIX = "shiny-subagents-files-"
-
-Signature = tuple[int, int, int]
 
 _making = threading.RLock()
 
@@ -39,12 +31,14 @@ class LocalFiles:
     def __init__(self) -> None:
         # For tools: the hash of a file as it was made, by that of its masked form.
         self.originals: dict[str, str] = {}
+        self.attached: dict[str, File] = {}  # by code, to a task
+        self.chosen_names: set[str] = set()  # for files that came with none
         self._root: Path | None = None
-        self._signatures: dict[str, Signature] = {}
+        self._sizes: dict[str, int] = {}
 
     @property
     def size(self) -> int:
-        return sum(size for _, _, size in list(self._signatures.values()))
+        return sum(list(self._sizes.values()))
 
     def folder(self, name: str) -> Path:
         with _making:
@@ -56,16 +50,12 @@ class LocalFiles:
         return folder
 
     def path_of(self, sha256: str | None) -> Path | None:
-        if sha256 not in self._signatures or self._root is None:
+        if self._root is None or sha256 is None or sha256 not in self._sizes:
             return None
-        path = self._root / "copies" / sha256
-        return path if signature_of(path) == self._signatures.get(sha256) else None
-
-    def has_inode(self, signature: Signature) -> bool:
-        return any(inode == signature[0] for inode, _, _ in list(self._signatures.values()))
+        return self._root / "copies" / sha256
 
     def add(self, path: Path) -> tuple[str, int]:
-        """Link to a file of ours. Returns its hash and its size."""
+        """Link to a file of ours, which nothing may change. Returns its hash and its size."""
         size = path.stat().st_size
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
@@ -74,11 +64,10 @@ class LocalFiles:
                 if self.size + size > MAX_LOCAL_BYTES:
                     limit = size_in_words(MAX_LOCAL_BYTES)
                     raise Refusal(f"This conversation has {limit} of files in use already.")
-                backdate(path)
                 copy = self.folder("copies") / sha256
                 copy.unlink(missing_ok=True)
                 copy.hardlink_to(path)
-                self._signatures[sha256] = signature_of(copy) or (0, 0, 0)
+                self._sizes[sha256] = size
         return sha256, size
 
     def add_bytes(self, data: bytes) -> tuple[str, int]:
@@ -110,26 +99,13 @@ class LocalFiles:
             path.unlink(missing_ok=True)
 
     def remove(self, sha256: str) -> None:
-        if self._signatures.pop(sha256, None):
+        if self._sizes.pop(sha256, None) is not None:
             (self.folder("copies") / sha256).unlink(missing_ok=True)
 
     def clear(self) -> None:
-        self._signatures = {}
+        self._sizes = {}
         if self._root:
             shutil.rmtree(self._root, ignore_errors=True)
-
-
-def backdate(path: Path) -> None:
-    """So that even a write in the same instant changes its signature."""
-    os.utime(path, (time.time() - BACKDATE_SECONDS,) * 2)
-
-
-def signature_of(path: Path) -> Signature | None:
-    try:
-        status = path.lstat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 @functools.cache

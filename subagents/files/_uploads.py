@@ -1,7 +1,6 @@
 """An upload in a conversation's turns: a short text that stands in for it, and names its hash.
 
 It has the form of a text attachment, which shinychat can show, save and send again after an edit.
-A user could forge one, but it opens nothing outside their own conversation.
 """
 
 import html
@@ -14,7 +13,7 @@ from chatlas.types import Content, ContentImageInline, ContentPDF, ContentText
 
 from .._decoding import decoded
 from ..records import File
-from ._artifact import Artifact, safe_name
+from ._artifact import Artifact, numbered, safe_name
 from ._kinds import CSV, is_text, size_in_words
 
 MAX_INLINE_BYTES = 500_000  # of a file in a store that has no place for files
@@ -33,23 +32,44 @@ _MOST_TEXT_SENT = 200_000
 _OPENING = re.compile(r'<file-attachment name="([^"]*)" type="[^"]*">\n')
 _CLOSING = "\n</file-attachment>"
 _MARK = "\n[subagents-file] "
+_SHOWN_CHARS = 300  # on shinychat's chip
 _MAX_STAND_IN_CHARS = 2 * MAX_INLINE_BYTES
 
 
 def stand_in_text(file: File, path: Path) -> str:
-    """The page shows its start. It blocks."""
+    """The page shows its start, and finds the file by its first line. It blocks."""
+    heading = f"Upload of {size_in_words(file.size or 0)} ({(file.sha256 or '')[:8]})"
     preview = start_of(path, PREVIEW_BYTES) if is_text(file.media_type) else ""
-    details = file.model_dump_json(exclude_none=True)
-    return f"{size_in_words(file.size or 0)}\n{preview}\n{_MARK}{details}"
+    shown = f"{heading}\n{preview}".ljust(_SHOWN_CHARS)
+    return shown + _MARK + file.model_dump_json(exclude_none=True)
 
 
 def stand_in(file: File) -> ContentText:
     return _attached(file.name, file.media_type, _MARK + file.model_dump_json(exclude_none=True))
 
 
-def is_stand_in(attachment: bytes) -> bool:
-    text = attachment[:_MAX_STAND_IN_CHARS].decode(errors="replace")
-    return upload_in(_attached("", "", text)) is not None
+def upload_in_attachment(data: bytes) -> File | None:
+    """Of one that shinychat has yet to wrap."""
+    text = decoded(data) if len(data) <= 4 * _MAX_STAND_IN_CHARS else None
+    return upload_in(_attached("", "", text)) if text else None
+
+
+def with_names_apart(contents: Sequence[Content]) -> list[Content]:
+    """Of two files in one message, neither may take the other's place."""
+    result, taken = list(contents), set[str]()
+    for index, content in enumerate(contents):
+        opening = _OPENING.match(content.text) if isinstance(content, ContentText) else None
+        if opening and isinstance(content, ContentText):
+            upload = upload_in(content)
+            name = upload.name if upload else safe_name(html.unescape(opening[1]))
+            free = numbered(name, taken)
+            taken.add(free)
+            if free != name and upload:
+                result[index] = stand_in(upload.model_copy(update={"name": free}))
+            elif free != name:
+                text = content.text.replace(f'"{opening[1]}"', f'"{html.escape(free)}"', 1)
+                result[index] = ContentText(text=text)
+    return result
 
 
 def upload_in(content: object) -> File | None:

@@ -4,21 +4,26 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from pathlib import Path
 
+from chatlas import Turn
+from chatlas.types import ContentText
 from shiny import reactive
 from shiny.session import require_active_session
 from shinychat import Attachment, Chat
 
 from .._decoding import decoded
 from .._threads import in_thread
+from ..agents import uploads_in
 from ..files import (
     MAX_INLINE_BYTES,
     Artifact,
     LocalFiles,
     is_sent_whole,
-    is_stand_in,
     stand_in_text,
+    upload_in,
+    upload_in_attachment,
 )
 from ..records import File
+from ._shinychat import open_record
 
 BEFORE_SHINYCHAT = 10_000  # Its own first look at a message has the priority 9,999.
 MAX_IN_MESSAGE_BYTES = 32_000
@@ -36,7 +41,10 @@ class Attachments:
 
         @reactive.effect(priority=BEFORE_SHINYCHAT)
         async def convert() -> None:
-            given: list[Attachment] = submitted()["attachments"]
+            message = submitted()
+            if upload_in(ContentText(text=message["text"])):
+                message["text"] += "\n"  # What is typed never stands in for a file.
+            given: list[Attachment] = message["attachments"]
             if not all(map(_is_image, given)):
                 given[:] = await in_thread(lambda: [self._converted(each) for each in given])
 
@@ -50,13 +58,26 @@ class Attachments:
             return given
         with suppress(ValueError):  # shinychat refuses it, in its own words.
             data = b64decode(given.data_url.partition(",")[2])
-            if is_stand_in(data):  # as after an edit
+            upload = upload_in_attachment(data)
+            if upload and self._was_uploaded(upload):
                 return given
+            if upload:  # A user could name a file that the policy keeps from them.
+                return _whole(given.name, "text/plain", b"[This file is no longer available.]")
             if self._stays_in_message(given.mime, len(data)):
                 return _whole(given.name, given.mime, data)
             artifact = Artifact(given.name.strip() or "file", data, given.mime)
             return self._attachment_for(self.waiting.add_artifact(artifact))
         return given
+
+    def _was_uploaded(self, file: File) -> bool:
+        """Just now, or with a message that is being sent again after an edit."""
+        record = open_record(self._chat)
+        turns = (
+            (turn for node in list(record.nodes.values()) for turn in node.turns) if record else ()
+        )
+        asked = [Turn.model_validate(turn) for turn in turns if turn.get("role") == "user"]
+        earlier = (each.sha256 for each in uploads_in(asked))
+        return bool(self.waiting.path_of(file.sha256)) or file.sha256 in earlier
 
     def _attachment_for(self, file: File) -> Attachment:
         path = self.waiting.path_of(file.sha256)

@@ -54,7 +54,7 @@ def register_cards() -> None:
             message.segments = []
         for file in made_files(result):
             listing = json.dumps(listing_of(file))
-            tag = Tag("subagent-file", file.name, data_part=listing)
+            tag = tags.div(Tag("subagent-file", file.name, data_part=listing))
             message.segments += ChatMessage(tag).segments
         return message
 

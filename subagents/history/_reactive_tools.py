@@ -17,7 +17,7 @@ from shiny import Session, reactive
 from .._errors import Refusal
 from .._threads import keep_task
 from ..runtime import on_loop
-from ._shinychat import Calc, session_id_of
+from ._shinychat import SENDING_METHODS, Calc, session_id_of
 
 NO_TAB = (
     "No tab is open for this work, so it cannot read or change the app's page. "
@@ -33,6 +33,7 @@ class _Page:
         self._is_flush_due = False
         if session and not session.is_stub_session():
             session.on_ended(functools.partial(setattr, self, "closed_id", session.id))
+            _pass_messages_through_here(session.root_scope())
 
     def flush_soon(self) -> None:
         if not self._is_flush_due:
@@ -50,8 +51,8 @@ class _ToolCall:
         self.page = page
         self.loop = asyncio.get_running_loop()
 
-    def use(self, source: object, action: Callable[[], Any], *, changes: bool) -> Any:
-        if self.page.closed_id and session_id_of(source) == self.page.closed_id:
+    def use(self, session_id: str | None, action: Callable[[], Any], *, changes: bool) -> Any:
+        if session_id and session_id == self.page.closed_id:
             raise Refusal(NO_TAB)
         context = copy_context()
         context.run(_in_tool.set, None)
@@ -80,13 +81,30 @@ def reactive_tools(session: Session | None) -> Callable[[], AbstractContextManag
     return around_tool
 
 
+def _pass_messages_through_here(session: Session) -> None:
+    """Those of `ui.update_select()`, `ui.notification_show()` and the like."""
+
+    def through_here(usual: Callable[..., Any]) -> Callable[..., Any]:
+        def send(*arguments: Any, **keywords: Any) -> Any:
+            action, call = functools.partial(usual, *arguments, **keywords), _in_tool.get()
+            return call.use(session.id, action, changes=True) if call else action()
+
+        return send
+
+    for name in SENDING_METHODS:
+        if name not in vars(session):
+            setattr(session, name, through_here(getattr(session, name)))
+
+
 def _through_here(usual: Callable[..., Any], *, changes: bool) -> Callable[..., Any]:
     @functools.wraps(usual)
     def method(source: object, *arguments: Any, **keywords: Any) -> Any:
         call = _in_tool.get()
         if call is None:
             return usual(source, *arguments, **keywords)
-        return call.use(source, lambda: usual(source, *arguments, **keywords), changes=changes)
+        return call.use(
+            session_id_of(source), lambda: usual(source, *arguments, **keywords), changes=changes
+        )
 
     return method
 

@@ -21,6 +21,7 @@ from .._exceptions import SubagentsError
 StoreName = Literal["memory", "file"]
 
 Calc = reactive.Calc_  # type: ignore[attr-defined]
+SENDING_METHODS = ("send_input_message", "_send_message_sync")  # of a session; neither is async
 
 
 class UnsupportedShinychat(RuntimeError, SubagentsError):

@@ -69,7 +69,8 @@ def redacted(
         result: object = policy.redact(record, requester)
     except Exception as error:
         raise RedactionFault(f"redact raised {type(error).__name__}") from None
-    if result is record:
+    is_only_previewed = record.outcome.reference and record.outcome.data is not None
+    if result is record and not is_only_previewed:
         return record
     if not isinstance(result, DelegationRecord):
         raise RedactionFault(f"redact returned {type(result).__name__}, not a record")
@@ -83,15 +84,33 @@ def redacted(
     if result.delegation_id != record.delegation_id:
         raise RedactionFault("redact changed a delegation_id")
     result = _with_data_as_answer(result, record.outcome)
+    if result.outcome.reference and result.outcome.data is not None:
+        result = _with_whole_data_redacted(policy, result, requester)
     if record.transcript and not result.transcript:
         return without_transcript(result, "redacted")
     return result
 
 
+def _with_whole_data_redacted(
+    policy: DelegationDisclosure, record: DelegationRecord, requester: object
+) -> DelegationRecord:
+    """The redactor has seen only a preview of the answer's text."""
+    answer = orjson.dumps(record.outcome.data).decode()
+    whole = record.outcome.model_copy(update={"answer": answer, "reference": None})
+    holder = record.model_copy(update={"outcome": whole, "transcript": ()})
+    data = redacted(policy, holder, requester).outcome.data
+    return record.model_copy(update={"outcome": record.outcome.model_copy(update={"data": data})})
+
+
 def _with_data_as_answer(result: DelegationRecord, before: Outcome) -> DelegationRecord:
     """What a redactor takes from a typed answer's text must not be left in its data."""
     after = result.outcome
-    if after.data is None or after.data != before.data or after.answer == before.answer:
+    if (
+        after.reference
+        or after.data is None
+        or after.data != before.data
+        or after.answer == before.answer
+    ):
         return result
     try:
         data = orjson.loads(after.answer or "")

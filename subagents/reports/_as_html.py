@@ -5,6 +5,7 @@ from datetime import datetime
 
 from htmltools import HTML, Tag, TagChild, TagList, tags
 
+from ..files import kind_of
 from ..markup import safe_html, safe_markdown
 from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
 from ..runtime import is_unfinished
@@ -24,6 +25,8 @@ _MAX_NESTING = 20  # Deeper ones are listed at this level.
 def as_html(report: Report) -> str:
     scripts = scripts_for(report.files)
     allowed = " ".join(map(policy_source, scripts))
+    if any(kind_of(each.file.media_type) == "plotly" for each in report.files):
+        allowed += " 'unsafe-eval'"  # for its charts that use WebGL
     policy = f"{_POLICY}; script-src {allowed}" if scripts else _POLICY
     head = tags.head(
         tags.meta(charset="utf-8"),
@@ -46,6 +49,7 @@ def _section(section: Section, exported: Sequence[Exported]) -> Tag:
     times = [time for r in records for time in (r.started_at, r.ended_at) if time]
     return tags.section(
         tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
+        [note(f"Attached: {name}") for name in section.attached],
         [_delegation(root, (min(times), max(times)), exported) for root in section.roots],
         note(_words.totals_line(section.roots, section.usage)) if records else None,
         [

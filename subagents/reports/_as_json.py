@@ -18,6 +18,7 @@ def as_json(report: Report) -> str:
         "replies": [
             {
                 "question": section.title,
+                "attached": section.attached,
                 "said": [{"agent": who, **entry.model_dump()} for who, entry in section.said],
                 "usage": section.usage.model_dump(),
                 "delegation_ids": [node.record.delegation_id for node in walk(section.roots)],

@@ -26,6 +26,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"## {_inline(clip(section.title, 80))}"
         if section.asked:
             yield from _labelled("User", section.title)
+            yield from _labelled("Attached", "\n".join(section.attached))
         for agent, entry in section.said:
             yield from _entry(entry, agent or "Lead")
         nodes = walk(section.roots)

@@ -32,6 +32,7 @@ class Section(NamedTuple):
     said: list[tuple[str | None, Message | ToolCall]]
     usage: Usage  # the lead's own
     roots: list[Node]
+    attached: Sequence[str] = ()  # the names of the message's files
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Report:
                 (who, map_text(entry, mask_secrets) if isinstance(entry, ToolCall) else entry)
                 for who, entry in reply.said()
             ]
-            yield Section(reply.question, True, said, reply.usage, grouped.pop(reply.key, []))
+            own = grouped.pop(reply.key, [])
+            yield Section(reply.question, True, said, reply.usage, own, reply.attached)
         roots = grouped.pop("", None)
         if roots:
             yield Section(_words.FROM_CODE, False, [], Usage(), roots)

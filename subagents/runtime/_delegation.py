@@ -25,7 +25,6 @@ from ..records import (
     Retention,
     Settled,
     Step,
-    ToolCall,
     Unsettled,
     well_formed,
     with_files,
@@ -143,7 +142,7 @@ class Delegation(Job):
         self.on_steering: Callable[[], None] | None = None  # for one that makes no requests
         self.steps: Callable[[], tuple[Step, ...]] = tuple  # a team's parts, as they stand
         self.answer_data: JsonValue = None  # its answer, if that is typed
-        self._files: dict[str, File] = {}
+        self._files: dict[tuple[str | None, str], File] = {}  # by their makers and names
         self._record = DelegationRecord(
             delegation_id=self.id,
             parent_id=parent.id,
@@ -182,13 +181,12 @@ class Delegation(Job):
         return self._record.outcome.status
 
     def maker(self, call: ContentToolRequest, file: File) -> DelegationRecord:
-        entry = ToolCall(name=call.name, arguments="{}", files=(file,))
-        return self._record.model_copy(update={"transcript": (entry,)})
+        return self._record.model_copy(update={"transcript": self.transcript.making(call, file)})
 
     def add_files(self, files: Iterable[File]) -> None:
         for file in files:
-            self._files.pop(file.name, None)  # A new version goes last.
-            self._files[file.name] = file
+            self._files.pop((file.made_by, file.name), None)  # A new version goes last.
+            self._files[file.made_by, file.name] = file
 
     def note_message(self, text: str) -> None:
         """Put on record what the agent is told after its task."""
@@ -309,7 +307,6 @@ class Delegation(Job):
 
     async def _answer(self) -> str:
         await self.tree.before_effect()
-        self.tree.files.note_uploads(self.attachments)
         return well_formed(await self.agent._run(self))  # noqa: SLF001
 
     def _after_settling(self) -> None:
@@ -388,6 +385,7 @@ class Delegation(Job):
             self._put_steering_on_record("undelivered")
         self.ended = True
         self.stopwatch.end()
+        self.workspace.close()
         self.stop_children(outcome.status, outcome.error)
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._record.model_copy(update=ending)

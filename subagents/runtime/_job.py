@@ -138,7 +138,7 @@ class Job:
 
     @cached_property
     def workspace(self) -> Workspace:
-        return Workspace(self.tree.files)
+        return Workspace(lambda: self.tree.files)
 
     def maker(self, call: ContentToolRequest, file: File) -> DelegationRecord | None:
         """The record in which the save policy judges its files. The lead has none."""

@@ -13,7 +13,7 @@ def summary_of(outcome: Outcome, tree: Tree | None = None) -> ContentToolResult:
     lines = [f"Status: {outcome.status}"]
     if outcome.files:
         names = bounded(names_of(outcome.files, described=True))
-        lines.append(f"Files, which the user has been given: {names}")
+        lines.append(f"Files, saved for the user: {names}")
     if outcome.error:
         lines.append(f"Error: {outcome.error}")
     if outcome.answer:

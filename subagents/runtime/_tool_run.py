@@ -13,7 +13,7 @@ from ..files import Artifact, Described, Returned
 from ..records import File, clip
 from ..tools import FILES, FILES_NOTE, OwnTool, call_tool, open_workspace
 from ._job import Job
-from ._workspace import MAX_NEW_FILES
+from ._workspace import MAX_NEW_FILES, not_kept
 
 MAX_NAMED = 30
 MAX_CAPTION_CHARS = 200
@@ -47,7 +47,9 @@ async def run_tool(
         # While another call writes there, a file may be half done. The last one collects them.
         is_last = was_opened and not workspace.users
         written, problems = await in_thread(workspace.collect) if is_last else ([], [])
-        made = await _kept(job, request, written, returned.artifacts, problems)
+        if was_opened and workspace.missing:
+            problems.append(f"These are not available: {', '.join(workspace.missing[:MAX_NAMED])}.")
+        made = [] if job.ended else await _kept(job, request, written, returned.artifacts, problems)
     if not (made or problems):
         return result
     # The model has all of a small frame, and what it gets of that stays plain JSON.
@@ -59,7 +61,7 @@ async def run_tool(
 
 
 def files_note(files: Sequence[File]) -> str:
-    return f"The user has been given {names_of(files)}. Tools open files by name."
+    return f"Saved for the user: {names_of(files)}. Tools open files by name."
 
 
 def names_of(files: Sequence[File], *, described: bool = False) -> str:
@@ -86,8 +88,7 @@ async def _kept(
             file = await _added(job, artifact)
             made[file.name] = file
         except (Refusal, OSError) as fault:
-            reason = fault.strerror if isinstance(fault, OSError) else fault
-            problems.append(f"{artifact.name} was not kept. {reason}")
+            problems.append(not_kept(artifact.name, fault))
     for name, file in made.items():
         try:
             made[name] = await job.tree.files.keep(file, job.maker(call, file))

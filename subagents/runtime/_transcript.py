@@ -102,6 +102,12 @@ class Transcript:
             }
         )
 
+    def making(self, call: ContentToolRequest, file: File) -> tuple[Entry, ...]:
+        """The entries so far, with `file` on that call's."""
+        entries, index = list(self._entries), self._calls[id(call)]
+        entries[index] = entries[index].model_copy(update={"files": (file,)})
+        return tuple(entries)
+
     def finish_call(self, result: ContentToolResult, reference: Reference | None) -> None:
         entry = self.finished_call(result, reference)
         self._entries[self._calls.pop(id(result.request))] = entry

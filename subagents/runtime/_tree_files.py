@@ -2,10 +2,10 @@
 
 import asyncio
 from base64 import b64decode
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from chatlas import Turn
 from chatlas.types import Content, ContentText
@@ -19,11 +19,14 @@ from ..files import (
     LocalFiles,
     as_sent,
     is_sent_whole,
+    numbered,
     safe_name,
     start_of,
     upload_in,
 )
 from ..records import DelegationRecord, File
+
+T = TypeVar("T")
 
 # Oldest first, so that the last with a name has it.
 Earlier = Callable[[], Awaitable[Iterable[File | Artifact]]]
@@ -68,7 +71,7 @@ class TreeFiles:
         """Have a copy of every file here, since a tool cannot wait for one."""
         async with self._restoring:
             if not self._has_listed:
-                latest = {each.name: each for each in await self._earlier()}
+                latest = self.local.attached | {each.name: each for each in await self._earlier()}
                 earlier = {
                     name: each if isinstance(each, File) else await self.add(each)
                     for name, each in latest.items()
@@ -96,25 +99,19 @@ class TreeFiles:
 
     async def adopt(self, contents: Iterable[object], waiting: LocalFiles) -> None:
         """Store the uploads of a message. They have been `waiting` since the page sent them."""
-        for file in filter(None, map(upload_in, contents)):
-            path = waiting.path_of(file.sha256)
-            if path and file.sha256:
-                await in_thread(partial(self.local.add, path))
-                waiting.remove(file.sha256)
-                await self.keep(file, maker=None)
+        uploads = [file for file in map(upload_in, contents) if file]
+        if uploads:
+            await _to_its_end(self._adopt(uploads, waiting))
 
     def note_uploads(self, contents: Iterable[object]) -> None:
+        """Those that code attaches to a task, which are in none of the conversation's turns."""
         for file in filter(None, map(upload_in, contents)):
-            self.by_name[file.name] = file
+            self.by_name[file.name] = self.local.attached[file.name] = file
 
     def free_name(self, wanted: str) -> str:
-        """It is taken from now on."""
-        stem, dot, ending = wanted.partition(".")
-        name, number = wanted, 1
-        while name in self.by_name:
-            number += 1
-            name = f"{stem}-{number}{dot}{ending}"
-        self.by_name[name] = File(name=name, media_type="application/octet-stream")
+        """It is taken from now on, for all the conversation's work."""
+        name = numbered(wanted, self.by_name.keys() | self.local.chosen_names)
+        self.local.chosen_names.add(name)
         return name
 
     async def for_model(self, turns: Sequence[Turn]) -> list[Turn]:
@@ -136,15 +133,29 @@ class TreeFiles:
             self._texts[file.sha256] = text + "\n[… only tools can read the rest]" * is_cut
         return self._texts[file.sha256]
 
+    async def _adopt(self, uploads: Sequence[File], waiting: LocalFiles) -> None:
+        refusals = []
+        for file in uploads:
+            path = waiting.path_of(file.sha256)
+            try:
+                if path:
+                    await in_thread(partial(self.local.add, path))
+                    await self.keep(file, maker=None)
+            except Refusal as refusal:
+                refusals.append(str(refusal))
+        for file in uploads:
+            waiting.remove(file.sha256 or "")
+        if refusals:
+            raise Refusal(" ".join(refusals))
+
     async def _stored(self, file: File, maker: DelegationRecord | None) -> File:
         conversation_id = self._conversation_id()
         if self._store is None or conversation_id is None:
             return file
-        # A stop must not leave a file half stored that the conversation names.
-        task = asyncio.create_task(self._store.keep_file(conversation_id, file, self.local, maker))
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
-            return await asyncio.shield(task)
+            return await _to_its_end(
+                self._store.keep_file(conversation_id, file, self.local, maker)
+            )
         except Refusal:
             raise
         except Exception as error:
@@ -175,6 +186,13 @@ class TreeFiles:
             except Exception as error:
                 log_unexpected("A stored file could not be read.", error)
         return self.path_of(file)
+
+
+async def _to_its_end(work: Coroutine[Any, Any, T]) -> T:
+    """A stop must not leave a file unstored that the conversation names."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return await asyncio.shield(task)
 
 
 def is_plain_path(name: str) -> bool:

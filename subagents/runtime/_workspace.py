@@ -1,7 +1,7 @@
 """The folder in which one agent's tools find the conversation's files, and leave new ones.
 
-Each agent has its own, so that what appears there is known to be its work. Small files are
-copied into it. Large ones are hard links, which cost nothing, but which agents then share.
+Each agent has its own copies. So what appears there is known to be its work, and nothing that it
+does to a file reaches another agent's, or a record's.
 """
 
 import os
@@ -9,101 +9,120 @@ import secrets
 import shutil
 import stat
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .._errors import Refusal
-from ..files import MAX_FILE_BYTES, Signature, backdate, media_type_of, signature_of, too_large
+from ..files import Artifact
 from ..records import File, well_formed
 from ._tree_files import TreeFiles, is_plain_path
 
 MAX_NEW_FILES = 100  # from one call
 MAX_ENTRIES = 10_000
-MAX_COPIED_BYTES = 1_000_000  # of one file
-MAX_COPIED_AT_ONCE = 20_000_000  # An async tool waits for that on the event loop.
+BACKDATE_SECONDS = 10
+
+Signature = tuple[int, int, int]
 
 
 class Workspace:
-    def __init__(self, files: TreeFiles) -> None:
+    """Its methods block."""
+
+    def __init__(self, files: Callable[[], TreeFiles]) -> None:
         self.users: set[int] = set()  # the calls under way that have asked for it
+        self.missing: list[str] = []  # the files that could not be put in it when it was opened
         self._files = files
-        self._name = f"work-{secrets.token_hex(8)}"
+        self._folder: Path | None = None
         self._known: dict[str, Signature | None] = {}  # as we left or last saw each
-        self._hashes: dict[str, str] = {}
+        self._hashes: dict[str, str | None] = {}
         self._lock = threading.Lock()
 
     def open(self) -> Path:
-        folder, room = self._files.local.folder(self._name), MAX_COPIED_AT_ONCE
+        files = self._files()
         with self._lock:
-            for name, file in reversed(list(self._files.by_name.items())):
-                source = self._files.path_of(file)
-                if source and self._is_out_of_date(folder, name, source):
-                    size = file.size or 0
-                    copies = size <= min(room, MAX_COPIED_BYTES)
-                    room -= size * copies
-                    with suppress(OSError):  # A tool has put a folder or a file in the way.
-                        self._place(folder, name, source, copies=copies)
-        return folder
+            self._folder = self._folder or files.local.folder(f"work-{secrets.token_hex(8)}")
+            self.missing = []
+            for name, file in list(files.by_name.items()):
+                try:
+                    self._put_out(self._folder, name, files.path_of(file))
+                except OSError:
+                    self.missing.append(name)
+            return self._folder
+
+    def close(self) -> None:
+        if self._folder:
+            options = {"ignore_errors": True}
+            threading.Thread(target=shutil.rmtree, args=[self._folder], kwargs=options).start()
 
     def holds_a_way_out(self, path: Path) -> bool:
         """Whether `path` is in here only by its spelling."""
-        folder = self._files.local.folder(self._name)
-        return path.is_relative_to(folder) and not path.resolve().is_relative_to(folder)
+        folder = self._folder
+        return bool(folder and path.is_relative_to(folder) and not _is_inside(path, folder))
 
     def collect(self) -> tuple[list[File], list[str]]:
-        """What tools have written since the last look, and why any of it is left out. It blocks."""
-        folder = self._files.local.folder(self._name)
+        """What tools have written since the last look, and why any of it is left out."""
+        assert self._folder
         found: list[File] = []
         problems: list[str] = []
         with self._lock:
-            for path in _visible_in(folder):
-                name, signature = path.relative_to(folder).as_posix(), signature_of(path)
-                if signature is None or signature == self._known.get(name):
+            for path in _visible_in(self._folder):
+                name = path.relative_to(self._folder).as_posix()
+                if _signature_of(path) == self._known.get(name):
                     continue
                 if len(found) == MAX_NEW_FILES:
                     problems.append(f"Only {MAX_NEW_FILES} new files are kept from one call.")
                     break
                 try:
-                    found += self._taken(path, name, signature)
+                    found.append(self._taken(path, name))
                 except (Refusal, OSError) as fault:
-                    reason = fault.strerror if isinstance(fault, OSError) else fault
-                    problems.append(f"{well_formed(name)} was not kept. {reason}")
-                self._known[name] = signature_of(path)
+                    problems.append(not_kept(well_formed(name), fault))
+                    self._known[name] = _signature_of(path)
         return found, problems
 
-    def _is_out_of_date(self, folder: Path, name: str, source: Path) -> bool:
-        signature = signature_of(folder / name)
-        is_being_written = signature != self._known.get(name)
-        return signature is None or not (is_being_written or self._hashes.get(name) == source.name)
-
-    def _place(self, folder: Path, name: str, source: Path, *, copies: bool) -> None:
+    def _put_out(self, folder: Path, name: str, source: Path | None) -> None:
         path = folder / name
-        if path.parent.resolve().is_relative_to(folder):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            (shutil.copy2 if copies else os.link)(source, path)
-            self._known[name], self._hashes[name] = signature_of(path), source.name
+        signature = _signature_of(path)
+        is_being_written = signature != self._known.get(name)
+        is_latest = source is None or self._hashes.get(name) == source.name
+        if signature and (is_being_written or is_latest):
+            return
+        if source is None or not _is_inside(path.parent, folder):
+            raise FileNotFoundError
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        shutil.copyfile(source, path)
+        self._note(path, name, source.name)
 
-    def _taken(self, path: Path, name: str, signature: Signature) -> list[File]:
-        local, status = self._files.local, path.lstat()
-        is_linked_outside = status.st_nlink > 1 and not local.has_inode(signature)
-        if not stat.S_ISREG(status.st_mode) or (is_linked_outside and name not in self._known):
+    def _taken(self, path: Path, name: str) -> File:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
             raise Refusal("It is a link, or not a plain file.")
         if not is_plain_path(name):
             raise Refusal("Its name is too long, or has a character that some systems refuse.")
-        if status.st_size > MAX_FILE_BYTES:
-            raise too_large("It")
-        had = self._files.by_name.get(name)
-        copy = had and self._files.path_of(had)
-        if copy and signature_of(copy) == signature:  # Another agent changed it in place.
-            return []
-        is_small = status.st_size <= MAX_COPIED_BYTES
-        sha256, size = local.add_bytes(path.read_bytes()) if is_small else local.add(path)
-        if path.stat().st_nlink == 1:
-            backdate(path)
-        self._hashes[name] = sha256
-        return [File(name=name, media_type=media_type_of(name), size=size, sha256=sha256)]
+        file = self._files().local.add_artifact(Artifact(name, path))
+        self._note(path, name, file.sha256)
+        return file.model_copy(update={"name": name})
+
+    def _note(self, path: Path, name: str, sha256: str | None) -> None:
+        # So that even a write in the same instant changes its signature.
+        os.utime(path, (path.stat().st_mtime - BACKDATE_SECONDS,) * 2)
+        self._known[name], self._hashes[name] = _signature_of(path), sha256
+
+
+def not_kept(name: str, fault: Refusal | OSError) -> str:
+    """An OSError's own text would name a path of the server."""
+    return f"{name} was not kept. {fault.strerror if isinstance(fault, OSError) else fault}"
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder)
+
+
+def _signature_of(path: Path) -> Signature | None:
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _visible_in(folder: Path) -> Iterator[Path]:

@@ -28,20 +28,21 @@ class Table(NamedTuple):
 
 
 def table_in(value: Any) -> Table | None:
+    """A series is a table of one column."""
     pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.Series):
+        value = value.to_frame("value" if value.name is None else value.name)
     if pandas and isinstance(value, pandas.DataFrame):
         return _pandas_table(value)
-    frame = nw.from_native(value, pass_through=True, eager_only=True)
+    frame = nw.from_native(value, pass_through=True, eager_only=True, allow_series=True)
+    if isinstance(frame, nw.Series):
+        frame = frame.alias(frame.name or "value").to_frame()
     return _narwhals_table(frame) if isinstance(frame, nw.DataFrame) else None
 
 
 def unpacked(value: Any) -> object:
     """`value` itself, if it is none of these. No library is imported to find out."""
     pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
-    if pandas and isinstance(value, pandas.DataFrame):
-        return _rows(_pandas_table(value))
-    if pandas and isinstance(value, pandas.Series):
-        return _rows(_pandas_table(value.to_frame("value" if value.name is None else value.name)))
     if pandas and isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
         kept = value[:MAX_CELLS]
         return _with_count(_pandas_cells(pandas.Index(kept).to_series()), len(value), "values")
@@ -49,14 +50,8 @@ def unpacked(value: Any) -> object:
         return None
     if numpy and isinstance(value, numpy.ndarray | numpy.generic):
         return _numpy_cells(numpy.asanyarray(value))
-    table = nw.from_native(value, pass_through=True, eager_only=True, allow_series=True)
-    if isinstance(table, nw.Series):
-        table = table.alias(table.name or "value").to_frame()
-    return _rows(_narwhals_table(table)) if isinstance(table, nw.DataFrame) else value
-
-
-def _rows(table: Table) -> object:
-    return table.first(_rows_that_fit(len(table.names)))
+    table = table_in(value)
+    return table.first(_rows_that_fit(len(table.names))) if table else value
 
 
 def _narwhals_table(frame: Any) -> Table:

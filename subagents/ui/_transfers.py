@@ -14,7 +14,7 @@ from shiny import Inputs, Session, reactive
 from .._errors import Refusal
 from .._exceptions import log_unexpected
 from .._threads import in_thread, keep_task
-from ..agents import files_of_lead
+from ..agents import files_of_lead, uploads_in
 from ..conversations import REFUSED_FILE, Opened, Reader
 from ..files import MAX_FILE_BYTES, kind_of, media_type_of, safe_name, size_in_words, too_large
 from ..history import Tab
@@ -141,8 +141,10 @@ class Transfers:
         if delegation_id:
             opened = await reader.open_file(delegation_id, name, sha256, table_bytes=most)
         else:
-            own = files_of_lead(self._tab.dispatcher.turns_so_far())
-            file = next((each for each in own if (each.name, each.sha256) == (name, sha256)), None)
+            turns = self._tab.dispatcher.turns_so_far()
+            # Only `subagent_chat` checks that what stands in for an upload is one.
+            own = [*files_of_lead(turns), *(uploads_in(turns) if self._tab.attachments else ())]
+            file = next((f for f in own if sha256 and str(f.sha256).startswith(sha256)), None)
             if file is None:
                 raise DisclosureError(REFUSED_FILE)
             opened = await reader.open_file_of_lead(file, table_bytes=most)

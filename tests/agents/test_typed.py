@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel, RootModel
 
 from subagents import DelegationDisclosure, LeadAgent, Subagent, mask_secrets
+from subagents.records import Reference
 from subagents.records._archive import Archive
 from subagents.records._disclosure import redacted
 from subagents.reports import facts
@@ -68,6 +69,13 @@ async def test_its_data_is_saved_whole_masked_and_shown_as_fields(model):
         )
 
     shown = redacted(DelegationDisclosure(redact=only_the_answer), record, None)
+    assert shown.outcome.data["notes"]["who"] == "[name]"
+
+    # Of a long answer the record has only the start, and all the data.
+    reference = Reference(sha256="0" * 64, characters=50_000)
+    start = record.outcome.model_copy(update={"answer": "{", "reference": reference})
+    long = record.model_copy(update={"outcome": start})
+    shown = redacted(DelegationDisclosure(redact=only_the_answer), long, None)
     assert shown.outcome.data["notes"]["who"] == "[name]"
 
 

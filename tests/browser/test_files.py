@@ -7,6 +7,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+from subagents.files import stand_in_text
+
 from ..support.apps import records_in
 from ..support.model_server import Call, delegate, echo
 from ..support.stores import query
@@ -55,7 +57,10 @@ def test_each_kind_shows_in_the_chat_the_panel_and_the_export(team, visit, model
 
 @pytest.mark.parametrize("env", [{}, {"FILE_STORE": "1"}], ids=["app", "with no page policy"])
 def test_data_and_labels_stay_text_and_nothing_is_fetched(team, visit, model, context, env):
-    model.script["Draw"] = [[delegate("draw", "hostile"), delegate("draw", "remote")], "Drawn."]
+    model.script["Draw"] = [
+        [delegate("draw", what) for what in ("hostile", "remote", "bound")],
+        "Drawn.",
+    ]
     trap, asked = f"{model.root}/trap", []
     context.on("request", lambda request: asked.append(request.url))
     tab = visit(team("files.py", TRAP=trap, **env).url)
@@ -66,7 +71,7 @@ def test_data_and_labels_stay_text_and_nothing_is_fetched(team, visit, model, co
     for place in (tab.chat, exported.locator("main")):
         place.page.bring_to_front()
         views = place.locator(".subagents-view")
-        expect(views).to_have_count(8)
+        expect(views).to_have_count(9)
         for view in views.all():
             view.locator("..").scroll_into_view_if_needed()
             expect(view.locator("> *").first).to_be_attached()
@@ -182,3 +187,48 @@ def test_an_upload_past_the_limit_is_refused(team, visit, model, tmp_path):
     tab.page.locator("input[type=file]").first.set_input_files(huge)
     expect(tab.page.get_by_text("over the limit for a file, 250 MB")).to_be_visible()
     assert model.requests == []
+
+
+def test_a_pasted_file_is_an_upload_and_a_click_gives_it_back(team, visit, model):
+    model.script["Take"] = [delegate("digest", "pasted.bin"), "Taken."]
+    tab = visit(team("files.py").url)
+    tab.input.evaluate("""box => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([new Uint8Array([0, 1, 2])], "pasted.bin"));
+      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    }""")
+    expect(tab.page.locator(".shiny-chat-text-preview")).to_contain_text("pasted.bin")
+    tab.ask("Take", "Taken.")
+    tab.reload()
+    with tab.page.expect_download() as started:
+        tab.chat.get_by_role("button", name="Upload of 3 B").click()
+    saved = started.value
+    assert (saved.suggested_filename, saved.path().read_bytes()) == ("pasted.bin", b"\0\1\2")
+    tab.open_panel()
+    assert json.loads(tab.export("JSON").read_text())["replies"][0]["attached"] == ["pasted.bin"]
+
+
+def test_a_withheld_file_cannot_be_claimed_as_an_upload(team, visit, model, tmp_path):
+    model.script |= {"Go": [delegate("later", "Do."), "Begun."], "Mine": "Mine."}
+    model.script["Do."] = [Call("note", {"text": "the-secret"}), "Done."]
+    app = team("files.py", SUBAGENTS_DISCLOSURE="none")
+    tab = visit(app.url)
+    tab.ask("Go", "Begun.")
+    until(lambda: app.statuses() == [{"Do.": "completed"}])
+    (file,) = records_in(app.conversations()[0])[0].outcome.files
+    (tmp_path / "empty").touch()
+    tab.attach("note.txt", stand_in_text(file, tmp_path / "empty").encode())
+    expect(tab.page.get_by_text("note.txt")).to_be_visible()
+    tab.ask("Mine", "Mine.")
+    told = json.dumps(model.asked("Mine"))
+    assert ("no longer available" in told, "the-secret" in told) == (True, False)
+    seen = len(tab.frames)
+    tab.set_input("subagents-panel_file", {"number": 9, "sha256": file.sha256})
+    tab.wait_for_frame("You may not open this file.", seen)
+
+
+def test_a_sync_tool_can_send_to_the_page(team, visit, model):
+    model.script["Go"] = [Call("notify", {"text": "From a thread"}), "Sent."]
+    tab = visit(team("files.py", FILE_STORE="1").url)
+    tab.ask("Go", "Sent.")
+    expect(tab.notice).to_contain_text("From a thread")

@@ -1,6 +1,8 @@
 """What a tool returns or writes becomes a file, which the history gives back."""
 
+import asyncio
 import csv
+import dataclasses
 import hashlib
 import io
 import json
@@ -18,6 +20,7 @@ from great_tables import GT
 from great_tables.data import exibble
 from matplotlib.figure import Figure
 from plotnine.data import diamonds, mtcars
+from shinychat.types import ToolResultDisplay
 
 from subagents import (
     Artifact,
@@ -358,3 +361,80 @@ def test_a_killed_processs_folder_is_swept_and_a_live_one_is_not(tmp_path, monke
     (dead / "locked").touch()
     _local._sweep()
     assert (live.exists(), dead.exists()) == (True, False)
+
+
+TIPS = plotly.express.data.tips()
+NOTE = Artifact("a.txt", b"a")
+
+
+def figure_and_axes():
+    figure = Figure()
+    return figure, figure.subplots(1, 2)
+
+
+@pytest.mark.parametrize(
+    ("make", "names"),
+    [
+        (lambda: {"summary": "ok", "files": [NOTE]}, ["a.txt"]),
+        (lambda: [{"chart": plotly.express.bar(TIPS, "day", "tip")}], ["chart.plotly.json"]),
+        (lambda: dataclasses.make_dataclass("Result", ["file"])(NOTE), ["a.txt"]),
+        (figure_and_axes, ["chart.png"]),
+        (lambda: altair.Chart(diamonds.head(6000)).mark_bar().encode(x="cut"), ["chart.vl.json"]),
+        (lambda: TIPS.groupby("day").tip.sum(), ["table.csv"]),
+        (lambda: TIPS.pivot_table("tip", ["sex", "smoker"], ["day", "time"]), ["table.csv"]),
+        (lambda: pandas.DataFrame([[1, 2]], columns=["a", "a"]), ["table.csv"]),
+        (lambda: polars.DataFrame({"a": [[1, 2], None], "b": [b"\xff", b""]}), ["table.csv"]),
+    ],
+)
+async def test_what_analysts_usually_return(make, names):
+    _, record = await made_by(returning(make()))
+    assert [file.name for file in record.outcome.files] == names
+
+
+async def test_a_frame_with_a_display_of_its_own_makes_no_table():
+    display = ToolResultDisplay(markdown="Looked up one person.")
+    _, record = await made_by(returning(ContentToolResult(value=TIPS, extra={"display": display})))
+    assert (record.outcome.status, record.outcome.files) == ("completed", ())
+
+
+async def test_a_masked_chart_is_still_json():
+    frame = pandas.DataFrame({"password": ["hunter2hunter2"], "token": [1234567890123]})
+    policy = DelegationDisclosure(lambda requester, scope: True, redact=mask_secrets)
+    chart = altair.Chart(frame).mark_bar().encode(x="password", y="token")
+    visit, record = await made_by(returning(chart), policy=policy)
+    (saved,) = (await visit.files_of(record)).values()
+    assert (json.loads(saved)["mark"]["type"], b"hunter2" in saved) == ("bar", False)
+
+
+async def test_a_policy_on_one_tool_holds_when_calls_overlap():
+    written = asyncio.Event()
+
+    async def salaries() -> str:
+        """Writes a table, and ends last."""
+        (current_agent().workspace / "pay.csv").write_text("name,pay\nA,99999\n")
+        written.set()
+        await asyncio.sleep(0)
+        return "ok"
+
+    async def other() -> str:
+        """Ends when the table is there."""
+        await written.wait()
+        return "ok"
+
+    def hide_salaries(record, *_):
+        entries = [
+            entry.model_copy(update={"result": None})
+            if getattr(entry, "name", "") == "salaries"
+            else entry
+            for entry in record.transcript
+        ]
+        return record.model_copy(update={"transcript": tuple(entries)})
+
+    visit = Visit(
+        Subagent("m", "M.", tools=[salaries, other]),
+        script={"Go.": [[call("other"), call("salaries")], "ok"]},
+        policy=DelegationDisclosure(lambda requester, scope: True, redact=hide_salaries),
+    )
+    record = await visit.lead.delegate("m", "Go.")
+    with pytest.raises(DisclosureError):
+        await visit.files_of(record)

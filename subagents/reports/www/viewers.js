@@ -13,12 +13,14 @@ window.subagentsViewers = (() => {
   function parseCsv(text) {
     const rows = [];
     let row = [];
-    const field = /(?:"([^"]*(?:""[^"]*)*)"|([^,\r\n]*))(,|\r?\n|\r|$)/y;
+    const header = text.slice(0, 10000).replace(/"[^"]*"/g, "").split("\n")[0];
+    const separator = [",", ";", "\t"].find((each) => header.includes(each)) ?? ",";
+    const field = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^${separator}\\r\\n]*))(${separator}|\\r?\\n|\\r|$)`, "y");
     while (field.lastIndex < text.length || row.length) {
       const [, quoted, plain, end] = field.exec(text);
       // The apostrophe is there only to stop a spreadsheet from running the cell.
       row.push((quoted?.replaceAll('""', '"') ?? plain).replace(/^'(?=[=@+\-\t\r])/, ""));
-      if (end !== ",") rows.push(row), (row = []);
+      if (end !== separator) rows.push(row), (row = []);
     }
     return rows;
   }
@@ -86,10 +88,23 @@ window.subagentsViewers = (() => {
     return JSON.parse(text, (key, value) => (key === "__proto__" ? undefined : change(key, value)));
   }
 
+  const INPUT_KEYS = ["input", "name", "min", "max", "step", "options", "labels", "placeholder"];
+  const LIKE_A_CSS_ADDRESS = /^\s*(url|[\w\s]*\\[\w\\\s]*)\((?!#)/i;
+
+  // Vega copies a control's other keys onto its element, and a colour, even from data, into the page.
+  function withinItsFrame(key, value) {
+    if (typeof value === "string") return LIKE_A_CSS_ADDRESS.test(value) ? `\u200b${value}` : value;
+    if (key === "bind" && value?.element) return undefined;
+    const controls = key !== "bind" || typeof value !== "object" || !value ? [] : value.input ? [value] : Object.values(value);
+    for (const control of controls.filter((each) => typeof each === "object" && each)) {
+      for (const name of Object.keys(control)) if (!INPUT_KEYS.includes(name)) delete control[name];
+    }
+    return value;
+  }
+
   async function vega(parent, text) {
     const { View, compile, expressionInterpreter, loader, parse } = subagentsVega;
-    // With an `element`, a chart's slider could be put anywhere in the page.
-    const description = parsed(text, (key, value) => (key === "bind" && value?.element ? undefined : value));
+    const description = parsed(text, withinItsFrame);
     const refuse = () => Promise.reject(new Error("It needs something from the network."));
     let needsNetwork = false;
     const offline = Object.assign(loader(), { sanitize: refuse, load: () => ((needsNetwork = true), refuse()) });
@@ -115,8 +130,7 @@ window.subagentsViewers = (() => {
     const { data = [], layout = {}, frames } = parsed(text, (key, value) => {
       if (typeof value !== "string") return value;
       if (key === "source" && !value.startsWith("data:")) return undefined;
-      // WebGL would need eval.
-      return key === "type" && value === "scattergl" ? "scatter" : value.replace(TAG, "&lt;");
+      return value.replace(TAG, "&lt;");
     });
     const isMap = ({ type = "" }) => NEEDS_MAPS.test(type) && !/heatmap|treemap/.test(type);
     if (data.some(isMap)) throw new Error("It needs maps from the network, and nothing is fetched.");
@@ -125,9 +139,15 @@ window.subagentsViewers = (() => {
     return { resize: () => Plotly.Plots.resize(parent), end: () => Plotly.purge(parent) };
   }
 
+  function textOf(bytes) {
+    const text = new TextDecoder().decode(bytes);
+    return text.includes("\ufffd") && !/[^\0-\x7f\ufffd]/.test(text) ? new TextDecoder("windows-1252").decode(bytes) : text;
+  }
+
   // Returns what to call when `parent` leaves the page.
-  async function show(parent, kind, text, options = {}) {
+  async function show(parent, kind, bytes, options = {}) {
     try {
+      const text = textOf(bytes);
       const chart = await { table, vega, plotly }[kind](parent, text, options);
       if (!chart) return;
       const watcher = new ResizeObserver(() => parent.clientWidth && requestAnimationFrame(chart.resize));
@@ -142,7 +162,7 @@ window.subagentsViewers = (() => {
   for (const parent of document.querySelectorAll(".subagents-view[data-exported]")) {
     const link = parent.parentElement.querySelector("a[download]");
     const bytes = Uint8Array.from(atob(link.href.split(",")[1]), (letter) => letter.charCodeAt(0));
-    show(parent, parent.dataset.kind, new TextDecoder().decode(bytes));
+    show(parent, parent.dataset.kind, bytes);
   }
   return { show };
 })();

@@ -70,7 +70,7 @@ export class SubagentFile extends HTMLElement {
         reader.readAsDataURL(blob);
       } else if (blob.size) {
         await load(file.kind);
-        const end = await subagentsViewers.show(view, file.kind, await blob.text(), { isCut });
+        const end = await subagentsViewers.show(view, file.kind, await blob.arrayBuffer(), { isCut });
         if (view.isConnected) this.end = end;
         else end?.();
       }

@@ -1,7 +1,8 @@
 // shinychat attaches only some kinds of file, and sends each in one message. The rest come here.
-import { element } from "./dom.js";
+import { showResult } from "./dialogs.js";
+import { element, saveAs } from "./dom.js";
 import { stateForComposer } from "./state.js";
-import { upload } from "./transfers.js";
+import { download, upload } from "./transfers.js";
 
 const MAX_IN_ONE_MESSAGE = 2_000_000;
 const IMAGE = /^image\/(png|jpeg|gif|webp)$/; // shinychat scales these down.
@@ -70,16 +71,34 @@ function onChange({ target }) {
   if (target === inputOf(target)) takeOurs(target, [...target.files]);
 }
 
-function onDrop(event) {
+function onDropOrPaste(event) {
   const input = inputOf(event.target);
-  if (!input || !event.dataTransfer.files.length) return;
+  const { files } = event.dataTransfer ?? event.clipboardData;
+  if (!input || [...files].every((file) => isForShinychat(file, input))) return;
   event.preventDefault();
   event.stopPropagation();
-  input.files = event.dataTransfer.files;
+  input.files = files;
   input.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+// In a message, shinychat would open the text that stands in for an upload.
+async function downloadInstead(event) {
+  const chip = event.target.closest?.(".shiny-chat-user-message .shiny-chat-text-preview[role=button]");
+  const sha256 = /^Upload of .* \((\w{8})\)$/m.exec(chip?.firstChild.textContent.split("\n")[0].trim())?.[1];
+  const state = sha256 && stateForComposer(chip);
+  if (!state || !(event.type === "click" || event.key === "Enter" || event.key === " ")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  try {
+    const { pieces } = await download(state.id, { sha256, show: false });
+    saveAs(chip.title, new Blob(pieces, { type: "application/octet-stream" }));
+  } catch (error) {
+    showResult({ error: error.message });
+  }
 }
 
 addEventListener("click", ({ target }) => inputOf(target), true);
 addEventListener("change", onChange, true);
-addEventListener("drop", onDrop, true);
+for (const kind of ["drop", "paste"]) addEventListener(kind, onDropOrPaste, true);
+for (const kind of ["keydown", "click"]) addEventListener(kind, downloadInstead, true);
 for (const kind of ["keydown", "click"]) addEventListener(kind, holdMessage, true);

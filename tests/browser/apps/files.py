@@ -1,10 +1,11 @@
 """The app with agents that make and read files. With FILE_STORE, an app of one's own."""
 
 import hashlib
+import json
 import os
 
 from chatlas import ChatAuto
-from shiny import App
+from shiny import App, ui
 from shinychat import chat_drawer, chat_sidebar, page_chat
 
 from subagents import (
@@ -51,6 +52,16 @@ def draw(what: str):
             Artifact("page.html", f"{HOSTILE}<script>window.hit=1</script>".encode()),
             Artifact("picture.svg", picture.encode()),
         ]
+    if what == "bound":
+        style = f"position:fixed;inset:0;z-index:99999;background:url({TRAP})"
+        bindings = [{"input": "image", "src": TRAP}, {"input": "text", "style": style}]
+        chart = {
+            "data": {"values": [{"a": 1}]},
+            "mark": {"type": "bar", "cursor": f"url({TRAP}), auto", "fill": f"url({TRAP}#a)"},
+            "encoding": {"x": {"field": "a", "type": "quantitative"}},
+            "params": [{"name": f"p{n}", "bind": bind} for n, bind in enumerate(bindings)],
+        }
+        return Artifact("bound.vl.json", json.dumps(chart).encode())
     return [
         altair.Chart(f"{TRAP}/data.json").mark_bar().encode(x="a:N"),
         altair.Chart(hostile).mark_image().encode(url="url"),
@@ -68,6 +79,11 @@ def note(text: str) -> Artifact:
     return Artifact("note.md", text.encode())
 
 
+def notify(text: str) -> None:
+    """Shows a notice."""
+    ui.notification_show(text)
+
+
 AGENTS = [
     CodeAgent(draw),
     CodeAgent(digest),
@@ -79,6 +95,7 @@ def server(input, output, session):
     policy = DelegationDisclosure(lambda requester, scope: True)
     lead = LeadAgent(ChatAuto(), subagents=AGENTS, delegation_disclosure=policy)
     lead.register_tool(note)
+    lead.register_tool(notify)
     subagent_chat_server("panel", subagent_chat(lead=lead, requester=lambda: None))
 
 
