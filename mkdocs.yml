@@ -25,6 +25,7 @@ nav:
           - disclosure.md
       - Show and save their work:
           - embedding.md
+          - chat.md
           - panel.md
           - history.md
           - storage.md

@@ -3,6 +3,7 @@
 from ._code import CodeAgent
 from ._defined import DefinedAgent, restrict
 from ._dispatcher import Dispatcher
+from ._endings import CONTINUE, TRY_AGAIN, bad_ending_of, explanation
 from ._extract import Shape, extract
 from ._files import files_of_lead, files_on_branch, uploads_in
 from ._handle import RunningAgent, current_agent
@@ -14,7 +15,7 @@ from ._memory import MAX_NOTE_CHARS, Memory
 from ._output import ReplyOutput
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
 from ._replies import question_text, replies_in
-from ._reply import CONTINUE, Reply, was_interrupted
+from ._reply import Reply
 from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
 from ._setup import Setup, setup_of, setups_of
@@ -34,6 +35,7 @@ __all__ = [
     "RETURNED",
     "SPEAKER",
     "TOO_MUCH_IN_BACKGROUND",
+    "TRY_AGAIN",
     "CodeAgent",
     "Contents",
     "DefinedAgent",
@@ -54,9 +56,11 @@ __all__ = [
     "Steerable",
     "Subagent",
     "Subtasks",
+    "bad_ending_of",
     "current_agent",
     "delegated",
     "dispatcher_of",
+    "explanation",
     "extract",
     "files_of_lead",
     "files_on_branch",
@@ -73,5 +77,4 @@ __all__ = [
     "unpriced_under_a_limit",
     "uploads_in",
     "warn_of",
-    "was_interrupted",
 ]

@@ -86,6 +86,7 @@ class Dispatcher:
         self.file_store: FileStore | None = None
         self.uploads = LocalFiles()  # that wait for their message
         self.around_tool: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.names_causes = True
         self.allows_direct: Callable[[], bool] = lambda: False  # messages that start with @name
         self.allowance: Allowance | None = None
         # Where there is a store for it, this makes background work outlast the process.
@@ -312,6 +313,7 @@ class Dispatcher:
             agents=self.setup.agents,
             approvals=work.approvals,
             stack=work.stack,
+            names_causes=self.names_causes,
             results=self.results,
             allowance=self.allowance,
             prices=self.prices,

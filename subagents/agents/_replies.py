@@ -45,6 +45,8 @@ class LeadReply:
                 call = first if isinstance(first, ContentToolRequest) else None
                 message = Message(role="assistant", text=well_formed(turn.text))
                 shown.append((read_mark(call, SPEAKER), message))
+            notes = filter(None, map(shown_by, turn.contents[1:]))
+            shown += [(None, Message(role="assistant", text=note.strip())) for note in notes]
             results = (c for c in turn.contents if isinstance(c, ContentToolResult))
             shown += [(None, _call(r)) for r in results if r.request and not is_marked(r.request)]
         return shown

@@ -8,7 +8,7 @@ from chatlas import ContentToolRequest, ContentToolResult, StreamController, Tur
 
 from .._errors import LimitReached
 from ..models import Chunk, Model, mark_failed
-from ..records import Approval, Settled, Unsettled
+from ..records import Approval, Settled
 from ..runtime import (
     Budget,
     Exchange,
@@ -22,6 +22,7 @@ from ..runtime import (
     saved_turn,
 )
 from ..tools import as_shown, noting_files, plain_off_loop
+from ._endings import closing_note, explanation
 from ._handoff import Handoff
 from ._handoff_turns import add_speech, leave_open, speaker_turns
 from ._output import ReplyOutput
@@ -34,23 +35,8 @@ _CONTROLLER_CHECK_SECONDS = 0.05
 # When the timeout stops its subagents, a reply has this long for its closing answer.
 CLOSING_SECONDS = 30
 
-CONTINUE = "Please continue from where you were interrupted."
-
-_ENDINGS = {
-    "running": "was still being written",
-    "cancelled": "was stopped",
-    "failed": "failed",
-    "limit_reached": "reached a limit",
-    "timed_out": "ran out of time",
-}
-
-
-def closing_note(status: Settled | Unsettled) -> str:
-    return f"*(This reply {_ENDINGS.get(status, 'was interrupted')}.)*"
-
-
-def was_interrupted(turns: Sequence[Turn]) -> bool:
-    return bool(turns) and turns[-1].text.endswith(closing_note("interrupted"))
+SILENT_SECONDS = 30  # before the user is told that the model has sent nothing
+_SILENCE_CHECK_SECONDS = 1
 
 
 class Reply(Job):
@@ -71,10 +57,12 @@ class Reply(Job):
         self.output: ReplyOutput | None = ReplyOutput()
         self.is_admitted = tree.allowance is None
         self.is_refused = False  # by its owner's limits, before it began
+        self.is_model_silent = False
         self.done = asyncio.Event()
         self._is_held = True  # by whoever started it
         self._on_end = on_end
         self._stack = tree.stack
+        self._names_causes = tree.names_causes
         self._added: list[Turn] = []
         self._speaker: Handoff | None = None
         self._gap = ""  # white space, held back until more words follow
@@ -92,7 +80,7 @@ class Reply(Job):
         if active:
             self._stack.join(self, question)
             self.speak(active, "")
-        self._tasks = [asyncio.create_task(self._work(run))]
+        self._tasks = [asyncio.create_task(self._work(run)), asyncio.create_task(self._listen())]
         if self.budget.timeout:
             self._tasks.append(asyncio.create_task(self._keep_time(self.budget.timeout)))
         if controller:
@@ -190,8 +178,8 @@ class Reply(Job):
                 self.is_admitted = True
                 self.tree.changed(self)
             await self._traced(run)
-        except LimitReached:
-            self.stop("limit_reached")
+        except LimitReached as limit:
+            self.stop("limit_reached", str(limit))
         except Exception as error:
             self._cut_short("failed", error)
         else:
@@ -223,6 +211,14 @@ class Reply(Job):
             await asyncio.sleep(CLOSING_SECONDS)
         self.stop("timed_out")
 
+    async def _listen(self) -> None:
+        while True:
+            await asyncio.sleep(_SILENCE_CHECK_SECONDS)
+            is_silent = self._exchange.sender.silent_seconds >= SILENT_SECONDS
+            if is_silent != self.is_model_silent:
+                self.is_model_silent = is_silent
+                self.tree.changed(self)
+
     async def _obey(self, controller: StreamController) -> None:
         while not controller.cancelled:  # noqa: ASYNC110
             await asyncio.sleep(_CONTROLLER_CHECK_SECONDS)
@@ -238,8 +234,12 @@ class Reply(Job):
         note = note or closing_note(status)
         for result in self._exchange.unfinished():
             self.emit(result)
-        self.emit(f"\n\n{note}")
-        self._end(self._exchange.cut_short(note), error)
+        self.emit(f"{self._exchange.closing_fence()}\n\n{note}")
+        turns = self._exchange.cut_short(note)
+        if error:  # As a remark, so that no model is sent a provider's words.
+            why = explanation(error, names_cause=self._names_causes)
+            turns[-1].contents.append(self.model.remark("failed", True, shown=f"\n\n{why}"))
+        self._end(turns, error)
 
     def _end(self, turns: list[Turn], error: Exception | None) -> None:
         if self.ended:

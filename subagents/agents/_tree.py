@@ -31,6 +31,7 @@ class LeadTree(Tree):
     agents: Sequence[Agent]  # the lead's
     stack: Stack
     memory: Memory | None
+    names_causes: bool  # False in an app that hides errors from its users
     subtask_defaults: Subtasks
     record_of: Callable[[str], DelegationRecord | None]  # live or saved
     send_to_background: Callable[[Order, str | None], Awaitable[None]]  # with a conversation's id

@@ -8,10 +8,9 @@ from itertools import groupby
 from typing import Any
 
 from chatlas.types import ContentThinkingDelta
-from htmltools import tags
 
-from .._errors import describe
 from .._exceptions import outline
+from ..agents import explanation
 from ._safe_chat import SafeChat
 
 # An effect that waits holds the lock of every session, so the wait has a bound.
@@ -22,7 +21,7 @@ log = logging.getLogger("subagents")
 
 
 class GuardedChat(SafeChat):
-    """A shinychat Chat that shows a failed reply as one line, and knows when a stream ends."""
+    """A shinychat Chat that says why a reply failed, and knows when a stream ends."""
 
     _streaming: "asyncio.Future[asyncio.Task[Any]] | None" = None
     _enough: asyncio.Event | None = None
@@ -61,8 +60,7 @@ class GuardedChat(SafeChat):
         except Exception as error:
             conversation_id = self.client and self.client.value.conversation_id
             log.warning("A reply in %s failed with %s.", conversation_id, outline(error))
-            if self.on_error != "sanitize":
-                yield tags.p(" ".join(describe(error).split()), class_="text-danger")
+            yield "\n\n" + explanation(error, names_cause=self.on_error != "sanitize")
         finally:
             enough.set()
 

@@ -51,6 +51,7 @@ class Tab:
         self.work.keeper = self
         session = get_current_session()
         if session and not session.is_stub_session():
+            self.dispatcher.names_causes = not session.app.sanitize_errors
             self.updater = PageUpdater(session, self._access_now)
             self.dispatcher.listeners.append(lambda _: self.changed())
             session.on_ended(self._on_ended)

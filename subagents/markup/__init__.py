@@ -2,6 +2,15 @@
 
 from ._clean import inline_image, is_inline_image, safe_html
 from ._draft import Draft
+from ._fences import as_code, closing_fence
 from ._markdown import safe_markdown
 
-__all__ = ["Draft", "inline_image", "is_inline_image", "safe_html", "safe_markdown"]
+__all__ = [
+    "Draft",
+    "as_code",
+    "closing_fence",
+    "inline_image",
+    "is_inline_image",
+    "safe_html",
+    "safe_markdown",
+]

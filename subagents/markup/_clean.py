@@ -19,6 +19,16 @@ _SVG_ATTRIBUTES = {
 }
 TAGS = nh3.ALLOWED_TAGS - {"map", "area", "header", "footer", "nav", "aside"}
 TAGS |= {"tfoot", "svg", *SHAPES}
+_MATHS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mpadded", "mphantom"),
+    *("mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover"),
+    *("mtable", "mtr", "mtd", "menclose"),
+}
+_MATHS_ATTRIBUTES = {
+    *("display", "displaystyle", "mathvariant", "mathcolor", "linethickness", "notation"),
+    *("stretchy", "fence", "form", "accent", "movablelimits", "columnalign"),
+}
+_SMALL_LENGTH = re.compile(r"[0-3](?:\.\d+)?em")
 # The page's own elements. Only markup made by Python code may hold them.
 _OWN_TAGS = {f"subagent-{name}" for name in ("card", "file", "speaker", "note", "open", "text")}
 
@@ -41,6 +51,10 @@ def _filter(tag: str, attribute: str, value: str) -> str | None:
             return value if _LINK.match(value) else None
         case "class":
             return " ".join(filter(_CLASS.fullmatch, value.split())) or None
+        case "width" if tag == "mspace":
+            return value if _SMALL_LENGTH.fullmatch(value) else None
+        case "minsize" | "maxsize":
+            return value if _SMALL_LENGTH.fullmatch(value) else None
         case "fill" | "stroke" | "style":
             return value if _PLAIN_VALUE.fullmatch(value) else None
     return value
@@ -48,14 +62,17 @@ def _filter(tag: str, attribute: str, value: str) -> str | None:
 
 def _cleaner(tags: set[str]) -> nh3.Cleaner:
     return nh3.Cleaner(
-        tags=tags,
+        tags=tags | _MATHS,
         attributes={
             **nh3.ALLOWED_ATTRIBUTES,
             "svg": _SVG_ATTRIBUTES,
             # A shape is clipped to its picture. The picture itself could be moved over the page.
             **{shape: {*_SVG_ATTRIBUTES, "transform"} for shape in SHAPES},
             **{tag: {"data-delegation", "data-part"} for tag in _OWN_TAGS},
-            "*": {"class", "style", "title"},
+            **dict.fromkeys(_MATHS, _MATHS_ATTRIBUTES),
+            "mo": {*_MATHS_ATTRIBUTES, "minsize", "maxsize"},
+            "mspace": {"width"},
+            "*": {"class", "style", "title", "dir"},
         },
         attribute_filter=_filter,
         filter_style_properties=_STYLES,

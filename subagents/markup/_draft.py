@@ -3,15 +3,17 @@
 import re
 
 from ._markdown import MAX_MARKDOWN_CHARS, parse, render, safe_markdown
+from ._maths import before_open_formula
 
 # A last line that may yet become a rule, a marker, a fence or a table's row.
 _UNDECIDED_LINE = re.compile(r"[\s>#*+=_`~:.)\d-]*|\s*(?:\||<|```|~~~).*")
 _SCHEME_START = re.compile(r"\W?(?:h|ht|htt|https?(?::/?)?)")
 _CLOSING_FENCE = re.compile(r"[\s`~]*")
 _BLOCK_START = re.compile(r"<(?:p|li|h\d|t[dh]|pre)\b[^>]*>")
-# In rendered text: code and tags, which are settled, or else markup whose end has yet to come.
+# In rendered text: code, maths and tags, which are settled, or else markup that is still open.
 _OPENER = re.compile(
-    r"<code>.*?</code>|<[^>]*>|(?P<open>[*~]+[^\s*~]|(?<!\w)_+\w|`|!?\[|&lt;[A-Za-z/]|^\|)",
+    r"<code>.*?</code>|<math.*?</math>|<[^>]*>"
+    r"|(?P<open>[*~]+[^\s*~]|(?<!\w)_+\w|`|!?\[|&lt;[A-Za-z/]|^\|)",
     re.DOTALL | re.MULTILINE,
 )
 
@@ -47,7 +49,7 @@ class Draft:
         text = self.tail if in_code else _before_open_url(self.tail).rstrip("*_~`\\!<")
         if (_CLOSING_FENCE if in_code else _UNDECIDED_LINE).fullmatch(last):
             text = self.tail.removesuffix(last)
-        html = safe_markdown(text)
+        html = safe_markdown(text if in_code else before_open_formula(text))
         return self._done_html + _without_closing_tags(html if in_code else _decided(html))
 
     def whole(self) -> str:

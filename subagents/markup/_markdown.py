@@ -8,8 +8,11 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
 
+from ._cjk import cjk_plugin
 from ._clean import SHAPES, TAGS, as_written, is_inline_image, is_link, safe_html
+from ._maths import maths_plugin
 from ._tags import escape_strays
 
 # Longer text shows as it was written, since rendering it would hold up the page.
@@ -19,6 +22,8 @@ MAX_NESTING = 50  # The parser drops what is deeper. A list takes two levels.
 # The last is round a citation's link. Cleaning drops it, since it would load the site's icon.
 _MARKUP = {*TAGS, "shiny-aside"}
 _FIRST_TAG = re.compile(r"</?([A-Za-z][\w:-]*)(>)?")
+_DIRECTED = {"bullet_list_open", "ordered_list_open", "blockquote_open", "table_open"}
+_ITEMS = {"list_item_open", "footnote_reference_open"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -33,9 +38,11 @@ def safe_markdown(text: str) -> str:
 def parse(text: str) -> list[Token]:
     tokens: list[Token] = _markdown.parse(text)
     for index, token in enumerate(tokens):
+        if token.type in _DIRECTED and token.level == 0:
+            token.attrSet("dir", "auto")
         # Whether a list is tight is known only at its end, too late for one that is streamed.
         if token.type == "paragraph_open":
-            first = index > 0 and tokens[index - 1].type == "list_item_open"
+            first = index > 0 and tokens[index - 1].type in _ITEMS
             token.hidden = tokens[index + 2].hidden = first
             words = tokens[index + 1].children
             if first and words and words[0].type == "text":
@@ -70,6 +77,15 @@ def _image(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> st
     return f'<a href="{escape(url)}">{escape(tokens[index].content or url)}</a>'
 
 
+def _footnote(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """With its own label, and no link: a page has many texts, whose ids would clash."""
+    token = tokens[index]
+    if token.nesting < 0:
+        return "</div>\n"
+    mark = f"<sup>[{escape(token.meta['label'])}]</sup>"
+    return f'<div class="small">{mark} ' if token.nesting else mark
+
+
 _markdown = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING, "linkify": True})
 _markdown.enable(["table", "strikethrough", "linkify"])
 _markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
@@ -78,3 +94,8 @@ _markdown.block.ruler.at(
     "html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]}
 )
 _markdown.add_render_rule("image", _image)
+_markdown.use(maths_plugin).use(cjk_plugin)
+# Moved to the end, a footnote that nothing refers to would be dropped.
+_markdown.use(footnote_plugin, inline=False, move_to_end=False)
+for _kind in ("footnote_ref", "footnote_reference_open", "footnote_reference_close"):
+    _markdown.add_render_rule(_kind, _footnote)

@@ -1,5 +1,6 @@
 """One request to a model, in whichever API it speaks, and all that is private to chatlas."""
 
+from ._advice import advice_on
 from ._chatlas import (
     AnyChat,
     AnyProvider,
@@ -45,6 +46,7 @@ __all__ = [
     "Tokens",
     "Transient",
     "WasReasoning",
+    "advice_on",
     "as_prices",
     "configured_provider",
     "cut_off",

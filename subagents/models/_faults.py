@@ -90,7 +90,7 @@ class ServerError(RuntimeError, SubagentsError):
 
 
 def objection_in(error: Exception) -> Objection | None:
-    status = _status_of(error)
+    status = status_of(error)
     if status in (401, 403, 429) or isinstance(error, Transient):
         return None
     if status == 413:
@@ -101,7 +101,7 @@ def objection_in(error: Exception) -> Objection | None:
     return next(found, Objection.UNEXPLAINED if status in (400, 415, 422) else None)
 
 
-def _status_of(error: Exception) -> int | None:
+def status_of(error: Exception) -> int | None:
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     if isinstance(status, int):
         return status

@@ -17,7 +17,7 @@ from ._tree import Node, walk
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
 _STYLE = "".join(
-    (ASSETS / f"{name}.css").read_text("utf-8") for name in ("record", "files", "export")
+    (ASSETS / f"{name}.css").read_text("utf-8") for name in ("record", "prose", "files", "export")
 )
 _MAX_NESTING = 20  # Deeper ones are listed at this level.
 

@@ -90,9 +90,18 @@ def subtree_line(node: Node) -> str | None:
     return f"With {counted(below, 'subagent')}: {spent(node.total)}" if below else None
 
 
+def failures_below(node: Node) -> str | None:
+    bad = _unsuccessful(walk(node.children))
+    return f"{counted(bad, 'subagent')} below it did not succeed" if bad else None
+
+
+def _unsuccessful(nodes: Sequence[Node]) -> int:
+    return sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
+
+
 def totals_line(roots: Sequence[Node], lead: Usage) -> str:
     nodes = walk(roots)
-    bad = sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
+    bad = _unsuccessful(nodes)
     number = counted(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
     own = f" (the lead's {lead.total_tokens:,} included)" if lead.total_tokens else ""
     return f"{number} · {spent(total([lead, *(root.total for root in roots)]), own)}"

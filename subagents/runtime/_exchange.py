@@ -11,6 +11,7 @@ from chatlas.types import ToolInfo
 from pydantic import BaseModel
 
 from .._errors import LimitReached, Refusal
+from ..markup import closing_fence
 from ..models import PAUSED, AnyTurn, Callback, Model, Transient, cut_off, mark_failed
 from ..tools import AnyTool, OwnTool, failure, noting_edit, unfinished, with_note
 from ._clearance import cleared
@@ -139,11 +140,15 @@ class Exchange:
         if self._calls:
             turns.append(self._results_turn())
         text = "".join(self.sender.text).rstrip()
-        closing = f"{text}\n\n{note}" if text else note
+        closing = f"{text}{self.closing_fence()}\n\n{note}" if text else note
         return [
             *turns,
             AssistantTurn([*self.sender.remarks, closing], partial_reason="interrupted"),
         ]
+
+    def closing_fence(self) -> str:
+        """What has to follow the turn under way, so that a note is not taken for its code."""
+        return closing_fence("".join(self.sender.text))
 
     def unfinished(self) -> list[ContentToolResult]:
         """Errors that stand in for the results still awaited."""

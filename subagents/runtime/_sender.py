@@ -1,6 +1,7 @@
 """Sends an agent's turns to its model, counts what that uses, and passes on what is written."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 
 from chatlas import Tool, Turn
@@ -29,6 +30,11 @@ class Sender:
         self.offered: list[AnyTool] = []
         self.text: list[str] = []  # of the turn under way
         self.remarks: list[Content] = []  # for the note that closes a reply which has failed
+        self._heard_at: float | None = None  # while a request is under way
+
+    @property
+    def silent_seconds(self) -> float:
+        return 0 if self._heard_at is None else time.monotonic() - self._heard_at
 
     async def send(
         self,
@@ -80,6 +86,7 @@ class Sender:
             sent = len(prompt or "") + sum(map(size_of, turns))
             job.count_unreported(model, sent, sum(map(len, self.text)))
 
+        self._heard_at = time.monotonic()
         try:
             turn = await model.request(
                 prompt,
@@ -99,12 +106,15 @@ class Sender:
             elif self.text:
                 count_by_size()
             raise
+        finally:
+            self._heard_at = None
         job.count_turn(model, turn)
         if turn.tokens is None:
             count_by_size()
         return turn
 
     def _emit(self, chunk: Chunk | WasReasoning) -> None:
+        self._heard_at = time.monotonic()
         self._note_acceptance()
         if isinstance(chunk, WasReasoning):
             self.text = []

@@ -7,7 +7,16 @@ from typing import Any
 from chatlas import Chat, ContentToolResult
 from chatlas.types import ContentText
 
-from ..agents import CONTINUE, DELEGATE, HAND_OFF, Contents, LocalProvider, Request, tool_request
+from ..agents import (
+    CONTINUE,
+    DELEGATE,
+    HAND_OFF,
+    TRY_AGAIN,
+    Contents,
+    LocalProvider,
+    Request,
+    tool_request,
+)
 from . import _analyst, _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
 from ._data import is_data
 from ._reading import Misread, Task, read
@@ -61,7 +70,7 @@ def _as_lead(request: Request) -> Contents:
     if not routes:
         return _say("No language model is in use, and no built-in subagent is switched on.")
     tasks, misread = _read_with_uploads(request, routes)
-    if request.question == CONTINUE:
+    if request.question in (CONTINUE, TRY_AGAIN):
         tasks, misread = _unfinished(request, agents), []
     if not tasks and (answers := _follow_ups(request, routes)):
         tasks, misread = answers, []

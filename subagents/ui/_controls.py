@@ -1,13 +1,13 @@
-"""What the main view shows above the message box: approval requests, who is active, Continue."""
+"""What the main view shows above the message box: approval requests, who is active, Retry."""
 
 import json
 import unicodedata
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from shiny import Inputs, Session, reactive
 
-from ..agents import CONTINUE, was_interrupted
+from ..agents import CONTINUE, TRY_AGAIN, bad_ending_of
 from ..conversations import JobCall
 from ..history import Tab
 from ..records import clip
@@ -20,6 +20,23 @@ MAX_DESCRIPTION_CHARS = 120
 Request = ApprovalRequest | JobCall
 
 WENT_BACK = "The user left before it gave a summary."
+
+
+class _Offer(NamedTuple):
+    """To go on after a reply that did not end well."""
+
+    text: str
+    button: str = "Retry"
+    message: str = TRY_AGAIN
+
+
+_KEPT = "What its subagents completed is kept."
+_OFFERS = {
+    "interrupted": _Offer(f"The last reply did not finish. {_KEPT}", "Continue", CONTINUE),
+    "timed_out": _Offer(f"The last reply ran out of time. {_KEPT}", "Continue", CONTINUE),
+    "failed": _Offer(f"The last reply failed. {_KEPT}"),
+    "empty": _Offer("The model answered with nothing."),
+}
 
 
 def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
@@ -41,12 +58,14 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
         await box.send(chat=chat, uploads=uploads, agents=agents if is_offered else [])
         waiting, stack = _waiting(tab), tab.work.stack
         shown = islice(waiting.items(), MAX_SHOWN_REQUESTS)
+        offer, reply = _offer(tab), tab.work.reply
         await sender.send(
             chat=tab.chat and tab.chat.id,
             requests=[_described(key, request, errors.get(key)) for key, request in shown],
             waiting=len(waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
-            resumable=_can_continue(tab),
+            offer=offer and offer._asdict(),
+            silent=bool(reply and reply.is_model_silent),
             sidebar=tab.marks if tab.has_long_work else None,
         )
 
@@ -63,7 +82,7 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
         for key in field(message, "ids", list) or field(message, "ids", tuple) or ():
             if isinstance(key, str) and key in waiting:
                 try:
-                    _decide(waiting[key], message, tab.gate.requester_name())
+                    _decide(waiting[key], key, message, tab.gate.requester_name())
                 except ValueError as error:
                     errors[key] = str(error)
         await send()
@@ -78,8 +97,9 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
     @reactive.effect
     @reactive.event(input.panel_continue)
     def go_on() -> None:
-        if tab.chat and _can_continue(tab):
-            tab.chat.update_user_input(value=CONTINUE, submit=True)
+        offer = _offer(tab)
+        if tab.chat and offer:
+            tab.chat.update_user_input(value=offer.message, submit=True)
 
 
 def _waiting(tab: Tab) -> dict[str, Request]:
@@ -90,18 +110,19 @@ def _waiting(tab: Tab) -> dict[str, Request]:
     return {**here, **{call.key: call for call in in_jobs}}
 
 
-def _can_continue(tab: Tab) -> bool:
+def _offer(tab: Tab) -> _Offer | None:
     """The lead's turns hold the summaries of the subagents that had finished."""
     conversation = tab.stored
     if conversation is None or tab.work.reply or conversation.is_answered_elsewhere:
-        return False
-    return was_interrupted(tab.lead.get_turns())
+        return None
+    ending = bad_ending_of(tab.lead.get_turns())
+    return _OFFERS[ending] if ending else None
 
 
-def _decide(request: Request, message: object, by: str) -> None:
+def _decide(request: Request, key: str, message: object, by: str) -> None:
     text = field(message, "arguments", str)
     if field(message, "approve", bool) is not True:
-        request.reject(field(message, "reason", str) or "", by=by)
+        request.reject(field(field(message, "reasons", dict), key, str) or "", by=by)
     elif text is None:
         request.approve(by=by)
     elif len(text) > MAX_ARGUMENT_CHARS:

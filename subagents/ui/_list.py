@@ -19,6 +19,7 @@ from ..reports import (
     MAX_SHOWN_CHARS,
     Node,
     duration,
+    failures_below,
     forest,
     kind_of,
     note,
@@ -74,6 +75,7 @@ class ListFeed(Feed):
         rows = {
             node.record.delegation_id: items[node.record.delegation_id].row
             | {"group": key, "depth": node.depth, "subtree": subtree_line(node)}
+            | {"below": failures_below(node)}
             for key, members in grouped.items()
             for node in walk(members)
         }
@@ -168,6 +170,7 @@ def _item(outline: Unread, unread: Unread, query: str) -> _Item:
         "end": record.ended_at and record.ended_at.timestamp(),
         "duration": duration(record),
         "spent": spent(record.usage),
+        "error": clip(record.outcome.error or "", ROW_TEXT_CHARS),
         "kind": kind_of(record),
         "report": _report_of(record),
         "background": record.background,

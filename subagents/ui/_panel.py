@@ -27,7 +27,7 @@ _record_style = HTMLDependency(
     __version__,
     source={"subdir": str(ASSETS)},
     script={"src": "viewers.js", "defer": ""},
-    stylesheet=[{"href": f"{name}.css"} for name in ("record", "files")],
+    stylesheet=[{"href": f"{name}.css"} for name in ("record", "prose", "files")],
     all_files=True,
 )
 _assets = HTMLDependency(

@@ -229,3 +229,16 @@ def test_users_see_and_delete_their_own_notes_and_nobody_elses(team, visit, mode
     tab.page.get_by_role("button", name="Delete the note").click()
     expect(tab.page.get_by_role("dialog")).to_contain_text("No agent has kept a note")
     assert not any("Likes" in frame for frame in other.frames)
+
+
+def test_reject_all_passes_a_typed_reason_to_each_agent(team, visit, model):
+    script_payments(model, pay("a"), pay("b"))
+    app = team()
+    tab = visit(app.url)
+    tab.send("Go")
+    expect(requests_in(tab)).to_have_count(2)
+    requests_in(tab).last.get_by_label("Reason for rejecting").fill("Not today.")
+    seen = len(tab.frames)
+    click(tab.page, "Reject all")
+    tab.wait_for_frame('"history_update"', seen)
+    assert [decision.reason for decision in decisions(app)] == ["Not today."] * 2

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from subagents.agents._reply import CONTINUE
+from subagents.agents import CONTINUE
 
 from ..support.model_server import delegate
 from ..support.scripts import questions, quick, stuck

@@ -1,8 +1,9 @@
-// Above the chat's message box: approval requests, who is active, and Continue.
+// Above the chat's message box: approval requests, who is active, and Retry.
 import { button, element, send, syncList } from "./dom.js";
 
 // A request that has just appeared, or moved under the pointer, has not been read yet.
 const SETTLE_MS = 400;
+const SILENT = "The model has sent nothing for a while. It may still be thinking. You can wait, or stop it and ask again.";
 
 class Controls {
   constructor(panel) {
@@ -13,7 +14,7 @@ class Controls {
     this.all = element("span", "subagents-buttons");
     this.all.append(
       button("Approve all", "outline-primary", () => this.decide(this.ids, { approve: true })),
-      button("Reject all", "outline-danger", () => this.decide(this.ids, { approve: false })),
+      button("Reject all", "outline-danger", () => this.rejectAll()),
     );
     const header = element("header");
     header.append(this.count, this.all);
@@ -29,20 +30,29 @@ class Controls {
     this.handoff.setAttribute("aria-label", "Active agent");
     this.handoff.append(this.who, this.back);
 
+    this.ending = element("span");
+    this.goOn = button("", "primary", () => send(panel, "continue", true));
     this.interrupted = element("section", "subagents-handoff");
-    this.interrupted.setAttribute("aria-label", "Interrupted reply");
-    this.interrupted.append(
-      element("span", "", "The last reply did not finish. What its subagents completed is kept."),
-      button("Continue", "primary", () => send(panel, "continue", true)),
-    );
-    this.root.append(this.approvals, this.handoff, this.interrupted);
+    this.interrupted.setAttribute("aria-label", "Unfinished reply");
+    this.interrupted.append(this.ending, this.goOn);
+    this.silence = element("div", "subagents-handoff", SILENT);
+    this.silence.setAttribute("role", "status");
+    this.root.append(this.approvals, this.handoff, this.interrupted, this.silence);
+  }
+
+  // Each call has its own reason, or else all that were typed for the others.
+  rejectAll() {
+    const typed = [...this.list.children].map((card) => card.querySelector("input").value.trim());
+    const shared = [...new Set(typed.filter(Boolean))].join(" ");
+    const reasons = Object.fromEntries(this.ids.map((id, index) => [id, typed[index] || shared]));
+    this.decide(this.ids, { approve: false, reasons });
   }
 
   decide(ids, decision) {
     send(this.panel, "decide", { ids, ...decision });
   }
 
-  draw({ chat, requests, waiting, stack, resumable }) {
+  draw({ chat, requests, waiting, stack, offer, silent }) {
     const ids = requests.map((request) => request.id);
     const changed = String(ids) !== String(this.ids);
     this.ids = ids;
@@ -63,8 +73,11 @@ class Controls {
     this.activeId = stack.at(-1)?.id;
     this.who.replaceChildren("You are talking with ", element("strong", "", stack.at(-1)?.agent));
     this.back.textContent = `Back to ${stack.at(-2)?.agent ?? "the lead"}`;
-    this.interrupted.hidden = !resumable;
-    if (waiting || stack.length || resumable) this.attach(chat);
+    this.interrupted.hidden = !offer;
+    this.ending.textContent = offer?.text ?? "";
+    this.goOn.textContent = offer?.button ?? "";
+    this.silence.hidden = !silent;
+    if (waiting || stack.length || offer || silent) this.attach(chat);
     else this.root.remove();
   }
 
@@ -113,7 +126,7 @@ class Controls {
     reason.setAttribute("aria-label", "Reason for rejecting");
     const approve = () =>
       this.decide([request.id], { approve: true, arguments: editor.hidden ? null : editor.value });
-    const reject = () => this.decide([request.id], { approve: false, reason: reason.value });
+    const reject = () => this.decide([request.id], { approve: false, reasons: { [request.id]: reason.value } });
     reason.addEventListener("keydown", (event) => event.key === "Enter" && reject());
     const edit = button("Edit", "outline-secondary", () => {
       editor.hidden = !editor.hidden;

@@ -9,6 +9,7 @@ import { drawSidebar } from "./sidebar.js";
 import { applyBox, applyList, stateOf } from "./state.js";
 import { takeAnswer } from "./transfers.js";
 import "./mentions.js";
+import "./typed.js";
 import "./uploads.js";
 
 const elements = {

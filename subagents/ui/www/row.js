@@ -31,6 +31,8 @@ export function fillRow(node, row, state, { compact }) {
     element("span", "subagents-figures", compact ? "" : row.spent),
   );
   if (row.kind) node.append(element("span", "subagents-more", row.kind));
+  if (row.error && !row.report) node.append(element("span", "subagents-more", row.error));
+  if (row.below) node.append(element("span", "subagents-more subagents-failed", `✕ ${row.below}`));
   tick(node, state);
   if (compact) return;
 

@@ -1,0 +1,81 @@
+"""Maths, footnotes and CJK emphasis, and the text that only looks like them."""
+
+import re
+from html import unescape
+
+import pytest
+
+from subagents.markup import as_code, closing_fence, safe_markdown
+
+from .test_cleaning import streamed
+
+
+def words_of(text):
+    return unescape(re.sub("<[^>]*>", "", safe_markdown(text))).strip()
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        (r"$$a_1 * b_1 = \frac{x}{2}$$", "<mfrac>"),
+        (r"So \(x^2\).", "<msup>"),
+        ("The $n$th", "</math>th"),
+        ("面积是$x^2$。", "<msup>"),
+        (r"It is \[ a = b \] here", 'display="block"'),
+        ("Then:\n\\[\na\n=\nb\n- c\n\\]\nNext", "<mi>c</mi></mrow></math><p>Next"),
+        ("1. A\n   $$\n   x\n   + y\n   $$\n2. B", "<mi>y</mi>"),
+        (r"$$\begin{aligned} a &= b \\[2pt] c &= d \end{aligned}$$", "</mtr><mtr>"),
+        (r"$\text{<b>&</b>}$", "<mtext>&lt;b&gt;&amp;&lt;/b&gt;</mtext>"),
+        ("| a |\n|---|\n| $x_1$ |", "<msub>"),
+        ("これは**「大事」**です", "<strong>「大事」</strong>"),
+        ("**스크립트(script)**는", "<strong>스크립트(script)</strong>"),
+        ("A.[^n]\n\n[^n]: The *note*.", "<sup>[n]</sup> The <em>note</em>."),
+        ("[^1]: Nothing refers to it.", "Nothing refers to it."),
+    ],
+)
+def test_it_is_rendered(text, part):
+    assert part in safe_markdown(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$5 or $6",
+        "From $5-$10, or 5$ to 6$, or US$5/CA$7.",
+        "df$a + df$b and input$x_1, output$y",
+        "$HOME/$USER and ${A}_${B}",
+        "Priced $$ for lunch and $$$ for dinner, or $$ again.",
+        "Match [^a-z] or ^[0-9].",
+    ],
+)
+def test_it_stays_text(text):
+    assert words_of(text) == text
+
+
+@pytest.mark.parametrize("tex", [r"\def\a{\a\a}\a", "x^", "{" * 1500 + "}" * 1500, "x+" * 3000])
+def test_a_formula_that_cannot_be_drawn_shows_as_written(tex):
+    assert safe_markdown(f"$${tex}$$") == f"<p><code>$${tex}$$</code></p>\n"
+
+
+def test_a_formula_can_neither_link_nor_leave_its_place():
+    html = safe_markdown(r"$\href{https://a.org}{b} \style{position:fixed}{c} \hspace{-90em} d$")
+    assert not re.search("href|position|90em", html)
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_maths_streams_by_appending_alone(size):
+    text = "So \\(a_1 * b\\) is $x^2$, for $5 or less.\n\n$$\n[a] = \\frac{1}{2}\n$$\n\nDone.\n"
+    shown, restarts = streamed(text[i : i + size] for i in range(0, len(text), size))
+    assert (unescape(shown), restarts) == (unescape(safe_markdown(text)), 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a", "```\na", "```\na\n```", "````\n```\na", "~~~py\n```", "- a\n  ```\n  b", "```a```"],
+)
+def test_a_note_after_any_text_is_no_code(text):
+    assert safe_markdown(f"{text}{closing_fence(text)}\n\n*Note*").endswith("<em>Note</em></p>\n")
+
+
+def test_any_text_can_be_code():
+    assert words_of(as_code("`a`` *b*\n\n<i>")) == "`a`` *b* <i>"
