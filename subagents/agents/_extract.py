@@ -17,7 +17,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _decoder = json.JSONDecoder(strict=False)  # Models put real line ends in strings.
 _START = re.compile(r"""\{\s*["']""")
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
+_TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 _PLAIN = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
 
 

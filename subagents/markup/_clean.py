@@ -40,7 +40,7 @@ _CLASS = re.compile(
     r"|table(?:-(?:sm|striped|bordered|hover))?|(?:text|bg|text-bg|fw|fst|fs|gap)-[a-z\d-]+"
     r"|[mp][tbsexy]?-[0-3]|(?:align-items|justify-content)-[a-z]+"
 )
-_PLAIN_VALUE = re.compile(r"(?:[#\w\s:;.-]|rgba?\([\d\s.,%]+\))*+")
+_PLAIN_VALUE = re.compile(r"(?>[#\w\s:;.-]|rgba?\([\d\s.,%]+\))*+")
 
 
 def _filter(tag: str, attribute: str, value: str) -> str | None:

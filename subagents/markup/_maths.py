@@ -19,10 +19,10 @@ MAX_FORMULA_CHARS = 4_000
 
 # None reads past the next opening of its kind, so the work is linear.
 _FORMULA = re.compile(
-    r"""(?<!\$)\$\$(?P<display>(?:[^$`\\]|\\.)++)\$\$(?!\$)
-    |\\\[(?P<bracketed>(?:[^`\\]|\\[^][])++)\\\]
-    |\\\((?P<round>(?:[^`\\]|\\[^()])++)\\\)
-    |(?<![A-Za-z\d$])\$(?!\s)(?P<inline>(?:[^$`\n\\]|\\.)++)(?<!\s)\$(?=th\b|[^A-Za-z\d$]|\Z)""",
+    r"""(?<!\$)\$\$(?P<display>(?>[^$`\\]|\\.)++)\$\$(?!\$)
+    |\\\[(?P<bracketed>(?>[^`\\]|\\[^][])++)\\\]
+    |\\\((?P<round>(?>[^`\\]|\\[^()])++)\\\)
+    |(?<![A-Za-z\d$])\$(?!\s)(?P<inline>(?>[^$`\n\\]|\\.)++)(?<!\s)\$(?=th\b|[^A-Za-z\d$]|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
 _FORMULA_OR_OPENING = re.compile(

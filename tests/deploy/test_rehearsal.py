@@ -36,7 +36,8 @@ def deploy(project, uploads, tmp_path):
         folder = tmp_path / "bundle"
         shutil.rmtree(folder, ignore_errors=True)
         with tarfile.open(fileobj=io.BytesIO(uploads.bundles[-1])) as bundle:
-            bundle.extractall(folder, filter="data")
+            bundle.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
+            bundle.extractall(folder)
         top = {"app.py", "manifest.json", "requirements.txt", "storage", "subagents"}
         assert {path.name for path in folder.iterdir()} == top
         assert not any(

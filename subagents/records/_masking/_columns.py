@@ -9,7 +9,7 @@ from ._scan import places_of
 from ._syntax import BREAK, Span, Value, lowered
 
 _DELIMITERS = "|,\t;"
-_LINE = re.compile(rf"((?:[^\r\n\\]|\\(?![rn]))*+)(?:{BREAK}|\\?\r|\\r|\Z)")
+_LINE = re.compile(rf"((?>[^\r\n\\]|\\(?![rn]))*+)(?:{BREAK}|\\?\r|\\r|\Z)")
 _STEMS = ("passw", "secret", "token", "key")
 _MAX_HEADING_CHARS = 500
 _HEADINGS = re.compile(rf"""[\w\s"*#.()|,;-]{{1,{_MAX_HEADING_CHARS}}}""")

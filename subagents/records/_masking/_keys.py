@@ -19,9 +19,9 @@ _PREFIXES = """
 
 _KEY = re.compile(
     rf"""{START}(?:
-        (?:{"|".join(map(re.escape, _PREFIXES))})(?P<body>[\w-]{{16,}}+(?:\.[\w-]{{16,}}+)*+=*)
+        (?:{"|".join(map(re.escape, _PREFIXES))})(?P<body>[\w-]{{16,}}+(?>\.[\w-]{{16,}}+)*+=*)
         | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}}\b  # AWS
-        | eyJ[\w-]{{8,2000}}+\.[\w-]{{8,}}+(?:\.[\w-]*+)*+  # a JWT
+        | eyJ[\w-]{{8,2000}}+\.[\w-]{{8,}}+(?>\.[\w-]*+)*+  # a JWT
         | [\w.~]{{3}}\dQ~[\w.~-]{{31,34}}  # Microsoft Entra
         | [MNO][\w-]{{23,27}}\.[\w-]{{6}}\.[\w-]{{27,40}}  # Discord
         | pat[A-Za-z0-9]{{14}}\.[a-f0-9]{{64}}  # Airtable
@@ -34,8 +34,8 @@ _KEY = re.compile(
 # Up to the end line; or, in a key that was cut off, as far as the base64 goes.
 _PRIVATE_KEY = re.compile(
     r"""-----BEGIN[A-Z\ ]{0,30}PRIVATE\ KEY[A-Z\ ]{0,10}-----
-    (?:(?P<body>(?:[^-]++|-(?!----))*+)-----END[A-Z\ ]{1,50}-----
-    | (?:(?s:.{1,100}?)[A-Za-z0-9+/=]{32,}+)++(?:(?:\s|\\{1,2}[nr])++[A-Za-z0-9+/=]++)?)""",
+    (?:(?P<body>(?>[^-]++|-(?!----))*+)-----END[A-Z\ ]{1,50}-----
+    | (?>(?s:.{1,100}?)[A-Za-z0-9+/=]{32,}+)++(?:(?>\s|\\{1,2}[nr])++[A-Za-z0-9+/=]++)?)""",
     re.VERBOSE,
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{20}")

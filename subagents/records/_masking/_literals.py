@@ -6,7 +6,7 @@ from ._names import hint_of, words_of
 from ._syntax import Value
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SPEAKABLE = re.compile(r"(?i)(?=...)(?:[^aeiouy\d]{0,3}+[aeiouy]{1,2}+)++[^aeiouy\d]{0,3}")
+_SPEAKABLE = re.compile(r"(?i)(?=...)(?>[^aeiouy\d]{0,3}+[aeiouy]{1,2}+)++[^aeiouy\d]{0,3}")
 
 _TEMPLATE = re.compile(
     r"""\$?\{[^{}]*\}? | .*(?:\$\{|\#\{|\{\{|\{[\w.\[\]]*\}|%\(\w+\)[sr]|<\w[\w\ -]*>|\.\.\.|…).*
@@ -37,7 +37,7 @@ _NAME_OF_A_SECRET = re.compile(
 _NAME = r"[A-Za-z_$]\w*\$?"
 # A name, and what a program may do with it: look inside, call, index, or go on to the next.
 _CODE = re.compile(
-    rf"""[-+&*!@:(\[{{~]*(?P<path>{_NAME}(?:(?:[?!]?\.|->|::){_NAME})*+)
+    rf"""[-+&*!@:(\[{{~]*(?P<path>{_NAME}(?>(?:[?!]?\.|->|::){_NAME})*+)
     (?P<use>[(\[{{].*|[?!]?(?:[,;)\]}}|+=:].*)?)""",
     re.VERBOSE,
 )

@@ -8,7 +8,7 @@ from ._names import STEMS, Hint, hint_of, words_of
 from ._scan import places_of
 from ._syntax import BREAK, QUOTE, SPACE, Span, Value, line_before, lowered, span_of, value_at
 
-_STEM = re.compile(rf"(?:{'|'.join(STEMS)})(?:[\w?-]|\.(?=\w)){{0,60}}+")
+_STEM = re.compile(rf"(?:{'|'.join(STEMS)})(?>[\w?-]|\.(?=\w)){{0,60}}+")
 _NAME_SO_FAR = re.compile(r"[\w.-]*(?:\ [A-Za-z]+)?")  # It is matched backwards.
 
 _END_OF_NAME = rf"[*`]{{0,2}}(?:{QUOTE}?\]|{QUOTE})?"
@@ -18,7 +18,7 @@ _TAG = r"(?:<[^<>]{1,60}>\s*)"
 # What can stand between a name and its value. The first that matches decides.
 _LINK = re.compile(
     rf"""
-    (?P<paired>{QUOTE}?(?:[,\s]|{BREAK}){{1,60}}+{QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?\ ?[:=]\ ?)
+    (?P<paired>{QUOTE}?(?>[,\s]|{BREAK}){{1,60}}+{QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?\ ?[:=]\ ?)
     | (?P<typed>{_TYPE}\ ?=\ ?(?=[br]?{QUOTE}))
     | (?P<fallback>{_END_OF_NAME}\)?\ (?:or|\|\||\?\?)\ (?={QUOTE}))
     | (?P<shell_default>:[-=](?=[^\s}}]{{1,100}}\}}))

@@ -8,7 +8,7 @@ Span = tuple[int, int]
 # A word starts here. It may follow a colour code, or the letters \n of JSON text.
 START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=\dm))"
 QUOTE = r"""(?:\\{0,3}["']|&quot;|&\#x27;|&\#39;)"""
-SPACE = r"(?:[\ \t\xa0]|\\t){0,40}+"
+SPACE = r"(?>[\ \t\xa0]|\\t){0,40}+"
 BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 
 # More of a value than this is not looked at, until it is known to be a secret.
@@ -16,12 +16,12 @@ _JUDGED_CHARS = 200
 
 _QUOTED = re.compile(
     rf"""[bru@]?(?:(?P<quote>\"\"\"|'''|{QUOTE}|`)|(?P<curly>[“‘]))
-    (?P<text>(?(curly)[^”’\n]{{0,{_JUDGED_CHARS}}}+|(?:(?!(?P=quote))(?:\\.|[^\n\\]))*+))""",
+    (?P<text>(?(curly)[^”’\n]{{0,{_JUDGED_CHARS}}}+|(?>(?!(?P=quote))(?:\\.|[^\n\\]))*+))""",
     re.VERBOSE,
 )
 # Up to white space, a quote, a tag, or the next pair of a query or a connection string.
 _BARE = re.compile(
-    r"""(?:[^\s"'`<\\&;,\x1b] | \\(?![nrtu"'\\]) | <(?![/a-z])
+    r"""(?>[^\s"'`<\\&;,\x1b] | \\(?![nrtu"'\\]) | <(?![/a-z])
     | [&;,](?![\w.-]{1,40}=|(?<=&)\#?\w{2,6};))++""",
     re.VERBOSE,
 )

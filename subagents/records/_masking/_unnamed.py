@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ._literals import is_literal, is_unlike_a_word
 from ._syntax import BREAK, QUOTE, Span, lowered, span_of, value_at
 
-_GAP = rf"(?:\s|{BREAK}){{0,40}}+"
+_GAP = rf"(?>\s|{BREAK}){{0,40}}+"
 _ARGUMENT = (
     rf"""(?:{QUOTE}[^"'\n]{{0,200}}?{QUOTE}|[\w.$]{{1,60}}|\{{[^{{}}]{{0,200}}\}}){_GAP},{_GAP}"""
 )
