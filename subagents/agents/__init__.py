@@ -9,12 +9,13 @@ from ._files import files_of_lead, files_on_branch, uploads_in
 from ._handle import RunningAgent, current_agent
 from ._handoff_turns import RETURNED, SPEAKER
 from ._lead import LeadAgent, dispatcher_of
+from ._lead_usage import lead_usage_in
 from ._live_work import LiveWork, Steerable
 from ._local import Contents, LocalProvider, Request, tool_request
 from ._memory import MAX_NOTE_CHARS, Memory
 from ._output import ReplyOutput
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
-from ._replies import question_text, replies_in
+from ._replies import Said, question_text, replies_in
 from ._reply import Reply
 from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
@@ -50,6 +51,7 @@ __all__ = [
     "Request",
     "Roster",
     "RunningAgent",
+    "Said",
     "Setup",
     "Shape",
     "Skill",
@@ -64,6 +66,7 @@ __all__ = [
     "extract",
     "files_of_lead",
     "files_on_branch",
+    "lead_usage_in",
     "no_price_warning",
     "question_text",
     "replies_in",

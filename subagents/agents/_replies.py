@@ -1,17 +1,24 @@
 """The lead's side of a conversation, reply by reply, read from its turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn
-from chatlas.types import ContentText
+from chatlas import ContentToolRequest, ContentToolResult, Turn
+from chatlas.types import Content, ContentText
 
 from ..models import shown_by
 from ..records import Message, ToolCall, Usage, well_formed
-from ..runtime import Transcript, is_marked, questions, read_mark, total, usage_of
+from ..runtime import Transcript, delegation_id_of, is_marked, questions, read_mark
 from ..tools import plain
 from ._handoff_turns import SPEAKER
+from ._lead_usage import lead_usage_in
 from ._roster import attachments_in, label_of
+
+
+class Said(NamedTuple):
+    speaker: str | None  # an agent that spoke for the lead
+    entry: Message | ToolCall
 
 
 @dataclass(frozen=True)
@@ -29,27 +36,23 @@ class LeadReply:
 
     @property
     def usage(self) -> Usage:
-        """A request that was cut off left no figures."""
-        own = [t for t in self.turns if isinstance(t, AssistantTurn) and t.tokens is not None]
-        calls = (c for turn in own for c in turn.contents if isinstance(c, ContentToolRequest))
-        return total([Usage(tool_calls=sum(1 for _ in calls)), *map(usage_of, own)])
+        return lead_usage_in(self.turns)
 
-    def said(self) -> list[tuple[str | None, Message | ToolCall]]:
-        """What the chat showed of it, with the name of any agent that spoke for the lead."""
-        shown: list[tuple[str | None, Message | ToolCall]] = []
+    def shown(self) -> Iterator[Said | str]:
+        """What the chat showed of it, in order. A delegation's card is its id."""
         for turn in self.turns[1:]:
             first = turn.contents[0] if turn.contents else None
-            if first and shown_by(first):
-                shown.append((None, Message(role="assistant", text=shown_by(first).strip())))
+            yield from _notes_in(turn.contents[:1])
             if turn.role == "assistant" and turn.text.strip():
                 call = first if isinstance(first, ContentToolRequest) else None
                 message = Message(role="assistant", text=well_formed(turn.text))
-                shown.append((read_mark(call, SPEAKER), message))
-            notes = filter(None, map(shown_by, turn.contents[1:]))
-            shown += [(None, Message(role="assistant", text=note.strip())) for note in notes]
-            results = (c for c in turn.contents if isinstance(c, ContentToolResult))
-            shown += [(None, _call(r)) for r in results if r.request and not is_marked(r.request)]
-        return shown
+                yield Said(read_mark(call, SPEAKER), message)
+            yield from _notes_in(turn.contents[1:])
+            for content in turn.contents:
+                if isinstance(content, ContentToolRequest):
+                    yield from filter(None, [delegation_id_of(content)])
+                elif isinstance(content, ContentToolResult) and _is_own_call(content):
+                    yield Said(None, _call(content))
 
 
 def replies_in(turns: Sequence[Turn]) -> list[LeadReply]:
@@ -67,6 +70,15 @@ def question_text(question: Turn) -> str:
     if attachments and typed in ("", "[empty string]"):  # chatlas's stand-in for no text
         typed = label_of(attachments[0])
     return well_formed(typed)
+
+
+def _notes_in(contents: Sequence[Content]) -> list[Said]:
+    notes = filter(None, map(shown_by, contents))
+    return [Said(None, Message(role="assistant", text=note.strip())) for note in notes]
+
+
+def _is_own_call(result: ContentToolResult) -> bool:
+    return result.request is not None and not is_marked(result.request)
 
 
 def _call(result: ContentToolResult) -> ToolCall:

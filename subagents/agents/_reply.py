@@ -25,6 +25,7 @@ from ..tools import as_shown, noting_files, plain_off_loop
 from ._endings import closing_note, explanation
 from ._handoff import Handoff
 from ._handoff_turns import add_speech, leave_open, speaker_turns
+from ._lead_usage import with_all_usage
 from ._output import ReplyOutput
 from ._reports import new_reports
 from ._tree import LeadTree, tree_of
@@ -248,8 +249,8 @@ class Reply(Job):
         for task in self._tasks:
             task.cancel()
         self.workspace.close()
-        self._added = turns
-        self._on_end(turns)
+        self._added = with_all_usage(turns, self.usage, self.model)
+        self._on_end(self._added)
         if self.output:
             self.output.end(error)
         self.output = None

@@ -148,14 +148,14 @@ async def _stored_report(
     reader = conversation.reader(access, every_scope=True)
     turns = [Turn.model_validate(turn) for turn in stored.path_turns()]
     branch = Branch(turns, running=None)
-    report = await read_report(reader, stored.title, turns, branch, transcripts=whole, files=files)
+    report = await read_report(reader, stored, turns, branch, transcripts=whole, files=files)
     if not access.saved:
         return replace(report, notes=["The disclosure setting hides all subagents."])
     return report
 
 
 def _tree(report: Report) -> Iterator[str]:
-    yield from (one_line(report.title), report.totals, *report.notes)
+    yield from (one_line(report.title), report.spending.line, *report.notes)
     for section in report.sections():
         if section.roots:
             quote = "> " if section.asked else ""

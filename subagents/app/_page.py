@@ -66,7 +66,7 @@ def greeting(examples: Sequence[str], *, delegates: bool) -> str:
 
 def _footer(model: str | None) -> Tag:
     if model:
-        return tags.span(f"Model: {model}")
+        return tags.span(f"Model: {model}", Tag("subagent-spent", data_panel=f"{PANEL_ID}-panel"))
     return tags.span(
         "No language model is in use: a keyword router answers. To choose one, start with ",
         tags.code("--model provider/model", class_="text-nowrap"),

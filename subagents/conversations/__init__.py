@@ -6,11 +6,13 @@ from ._file_keeping import Opened, file_table_of
 from ._job_runner import Host, JobRunner, has_background, job_runner_of
 from ._job_view import JobCall
 from ._place import Mark, Place
-from ._reader import REFUSED_FILE, Reader, Source, Status, Unread
+from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
+from ._results import large_results
 from ._revisions import mapped, unescape
 from ._saved import DEFAULT_MAX_BYTES, SavedRecords
 from ._stored import StoredConversation, Watcher
+from ._title_usage import title_usage_in
 from ._writer import snapshot
 
 __all__ = [
@@ -26,6 +28,7 @@ __all__ = [
     "Opened",
     "Place",
     "Reader",
+    "Reading",
     "SavedRecords",
     "Saving",
     "Source",
@@ -36,8 +39,10 @@ __all__ = [
     "file_table_of",
     "has_background",
     "job_runner_of",
+    "large_results",
     "mapped",
     "registry",
     "snapshot",
+    "title_usage_in",
     "unescape",
 ]

@@ -154,8 +154,24 @@ class Reader:
         records = [record for reading in readings for record in reading.records]
         problems = [problem for reading in readings for problem in reading.problems]
         if transcripts:
-            records = await self._with_large_results(records)
+            records = await self.with_large_results(records)
         return Reading(records, list(dict.fromkeys(problems)))
+
+    async def with_large_results(self, records: list[DelegationRecord]) -> list[DelegationRecord]:
+        """Of records that it has read. A result that is left as a preview keeps its reference."""
+        room, filled = MAX_WHOLE_CHARS, []
+        for record in records:
+            whole = record
+            for reference in dict(large_results(record)):
+                text = None
+                if reference.characters <= room:
+                    with suppress(DisclosureError):
+                        text = await self._large_result(record, reference)
+                if text:
+                    room -= len(text)
+                    whole = with_whole_text(whole, reference, text, keep_reference=False)
+            filled.append(whole)
+        return filled
 
     async def open_result(self, delegation_id: str, reference: Reference) -> str | None:
         """Raises `DisclosureError` unless the requester's own view of the record refers to it."""
@@ -214,21 +230,6 @@ class Reader:
         if shown is None:
             raise DisclosureError(REFUSED)
         return shown
-
-    async def _with_large_results(self, records: list[DelegationRecord]) -> list[DelegationRecord]:
-        room, filled = MAX_WHOLE_CHARS, []
-        for record in records:
-            whole = record
-            for reference in dict(large_results(record)):
-                text = None
-                if reference.characters <= room:
-                    with suppress(DisclosureError):
-                        text = await self._large_result(record, reference)
-                if text:
-                    room -= len(text)
-                    whole = with_whole_text(whole, reference, text, keep_reference=False)
-            filled.append(whole)
-        return filled
 
 
 def _read(records: Iterable[DelegationRecord], access: Access) -> Reading:

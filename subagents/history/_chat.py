@@ -58,7 +58,7 @@ def subagent_chat(
         greeting: As for shinychat's Chat.
         trust_ui: Leave the HTML of tool cards, and of tags that your code appends, uncleaned.
             Text is always cleaned.
-        model_titles: Have the model title a conversation, in a request that no record counts.
+        model_titles: Have the model title a conversation, in a request that counts in its total.
         restore_mode: As for shinychat. Only "url" reopens a first reply that was cut off.
         max_store_mb: Past this, an owner's oldest conversations are deleted, and the user is
             told. By default nothing is ever deleted.
@@ -96,7 +96,7 @@ def subagent_chat(
         return found
 
     async def title(_: object) -> Any:
-        return await model_title(lead)
+        return await model_title(tab_of(history))
 
     tab_store = TabStore(store, lead, keep_running=keep_running)
     start = Start(session, id, tab_store, whose, restore_mode)

@@ -6,9 +6,9 @@ from chatlas import UserTurn
 
 from .._errors import LimitReached
 from .._exceptions import outline
-from ..agents import LeadAgent, dispatcher_of
 from ..models import Model
 from ..runtime import usage_of
+from ._tab import Tab
 
 EXCERPT_CHARS = 500
 
@@ -17,10 +17,10 @@ _PROMPT = "Name this chat for a list of chats, in six words or fewer. Write only
 log = logging.getLogger("subagents")
 
 
-async def model_title(lead: LeadAgent) -> str | None:
+async def model_title(tab: Tab) -> str | None:
+    lead, dispatcher, conversation = tab.lead, tab.dispatcher, tab.stored
     said = [turn for turn in lead.get_turns() if turn.text.strip()][:2]
     excerpt = UserTurn("\n\n".join(f"{turn.role}: {turn.text[:EXCERPT_CHARS]}" for turn in said))
-    dispatcher = dispatcher_of(lead)
     allowance = dispatcher.allowance
     try:
         if allowance:
@@ -36,4 +36,7 @@ async def model_title(lead: LeadAgent) -> str | None:
         return None
     if allowance:
         allowance.charge(usage_of(turn).total_tokens, turn.cost or 0)
+    if conversation:
+        conversation.count_title(usage_of(turn))
+        tab.changed()
     return turn.text.strip().strip('"')

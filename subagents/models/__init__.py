@@ -25,7 +25,7 @@ from ._opening import (
 )
 from ._output import Chunk, WasReasoning
 from ._prices import Price, Prices, Tokens, as_prices
-from ._remarks import is_remark, latest_remarks, shown_by
+from ._remarks import is_remark, latest_remarks, remarks_in, shown_by
 from ._sendable import REPLAYED, without_reasoning
 from ._tracing import mark_failed, model_attributes
 
@@ -62,6 +62,7 @@ __all__ = [
     "protocol_of",
     "provider_of",
     "redirected",
+    "remarks_in",
     "shown_by",
     "streams_structured_output",
     "tool_request_callbacks",

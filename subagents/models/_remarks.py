@@ -49,6 +49,11 @@ def read_remark(content: Content, kind: str, *, about: str) -> Any:
     return fields.get(kind) if fields.get("about") == about else None
 
 
+def remarks_in(turn: Turn, kind: str) -> list[Any]:
+    """Their values, whatever they are about."""
+    return [fields[kind] for fields in map(_fields_of, turn.contents) if kind in fields]
+
+
 def holds_sealed_reasoning(content: Content) -> bool:
     fields = _fields_of(content)
     kept = fields.get("block") or fields.get("fields") or {}

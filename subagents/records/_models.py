@@ -187,6 +187,9 @@ class DelegationRecord(_Frozen):
     direct: Literal[True] | None = Field(
         default=None, description="Set if the user sent it the task, with no model in between."
     )
+    worked_seconds: float | None = Field(
+        default=None, ge=0, description="Set if it waited, for its turn or a person: the rest."
+    )
     transcript: tuple[Entry, ...] = ()  # Last, so that a reader can stop before it.
 
 

@@ -13,6 +13,7 @@ from ._files import (
 )
 from ._formats import FORMATS, file_name
 from ._report import Format, Report, read_report
+from ._spending import LeadElsewhere, Spending
 from ._texts import MAX_QUERY_CHARS, search
 from ._tree import Node, forest, walk
 from ._words import (
@@ -29,6 +30,7 @@ from ._words import (
     status_notes,
     subtree_line,
     totals_line,
+    worked_seconds,
 )
 
 __all__ = [
@@ -43,8 +45,10 @@ __all__ = [
     "TOO_LARGE_TO_SHOW",
     "UNFINISHED_CALL",
     "Format",
+    "LeadElsewhere",
     "Node",
     "Report",
+    "Spending",
     "as_markup",
     "card_body",
     "decision_note",
@@ -71,4 +75,5 @@ __all__ = [
     "totals_line",
     "verbatim",
     "walk",
+    "worked_seconds",
 ]

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from htmltools import HTML, Tag, TagChild, TagList, tags
 
+from ..agents import Said
 from ..files import kind_of
 from ..markup import safe_html, safe_markdown
 from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
@@ -37,7 +38,7 @@ def as_html(report: Report) -> str:
     )
     main = tags.main(
         tags.h1(report.title),
-        [note(text) for text in (report.totals, *report.notes)],
+        [note(text) for text in (report.spending.line, *report.notes)],
         [_section(section, report.files) for section in report.sections()],
     )
     body = tags.body(main, [HTML(f"<script>{script}</script>") for script in scripts])
@@ -47,15 +48,18 @@ def as_html(report: Report) -> str:
 def _section(section: Section, exported: Sequence[Exported]) -> Tag:
     records = [node.record for node in walk(section.roots)]
     times = [time for r in records for time in (r.started_at, r.ended_at) if time]
+
+    def shown(step: Said | Node) -> TagChild:
+        if isinstance(step, Node):
+            return _delegation(step, (min(times), max(times)), exported)
+        speaker, entry = step
+        return TagList(speaker and note(speaker), _entry(entry), _files_of_lead(entry, exported))
+
     return tags.section(
         tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
         [note(f"Attached: {name}") for name in section.attached],
-        [_delegation(root, (min(times), max(times)), exported) for root in section.roots],
-        note(_words.totals_line(section.roots, section.usage)) if records else None,
-        [
-            TagList(agent and note(agent), _entry(entry), _files_of_lead(entry, exported))
-            for agent, entry in section.said
-        ],
+        [shown(step) for step in section.steps],
+        note(_words.totals_line(section.roots, section.usage)),
     )
 
 
@@ -78,6 +82,7 @@ def _delegation(node: Node, span: tuple[datetime, datetime], exported: Sequence[
         status(record),
         tags.span(clip(record.task, 200), class_="subagents-task"),
         tags.span(_words.spent(record.usage), class_="subagents-figures"),
+        tags.span(_words.period(record), class_="subagents-more"),
         subtree and tags.span(subtree, class_="subagents-more"),
         tags.span(
             class_=f"subagents-bar subagents-{record.outcome.status}",

@@ -2,7 +2,7 @@
 
 import orjson
 
-from ..runtime import total
+from ..agents import Said
 from ._report import Format, Report
 from ._tree import walk
 
@@ -14,12 +14,17 @@ def as_json(report: Report) -> str:
         "conversation_id": report.conversation_id,
         "title": report.title,
         "notes": report.notes,
-        "usage": total([report.lead_usage, *(r.usage for r in report.records)]).model_dump(),
+        "usage": report.spending.whole.model_dump(),
+        "branch_usage": report.spending.on_branch.model_dump(),
         "replies": [
             {
                 "question": section.title,
                 "attached": section.attached,
-                "said": [{"agent": who, **entry.model_dump()} for who, entry in section.said],
+                "said": [
+                    {"agent": step.speaker, **step.entry.model_dump()}
+                    for step in section.steps
+                    if isinstance(step, Said)
+                ],
                 "usage": section.usage.model_dump(),
                 "delegation_ids": [node.record.delegation_id for node in walk(section.roots)],
             }

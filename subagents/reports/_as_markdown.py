@@ -1,9 +1,10 @@
 """A report as Markdown. What a user, model or tool wrote is fenced or escaped, so it stays text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from ..records import Entry, File, Gap, Message, Reference, Thinking, ToolCall, clip
+from ..records import Card, Entry, File, Gap, Message, Reference, Thinking, ToolCall, clip
 from ..runtime import is_unfinished
 from . import _words
 from ._graph import described
@@ -11,33 +12,42 @@ from ._report import Format, Report
 from ._texts import has_masks
 from ._tree import Node, walk
 
+_MAX_NESTING = 20  # Deeper ones follow one another.
+
 
 def as_markdown(report: Report) -> str:
     return "\n\n".join(_blocks(report)) + "\n"
 
 
 def delegation_as_markdown(node: Node) -> str:
-    return "\n\n".join(_delegation(node))
+    return "\n\n".join(_delegation(node, {}))
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield from (f"# {_inline(report.title)}", report.totals, *map(_note, report.notes))
+    yield from (f"# {_inline(report.title)}", report.spending.line, *map(_note, report.notes))
     for section in report.sections():
         yield f"## {_inline(clip(section.title, 80))}"
         if section.asked:
             yield from _labelled("User", section.title)
             yield from _labelled("Attached", "\n".join(section.attached))
-        for agent, entry in section.said:
-            yield from _entry(entry, agent or "Lead")
-        nodes = walk(section.roots)
-        if nodes:
-            yield _words.totals_line(section.roots, section.usage)
+        for step in section.steps:
+            if isinstance(step, Node):
+                yield from _with_those_below(step)
+            else:
+                yield from _entry(step.entry, step.speaker or "Lead")
+        yield _words.totals_line(section.roots, section.usage)
+        if section.roots:
             yield "\n".join(
                 f"{'  ' * node.depth}- {_headline(node)}: {_inline(clip(node.record.task, 80))}"
-                for node in nodes
+                for node in walk(section.roots)
             )
-        for node in nodes:
-            yield from _delegation(node)
+
+
+def _with_those_below(node: Node) -> Iterator[str]:
+    """Each child comes at the call that started it, or else before its parent's outcome."""
+    if node.depth >= _MAX_NESTING:
+        return chain.from_iterable(_delegation(each, {}) for each in node.walk())
+    return _delegation(node, {child.record.delegation_id: child for child in node.children})
 
 
 def _headline(node: Node) -> str:
@@ -46,18 +56,18 @@ def _headline(node: Node) -> str:
     return f"{_inline(record.agent)} ({', '.join(words)})"
 
 
-def _delegation(node: Node) -> Iterator[str]:
+def _delegation(node: Node, unplaced: dict[str, Node]) -> Iterator[str]:
     record, outcome = node.record, node.record.outcome
-    yield f"{'#' * min(3 + node.depth, 6)} {_headline(node)}"
-    figures = [record.model, _words.usage_line(record.usage), _words.subtree_line(node)]
+    yield f"{_heading(node)} {_headline(node)}"
+    figures = [
+        _words.period(record),
+        record.model,
+        _words.usage_line(record.usage),
+        _words.subtree_line(node),
+    ]
     yield "\n".join(f"- {_inline(figure)}" for figure in figures if figure)
     yield from _labelled("Task", record.task)
     yield from _labelled("Parts", "\n".join(described(record)))
-    yield from _labelled("Error", outcome.error)
-    yield from _labelled(
-        "Answer" if outcome.status == "completed" else "Partial answer", outcome.answer
-    )
-    yield from _missing(outcome.reference, outcome.files)
     yield from map(_note, _words.notes_on(record, masked=has_masks(record)))
     first = record.transcript[0] if record.transcript else None
     if isinstance(first, Message):
@@ -65,10 +75,30 @@ def _delegation(node: Node) -> Iterator[str]:
         yield from _labelled("Tools", ", ".join(first.tools))
         yield from _missing(None, first.files)
     for entry in record.transcript[1:]:
-        yield from _entry(entry, record.agent)
+        child = (
+            unplaced.pop(entry.delegation_id or "", None) if isinstance(entry, ToolCall) else None
+        )
+        yield from _entry(entry, record.agent, _aside([child] if child else [], node))
+    yield from _aside(list(unplaced.values()), node)
+    yield from _labelled("Error", outcome.error)
+    yield from _labelled(
+        "Answer" if outcome.status == "completed" else "Partial answer", outcome.answer
+    )
+    yield from _missing(outcome.reference, outcome.files)
 
 
-def _entry(entry: Entry, agent: str) -> Iterator[str]:
+def _aside(children: Sequence[Node], parent: Node) -> Iterator[str]:
+    for child in children:
+        yield from _with_those_below(child)
+    if children:
+        yield f"{_heading(parent)} {_inline(parent.record.agent)}, continued"
+
+
+def _heading(node: Node) -> str:
+    return "#" * min(3 + node.depth, 6)
+
+
+def _entry(entry: Entry, agent: str, during_call: Iterable[str] = ()) -> Iterator[str]:
     match entry:
         case Gap():
             yield _note(_words.gap(entry.entries))
@@ -82,11 +112,19 @@ def _entry(entry: Entry, agent: str) -> Iterator[str]:
             yield from _labelled(f"Call to {entry.name}", entry.arguments)
             if entry.approval:
                 yield _note(_words.decision(entry.name, entry.approval))
+            yield from during_call
             if is_unfinished(entry):
                 yield _note(_words.UNFINISHED_CALL)
+            yield from _card(entry.card) if entry.card else ()
             yield from _labelled("Result", entry.result)
             yield from _labelled("Error", entry.error)
             yield from _missing(entry.reference, entry.files)
+
+
+def _card(card: Card) -> Iterator[str]:
+    body = card.html or card.markdown or card.text
+    parts = (card.title, card.label, card.value_preview, body, card.footer)
+    return _labelled("Card", "\n".join(filter(None, parts)))
 
 
 def _missing(reference: Reference | None, files: tuple[File, ...]) -> Iterator[str]:

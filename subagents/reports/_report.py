@@ -1,26 +1,27 @@
 """A conversation with its subagents, arranged for an export. Its records have passed the policy."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from chatlas import Turn
+from shinychat.types import ConversationRecord
 
-from ..agents import files_of_lead, replies_in
+from ..agents import Said, files_of_lead, lead_usage_in, replies_in
 from ..conversations import Reader
 from ..records import (
     DelegationRecord,
-    Message,
     ToolCall,
     Usage,
     map_text,
     mask_secrets,
     well_formed,
 )
-from ..runtime import Branch, reply_key, total
+from ..runtime import Branch, reply_key
 from . import _words
 from ._files import Exported, read_files
+from ._spending import LeadElsewhere, Spending
 from ._tree import Node, forest
 
 OTHER_BRANCHES = "On other branches of the conversation"
@@ -29,10 +30,13 @@ OTHER_BRANCHES = "On other branches of the conversation"
 class Section(NamedTuple):
     title: str
     asked: bool  # whether the title is the user's message
-    said: list[tuple[str | None, Message | ToolCall]]
+    steps: list[Said | Node]  # in the order in which they happened
     usage: Usage  # the lead's own
-    roots: list[Node]
     attached: Sequence[str] = ()  # the names of the message's files
+
+    @property
+    def roots(self) -> list[Node]:
+        return [step for step in self.steps if isinstance(step, Node)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Report:
     branch: Branch
     records: Sequence[DelegationRecord]
     notes: Sequence[str]
+    lead_elsewhere: Usage
     files: Sequence[Exported] = ()  # only for a format that holds them
 
     @property
@@ -50,12 +55,8 @@ class Report:
         return well_formed(self.stored_title) or "Conversation"
 
     @property
-    def lead_usage(self) -> Usage:
-        return total(reply.usage for reply in replies_in(self.turns))
-
-    @property
-    def totals(self) -> str:
-        return _words.totals_line(forest(self.records), self.lead_usage)
+    def spending(self) -> Spending:
+        return Spending(self.records, self.branch, lead_usage_in(self.turns), self.lead_elsewhere)
 
     def sections(self) -> Iterator[Section]:
         grouped: dict[str | None, list[Node]] = defaultdict(list)
@@ -63,19 +64,29 @@ class Report:
             anchor = root.record.anchor
             grouped[reply_key(anchor) if anchor in self.branch else None].append(root)
         for reply in replies_in(self.turns):
-            # The lead's own tool calls have no record, so no policy has masked them.
-            said = [
-                (who, map_text(entry, mask_secrets) if isinstance(entry, ToolCall) else entry)
-                for who, entry in reply.said()
-            ]
-            own = grouped.pop(reply.key, [])
-            yield Section(reply.question, True, said, reply.usage, own, reply.attached)
+            steps = _in_order(reply.shown(), grouped.pop(reply.key, []))
+            yield Section(reply.question, True, steps, reply.usage, reply.attached)
         roots = grouped.pop("", None)
         if roots:
-            yield Section(_words.FROM_CODE, False, [], Usage(), roots)
+            yield Section(_words.FROM_CODE, False, [*roots], Usage())
         roots = [root for rest in grouped.values() for root in rest]
         if roots:
-            yield Section(OTHER_BRANCHES, False, [], Usage(), roots)
+            yield Section(OTHER_BRANCHES, False, [*roots], Usage())
+
+
+def _in_order(shown: Iterable[Said | str], roots: Sequence[Node]) -> list[Said | Node]:
+    """Those with no card, such as a follow-up from the panel, come last."""
+    unplaced = {root.record.delegation_id: root for root in roots}
+    steps: list[Said | Node] = []
+    for step in shown:
+        if isinstance(step, str):
+            steps += [unplaced.pop(step)] if step in unplaced else []
+        elif isinstance(step.entry, ToolCall):
+            # The lead's own tool calls have no record, so no policy has masked them.
+            steps.append(step._replace(entry=map_text(step.entry, mask_secrets)))
+        else:
+            steps.append(step)
+    return [*steps, *unplaced.values()]
 
 
 class Format(NamedTuple):
@@ -88,16 +99,19 @@ class Format(NamedTuple):
 
 async def read_report(
     reader: Reader,
-    title: str,
+    stored: ConversationRecord | None,
     turns: Sequence[Turn],
     branch: Branch,
     *,
     transcripts: bool,
     files: bool = False,
 ) -> Report:
+    title, elsewhere = stored.title if stored else "", LeadElsewhere().usage_in(stored)
     notes = _words.status_notes(reader.status())
     reading = await reader.read_all(transcripts=transcripts)
     conversation_id = reader.conversation_id or ""
     notes += reading.problems
     exported = await read_files(reader, reading.records, files_of_lead(turns)) if files else []
-    return Report(conversation_id, title, turns, branch, reading.records, notes, exported)
+    return Report(
+        conversation_id, title, turns, branch, reading.records, notes, elsewhere, exported
+    )

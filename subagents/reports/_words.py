@@ -1,6 +1,7 @@
 """A record's facts in plain words, for the panel, the exports and the terminal alike."""
 
 from collections.abc import Sequence
+from datetime import UTC
 
 from ..conversations import Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
@@ -54,10 +55,28 @@ def label_of(message: Message) -> str | None:
     return STEERING[message.steering] if message.steering else None
 
 
+def worked_seconds(record: DelegationRecord) -> float:
+    return _elapsed(record) if record.worked_seconds is None else record.worked_seconds
+
+
 def duration(record: DelegationRecord) -> str | None:
     if record.ended_at is None:
         return None
-    seconds = max(0, (record.ended_at - record.started_at).total_seconds())
+    worked = worked_seconds(record)
+    waited = _elapsed(record) - worked
+    return _time(worked) + (f" (and {_time(waited)} waiting)" if waited >= 0.001 else "")
+
+
+def period(record: DelegationRecord) -> str:
+    times = (time.astimezone(UTC) for time in (record.started_at, record.ended_at) if time)
+    return " to ".join(f"{time:%Y-%m-%d %H:%M:%S}" for time in times) + " UTC"
+
+
+def _elapsed(record: DelegationRecord) -> float:
+    return max(0, ((record.ended_at or record.started_at) - record.started_at).total_seconds())
+
+
+def _time(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
@@ -101,6 +120,8 @@ def _unsuccessful(nodes: Sequence[Node]) -> int:
 
 def totals_line(roots: Sequence[Node], lead: Usage) -> str:
     nodes = walk(roots)
+    if not nodes:
+        return spent(lead)
     bad = _unsuccessful(nodes)
     number = counted(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
     own = f" (the lead's {lead.total_tokens:,} included)" if lead.total_tokens else ""

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -160,6 +161,7 @@ class Delegation(Job):
         journal = self.tree.journal
         self.stopwatch = Stopwatch(journal.seconds.get(self.id, 0) if journal else 0)
         self._queued_seconds = 0.0
+        self._in_status_since = time.monotonic()
         if journal and self.id in journal.records:
             self._take_up(journal.records[self.id])
         self._settled = asyncio.Event()
@@ -290,7 +292,9 @@ class Delegation(Job):
 
     def _take_up(self, left: DelegationRecord) -> None:
         """Go on from what an earlier process left."""
-        self._record = self._record.model_copy(update={"started_at": left.started_at})
+        self._record = self._record.model_copy(
+            update={"started_at": left.started_at, "worked_seconds": left.worked_seconds}
+        )
         self.add_files(left.outcome.files)
         if left.transcript:
             self.is_resumed = True
@@ -374,8 +378,17 @@ class Delegation(Job):
     def _show(self, status: Unsettled) -> None:
         if self.ended:
             return
+        self._count_time(will_wait=status != "running")
         self._record = self._record.model_copy(update={"outcome": Outcome(status=status)})
         self.tree.changed(self)
+
+    def _count_time(self, *, will_wait: bool) -> None:
+        """Before its status changes. One that never waits has worked from its start to its end."""
+        if will_wait or self._record.worked_seconds is not None:
+            now, worked = time.monotonic(), self._record.worked_seconds or 0
+            worked += now - self._in_status_since if self.status == "running" else 0
+            self._in_status_since = now
+            self._record = self._record.model_copy(update={"worked_seconds": round(worked, 3)})
 
     def _settle(self, outcome: Outcome) -> None:
         if self.ended:
@@ -387,6 +400,7 @@ class Delegation(Job):
         self.stopwatch.end()
         self.workspace.close()
         self.stop_children(outcome.status, outcome.error)
+        self._count_time(will_wait=False)
         ending = {"outcome": outcome, "ended_at": datetime.now(UTC)}
         self._record = self._record.model_copy(update=ending)
         self._record = self._now(with_transcript=True)

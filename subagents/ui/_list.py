@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from shiny import Session, ui
 
 from ..agents import no_price_warning, replies_in
-from ..conversations import Reader, Unread
+from ..conversations import Reader, Reading, Unread, large_results
 from ..files import listing_of
-from ..history import Tab
+from ..history import Tab, open_record
 from ..markup import safe_markdown
 from ..records import DelegationRecord, clip
 from ..reports import (
@@ -17,7 +17,9 @@ from ..reports import (
     MARKS,
     MAX_QUERY_CHARS,
     MAX_SHOWN_CHARS,
+    LeadElsewhere,
     Node,
+    Spending,
     duration,
     failures_below,
     forest,
@@ -30,6 +32,7 @@ from ..reports import (
     subtree_line,
     totals_line,
     walk,
+    worked_seconds,
 )
 from ..runtime import failed_calls, reply_key, total
 from ._feed import Feed
@@ -37,6 +40,8 @@ from ._messages import post
 
 ROW_TEXT_CHARS = 200
 ANNOUNCE_SECONDS = 10
+
+UNSEARCHED = "Of some large results, only the start could be searched."
 
 Fields = dict[str, Any]
 
@@ -54,6 +59,7 @@ class ListFeed(Feed):
         self._items: dict[str, _Item] = {}
         self._sent: dict[str, dict[str, Fields]] = {"rows": {}, "groups": {}}
         self._state: Fields = {}
+        self._elsewhere = LeadElsewhere()
         super().__init__(session, tab)
         tab.dispatcher.text_listeners.append(lambda _: self.wake() if self._query else None)
 
@@ -68,7 +74,9 @@ class ListFeed(Feed):
     async def update(self, reader: Reader) -> None:
         query = self._query
         items = await self._read(reader, query)
-        roots = forest(item.record for item in items.values() if item.record)
+        records = [item.record for item in items.values() if item.record]
+        branch = self.tab.dispatcher.branch()
+        roots = forest(record for record in records if record.anchor in branch)
         grouped: dict[str, list[Node]] = defaultdict(list)
         for root in roots:
             grouped[reply_key(root.record.anchor)].append(root)
@@ -81,7 +89,7 @@ class ListFeed(Feed):
         }
 
         lead = self.tab.lead
-        replies = {reply.key: reply for reply in replies_in(lead.get_turns())} if roots else {}
+        replies = {reply.key: reply for reply in replies_in(lead.get_turns())}
         usages = {key: reply.usage for key, reply in replies.items()}
         running = self.tab.work.reply
         if running:
@@ -97,8 +105,14 @@ class ListFeed(Feed):
         notes = status_notes(reader.status())
         notes += dict.fromkeys(problem for item in items.values() for problem in item.problems)
         unpriced = self.tab.dispatcher.unpriced()
+        stored = open_record(self.tab.chat) if self.tab.chat else None
+        elsewhere = self._elsewhere.usage_in(stored)
+        spending = Spending(records, branch, total(usages.values()), elsewhere)
+        # Without the subagents, it would pass for the whole.
+        has_total = (reader.access.saved or reader.access.live) and (records or usages)
         state = {
-            "totals": totals_line(roots, total(usages.values())) if roots else None,
+            "totals": spending.line if has_total else None,
+            "spent": spent(spending.whole) if has_total and spending.whole.total_tokens else "",
             "notes": notes,
             "warning": no_price_warning(unpriced) if unpriced else "",
             "query": query,
@@ -113,9 +127,8 @@ class ListFeed(Feed):
         await self._send(state, rows=rows, groups=groups)
 
     async def _read(self, reader: Reader, query: str) -> dict[str, _Item]:
-        known, branch = self._items, self.tab.dispatcher.branch()
-        outlines = {key: reader.pick(key, transcript=False) for key in reader.ids}
-        shown = {key: outline for key, outline in outlines.items() if outline.is_on(branch)}
+        known = self._items
+        shown = {key: reader.pick(key, transcript=False) for key in reader.ids}
 
         def is_stale(key: str) -> bool:
             # A running one's text grows while its outline stays the same.
@@ -125,8 +138,13 @@ class ListFeed(Feed):
         stale = {key: reader.pick(key, transcript=bool(query)) for key in filter(is_stale, shown)}
         fresh = {}
         if stale:
+            readings = await self.off_loop(reader, lambda: {k: stale[k].read() for k in stale})
+            records = [record for reading in readings.values() for record in reading.records]
+            searched = await reader.with_large_results(records) if query else records
+            whole = {record.delegation_id: record for record in searched}
             fresh = await self.off_loop(
-                reader, lambda: {key: _item(shown[key], stale[key], query) for key in stale}
+                reader,
+                lambda: {k: _item(shown[k], readings[k], whole.get(k), query) for k in stale},
             )
         items = {key: fresh.get(key) or known[key] for key in shown}
         if self._items is known:  # Otherwise the query has changed meanwhile.
@@ -152,9 +170,8 @@ class ListFeed(Feed):
             await post(self.session, "subagents-list", now=time.time(), **state, **changes)
 
 
-def _item(outline: Unread, unread: Unread, query: str) -> _Item:
-    reading = unread.read()
-    if not reading.records:
+def _item(outline: Unread, reading: Reading, whole: DelegationRecord | None, query: str) -> _Item:
+    if whole is None:
         return _Item(outline, None, {}, reading.problems)
     (record,) = reading.records
     status = record.outcome.status
@@ -171,13 +188,18 @@ def _item(outline: Unread, unread: Unread, query: str) -> _Item:
         "duration": duration(record),
         "spent": spent(record.usage),
         "error": clip(record.outcome.error or "", ROW_TEXT_CHARS),
+        "seconds": worked_seconds(record),
+        "cost": record.usage.cost or 0,
+        "tokens": record.usage.total_tokens,
         "kind": kind_of(record),
         "report": _report_of(record),
         "background": record.background,
         "files": [listing_of(file) for file in record.outcome.files],
-        "match": search(record, query) if query else None,
+        "hits": search(record, whole, query, MAX_SHOWN_CHARS) if query else [],
     }
-    return _Item(outline, record.model_copy(update={"transcript": ()}), row, reading.problems)
+    unsearched = [UNSEARCHED] if query and any(large_results(whole)) else []
+    bare = record.model_copy(update={"transcript": ()})
+    return _Item(outline, bare, row, [*reading.problems, *unsearched])
 
 
 def _report_of(record: DelegationRecord) -> str | None:

@@ -97,8 +97,7 @@ async def _export(tab: Tab, reader: Reader, message: object) -> dict[str, str]:
         raise DisclosureError(REFUSED)
     stored = open_record(tab.chat) if tab.chat else None
     turns, branch = tab.dispatcher.turns_so_far("running"), tab.dispatcher.branch()
-    title = stored.title if stored else ""
     files = chosen.holds_files
-    report = await read_report(reader, title, turns, branch, transcripts=True, files=files)
+    report = await read_report(reader, stored, turns, branch, transcripts=True, files=files)
     text = await in_thread(lambda: chosen.write(report))
     return {"name": file_name(report, chosen.extension), "type": chosen.media_type, "text": text}

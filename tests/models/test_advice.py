@@ -27,6 +27,9 @@ async def test_it_is_kept_with_the_reply_and_sent_to_no_model(model, protocol, f
     with pytest.raises(Exception, match=r"."):
         await lead.chat_async("Go", echo="none")
     (reply,) = replies_in(lead.get_turns())
-    assert (advice in reply.said()[-1][1].text, bad_ending_of(reply.turns)) == (True, "failed")
+    assert (advice in list(reply.shown())[-1].entry.text, bad_ending_of(reply.turns)) == (
+        True,
+        "failed",
+    )
     await lead.chat_async("Again", echo="none")
     assert advice not in str(model.requests[-1])

@@ -81,8 +81,7 @@ class Tab:
         self.page.get_by_role("button", name="Confirm delete").click()
         self.wait_for_frame('"history_update"', seen)
 
-    def edit(self, index, text, answer):
-        seen = len(self.frames)
+    def start_edit(self, index, text):
         message = self.chat.locator(".shiny-chat-user-message").nth(index)
         message.hover()
         message.get_by_role("button", name="Edit message").click()
@@ -90,6 +89,10 @@ class Tab:
         expect(message.get_by_role("textbox")).to_be_focused()
         message.get_by_role("textbox").fill(text)
         message.get_by_role("textbox").press("Enter")
+
+    def edit(self, index, text, answer):
+        seen = len(self.frames)
+        self.start_edit(index, text)
         expect(self.chat).to_contain_text(answer)
         self.wait_for_frame('"history_update"', seen)
 

@@ -1,5 +1,7 @@
 // Dialogs of our own, since Shiny's need inline script, which a strict page policy forbids.
 import { button, element, saveAs, send } from "./dom.js";
+import { landOn, mark } from "./marks.js";
+import { stateOf } from "./state.js";
 
 let current;
 
@@ -19,8 +21,20 @@ function show(title, ...content) {
   current.lastChild.focus();
 }
 
-export function showResult({ text, error }) {
+export function showResult({ panel, text, error }) {
   show("Full result", error ? element("p", "", error) : element("pre", "subagents-verbatim", text));
+  current.querySelector(".subagents-next")?.remove();
+  const ranges = mark("dialog", current.lastChild, panel && stateOf(panel).query);
+  if (!ranges.length) return;
+  let at = -1;
+  const step = () => {
+    at = (at + 1) % ranges.length;
+    next.textContent = `Next hit (${at + 1} of ${ranges.length})`;
+    landOn(ranges[at]);
+  };
+  const next = button("", "outline-secondary subagents-next ms-auto me-2", step);
+  current.querySelector("h2").after(next);
+  step();
 }
 
 export function showNotes({ panel, notes, error }) {

@@ -1,6 +1,6 @@
 // The tree of delegations, with its search, its filters and its timeline.
 import { button, element, send, setText, syncList } from "./dom.js";
-import { fillRow, newRow, tick } from "./row.js";
+import { fillRow, goToHit, newRow, tick } from "./row.js";
 import { PanelElement, serverTime } from "./state.js";
 
 const SEARCH_PAUSE_MS = 250;
@@ -24,6 +24,12 @@ function arranged(rows) {
   }
   return groups;
 }
+
+// Each ranks the rows of all replies in one flat list.
+const RANKINGS = {
+  "Costliest first": (a, b) => b.cost - a.cost || b.tokens - a.tokens,
+  "Slowest first": (a, b) => b.seconds - a.seconds,
+};
 
 function filter(label, all, onChange) {
   const select = element("select", "form-select form-select-sm");
@@ -54,10 +60,23 @@ export class SubagentList extends PanelElement {
       const ask = () => send(this.state.id, "search", { query: this.search.value });
       this.pause = setTimeout(ask, SEARCH_PAUSE_MS);
     });
+    this.search.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) this.stepHit(event.shiftKey ? -1 : 1);
+    });
+    this.position = element("span", "subagents-more");
+    this.position.setAttribute("role", "status");
+    this.stepper = element("div", "subagents-buttons subagents-stepper");
+    this.stepper.append(
+      button("Previous hit", "outline-secondary", () => this.stepHit(-1)),
+      button("Next hit", "outline-secondary", () => this.stepHit(1)),
+      this.position,
+    );
     this.agent = filter("Agent", "All agents", () => this.draw());
     this.status = filter("Status", "Any status", () => this.draw());
+    this.order = filter("Order", "In order", () => this.draw());
+    this.order.offer(new Map(Object.keys(RANKINGS).map((name) => [name, name])));
     this.filters = element("div", "subagents-filters");
-    this.filters.append(this.search, this.agent, this.status);
+    this.filters.append(this.search, this.agent, this.status, this.order);
 
     this.warning = element("div", "alert alert-warning small p-2 my-2");
     this.notes = element("div");
@@ -72,7 +91,7 @@ export class SubagentList extends PanelElement {
       element("strong", "", "No subagents in this conversation yet."),
       "When the lead hands work to one, you can follow it here and read back what it did.",
     );
-    this.replaceChildren(head, this.filters, messages, this.groups, this.empty);
+    this.replaceChildren(head, this.filters, this.stepper, messages, this.groups, this.empty);
   }
 
   exportMenu() {
@@ -105,12 +124,13 @@ export class SubagentList extends PanelElement {
   }
 
   draw() {
-    const { rows, groups, notes, warning, totals, memory, picked } = this.state;
+    const { rows, notes, warning, totals, memory, picked } = this.state;
     setText(this.warning, warning ?? "");
     this.warning.hidden = !warning;
     setText(this.totals, totals ?? "");
     this.memory.hidden = !memory;
-    this.exporter.hidden = this.filters.hidden = !rows.size;
+    this.exporter.hidden = !totals;
+    this.filters.hidden = !rows.size;
     this.empty.hidden = rows.size || notes.length;
     const texts = notes.map((id) => ({ id }));
     syncList(this.notes, texts, ({ id }) => element("subagent-note", "", id), () => {});
@@ -118,9 +138,12 @@ export class SubagentList extends PanelElement {
     this.status.offer(new Map([...rows.values()].map((row) => [row.status, row.label])));
 
     const { matches, shown } = this.filtered();
-    const items = [...arranged(rows)]
-      .map(([id, all]) => ({ ...groups.get(id), all, rows: all.filter((row) => shown.has(row.id)) }))
-      .filter((group) => group.rows.length);
+    const ranking = RANKINGS[this.order.value];
+    const items = (ranking ? this.ranked(matches, ranking) : this.inOrder(shown)).filter((group) => group.rows.length);
+    this.groups.classList.toggle("subagents-ranked", Boolean(ranking));
+    const listed = items.flatMap((group) => group.rows).filter((row) => matches.has(row.id));
+    this.hits = listed.flatMap((row) => row.hits.map((hit) => ({ id: row.id, ...hit })));
+    this.drawPosition();
     // The list is one tab stop, and the arrow keys move within it.
     const closed = new Set([...this.groups.children].filter((node) => !node.open).map((node) => node.itemId));
     const reachable = items.filter((group) => !closed.has(group.id)).flatMap((group) => group.rows);
@@ -143,13 +166,42 @@ export class SubagentList extends PanelElement {
     if (this.state.reveal === picked.id) this.reveal();
   }
 
+  hitIndex() {
+    const { id, step, part } = this.state.hit ?? {};
+    return this.hits.findIndex((hit) => hit.id === id && hit.step === step && hit.part === part);
+  }
+
+  stepHit(by) {
+    if (!this.hits.length) return;
+    const at = this.hitIndex();
+    goToHit(this.state, this.hits.at((at < 0 ? Math.min(by, 0) : at + by) % this.hits.length));
+    this.drawPosition();
+  }
+
+  drawPosition() {
+    const [at, count] = [this.hitIndex(), this.hits.length];
+    this.stepper.hidden = !count;
+    setText(this.position, at < 0 ? `${count} ${count === 1 ? "place" : "places"}` : `${at + 1} of ${count}`);
+  }
+
+  inOrder(shown) {
+    const { rows, groups } = this.state;
+    return [...arranged(rows)].map(([id, all]) => ({ ...groups.get(id), all, rows: all.filter((row) => shown.has(row.id)) }));
+  }
+
+  ranked(matches, ranking) {
+    const all = [...this.state.rows.values()].sort((a, b) => a.start - b.start);
+    const rows = all.filter((row) => matches.has(row.id)).sort(ranking);
+    return [{ id: "ranked", title: this.order.value, totals: "", all, rows }];
+  }
+
   // The rows that match, and with them their ancestors.
   filtered() {
     const { rows, query } = this.state;
     const [agent, status] = [this.agent.value, this.status.value];
     const [matches, shown] = [new Set(), new Set()];
     for (let row of rows.values()) {
-      if ((query && !row.match) || (agent && row.agent !== agent) || (status && row.status !== status)) continue;
+      if ((query && !row.hits.length) || (agent && row.agent !== agent) || (status && row.status !== status)) continue;
       matches.add(row.id);
       for (; row && !shown.has(row.id); row = rows.get(row.parent)) shown.add(row.id);
     }
@@ -231,5 +283,11 @@ export class SubagentCount extends PanelElement {
     const running = [...this.state.rows.values()].filter((row) => row.live).length;
     setText(this, running ? String(running) : "");
     this.closest("button")?.setAttribute("aria-description", running ? `${running} running` : "");
+  }
+}
+
+export class SubagentSpent extends PanelElement {
+  draw() {
+    setText(this, this.state.spent ? ` · This conversation: ${this.state.spent}` : "");
   }
 }

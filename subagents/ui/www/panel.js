@@ -2,7 +2,8 @@
 import { drawControls } from "./controls.js";
 import { saveExport, showNotes, showResult } from "./dialogs.js";
 import { SubagentFile } from "./files.js";
-import { SubagentCount, SubagentList } from "./list.js";
+import { followLink, onLinkChange } from "./links.js";
+import { SubagentCount, SubagentList, SubagentSpent } from "./list.js";
 import { SubagentFacts, SubagentOpen, SubagentTail } from "./picked.js";
 import { SubagentCard } from "./row.js";
 import { drawSidebar } from "./sidebar.js";
@@ -19,6 +20,7 @@ const elements = {
   file: SubagentFile,
   list: SubagentList,
   open: SubagentOpen,
+  spent: SubagentSpent,
   tail: SubagentTail,
 };
 for (const [name, kind] of Object.entries(elements)) customElements.define(`subagent-${name}`, kind);
@@ -30,7 +32,8 @@ function all(...names) {
 const handlers = {
   list(message) {
     applyList(message);
-    all("list", "card", "count", "facts").forEach((view) => view.draw());
+    all("list", "card", "count", "facts", "spent").forEach((view) => view.draw());
+    followLink(stateOf(message.panel));
   },
   picked({ panel, ...changes }) {
     Object.assign(stateOf(panel).picked, changes);
@@ -53,6 +56,8 @@ const handlers = {
 for (const [kind, handle] of Object.entries(handlers)) {
   Shiny.addCustomMessageHandler(`subagents-${kind}`, handle);
 }
+
+onLinkChange(() => all("list").forEach((list) => followLink(list.state)));
 
 const clock = setInterval(() => {
   all("list").forEach((list) => list.tick());

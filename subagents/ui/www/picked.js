@@ -1,6 +1,8 @@
 // What is above and below the picked delegation's transcript. The server has cleaned its HTML.
 import { button, element, send, setText, syncList } from "./dom.js";
 import { drawFiles } from "./files.js";
+import { linkTo } from "./links.js";
+import { landOn, mark } from "./marks.js";
 import { PanelElement } from "./state.js";
 
 function setHtml(node, html) {
@@ -53,7 +55,9 @@ export class SubagentFacts extends PanelElement {
     this.actions = element("div");
     this.asking = element("div");
     this.earlier = pager(this.state, "earlier");
-    this.replaceChildren(this.hint, this.facts, this.files, this.actions, this.asking, this.earlier);
+    this.link = element("a", "small");
+    new MutationObserver(() => this.markHits()).observe(this.parentElement, { childList: true, subtree: true });
+    this.replaceChildren(this.hint, this.facts, this.link, this.files, this.actions, this.asking, this.earlier);
   }
 
   draw() {
@@ -68,6 +72,10 @@ export class SubagentFacts extends PanelElement {
     }
     setHtml(this.facts, facts ?? "");
     drawFiles(this.files, id, this.state.rows.get(id)?.files ?? []);
+    const step = this.state.hit?.id === id ? this.state.hit?.step : 0;
+    Object.assign(this.link, { hidden: !id, href: id ? linkTo(id, step) : "" });
+    setText(this.link, step ? "Link to the step that was found" : "Link to this subagent");
+    this.markHits();
     this.earlier.draw();
     if (!actions) keepFocus(this.actions);
     syncList(
@@ -108,7 +116,22 @@ export class SubagentFacts extends PanelElement {
   // Scrolls past the facts, once the steps have been laid out.
   showSteps() {
     const top = this.earlier.hidden ? this.nextElementSibling : this.earlier;
-    requestAnimationFrame(() => requestAnimationFrame(() => top.scrollIntoView({ block: "start" })));
+    const show = () => {
+      top.scrollIntoView({ block: "start" });
+      this.state.isLanding = true;
+      this.draw();
+    };
+    requestAnimationFrame(() => requestAnimationFrame(show));
+  }
+
+  markHits() {
+    const { id, query, hit, picked, isLanding } = this.state;
+    const ranges = mark(id, this.parentElement, query);
+    if (!isLanding || !hit || hit.id !== picked.id) return;
+    const within = hit.step ? this.nextElementSibling : this.facts;
+    const first = ranges.find((range) => within.contains(range.startContainer));
+    if (first && !hit.part) landOn(first);
+    this.state.isLanding = !first;
   }
 
   form(act) {

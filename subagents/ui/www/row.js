@@ -3,6 +3,14 @@ import { element, send, setText } from "./dom.js";
 import { drawFiles } from "./files.js";
 import { findRow, isUnstarted, serverTime } from "./state.js";
 
+export function goToHit(state, hit) {
+  const { id, step, part } = hit;
+  Object.assign(state, { hit, isLanding: !step });
+  send(state.id, "pick", { id, step });
+  if (part) send(state.id, "result", { id, part });
+  document.querySelector(`#${CSS.escape(state.id)} subagent-facts`)?.markHits();
+}
+
 export function newRow(state, id, { show }) {
   const node = element("button", "subagents-row");
   node.type = "button";
@@ -10,7 +18,8 @@ export function newRow(state, id, { show }) {
     state.reveal = show && id;
     const panel = document.getElementById(state.id);
     const drawer = show && (!panel || panel.closest(".shiny-chat-drawer") !== null);
-    send(state.id, "pick", { id, step: show ? 0 : (node.row.match?.step ?? 0), show: drawer });
+    if (!show && node.row.hits.length) goToHit(state, { id, ...node.row.hits[0] });
+    else send(state.id, "pick", { id, step: 0, show: drawer });
     if (state.picked.id === id) document.querySelector(`#${CSS.escape(state.id)} subagent-list`).draw();
   });
   return node;
@@ -37,8 +46,8 @@ export function fillRow(node, row, state, { compact }) {
   if (compact) return;
 
   if (row.subtree) node.append(element("span", "subagents-more", row.subtree));
-  if (row.match) {
-    const [before, found, after] = row.match.snippet;
+  if (row.hits.length) {
+    const [before, found, after] = row.hits[0].snippet;
     node.appendChild(element("span", "subagents-more")).append(before, element("mark", "", found), after);
   }
   node.append(element("span", `subagents-bar subagents-${row.status}`));
