@@ -72,7 +72,9 @@ class TabStore(ConversationStore):
         self.on_put(record)
 
     async def list(self, partition: ConversationPartition) -> builtins.list[ConversationMeta]:
-        return self.listed
+        """By last activity. shinychat's sidebar dates and groups its rows by `created_at`."""
+        latest = sorted(self.listed, key=lambda meta: meta.updated_at, reverse=True)
+        return [meta.model_copy(update={"created_at": meta.updated_at}) for meta in latest]
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
         await self.open(conv_id).delete()

@@ -288,6 +288,6 @@ export class SubagentCount extends PanelElement {
 
 export class SubagentSpent extends PanelElement {
   draw() {
-    setText(this, this.state.spent ? ` · This conversation: ${this.state.spent}` : "");
+    setText(this, this.state.spent ? `This conversation: ${this.state.spent}` : "");
   }
 }
