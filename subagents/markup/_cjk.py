@@ -22,7 +22,8 @@ def _eased(usual: Rule) -> Rule:
             return False
         before = state.src[start - 1] if start else " "
         after = state.src[state.pos] if state.pos < state.posMax else " "
-        if state.src[start] != "_" and (_is_cjk(before) or _is_cjk(after)):
+        # A single star is as likely that of `*.txt`.
+        if state.src.startswith(("**", "~~"), start) and (_is_cjk(before) or _is_cjk(after)):
             for delimiter in state.delimiters[known:]:
                 delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
         return True

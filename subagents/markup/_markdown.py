@@ -7,8 +7,10 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.footnote.index import footnote_ref
 
 from ._cjk import cjk_plugin
 from ._clean import SHAPES, TAGS, as_written, is_inline_image, is_link, safe_html
@@ -23,6 +25,7 @@ MAX_NESTING = 50  # The parser drops what is deeper. A list takes two levels.
 _MARKUP = {*TAGS, "shiny-aside"}
 _FIRST_TAG = re.compile(r"</?([A-Za-z][\w:-]*)(>)?")
 _DIRECTED = {"bullet_list_open", "ordered_list_open", "blockquote_open", "table_open"}
+_FOOTNOTE_MARK = re.compile(r"\[\^[^\s\[\]]{1,100}\]")
 _ITEMS = {"list_item_open", "footnote_reference_open"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
@@ -77,6 +80,11 @@ def _image(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> st
     return f'<a href="{escape(url)}">{escape(tokens[index].content or url)}</a>'
 
 
+def _footnote_mark(state: StateInline, silent: bool) -> bool:
+    """The plugin's own rule would read to the end of the text from each `[^`."""
+    return bool(_FOOTNOTE_MARK.match(state.src, state.pos)) and footnote_ref(state, silent)
+
+
 def _footnote(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     """With its own label, and no link: a page has many texts, whose ids would clash."""
     token = tokens[index]
@@ -97,5 +105,6 @@ _markdown.add_render_rule("image", _image)
 _markdown.use(maths_plugin).use(cjk_plugin)
 # Moved to the end, a footnote that nothing refers to would be dropped.
 _markdown.use(footnote_plugin, inline=False, move_to_end=False)
+_markdown.inline.ruler.at("footnote_ref", _footnote_mark)
 for _kind in ("footnote_ref", "footnote_reference_open", "footnote_reference_close"):
     _markdown.add_render_rule(_kind, _footnote)

@@ -1,44 +1,36 @@
-"""TeX in Markdown, as MathML, which a browser draws with no script, font or network.
+"""Tells TeX in Markdown from prices, shell and R.
 
 The plugins for markdown-it take `df$a + df$b` and `$HOME/$USER` for maths, so the rules are ours.
 """
 
 import re
 from collections.abc import Sequence
-from html import escape, unescape
+from html import escape
 from typing import Any
-from xml.etree.ElementTree import tostring
 
-from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-MAX_FORMULA_CHARS = 4_000
+from ._mathml import MAX_FORMULA_CHARS, as_mathml
 
 # None reads past the next opening of its kind, so the work is linear.
 _FORMULA = re.compile(
     r"""(?<!\$)\$\$(?P<display>(?>[^$`\\]|\\.)++)\$\$(?!\$)
     |\\\[(?P<bracketed>(?>[^`\\]|\\[^][])++)\\\]
     |\\\((?P<round>(?>[^`\\]|\\[^()])++)\\\)
-    |(?<![A-Za-z\d$])\$(?!\s)(?P<inline>(?>[^$`\n\\]|\\.)++)(?<!\s)\$(?=th\b|[^A-Za-z\d$]|\Z)""",
+    |(?<![A-Za-z\d$])\$(?!\s)(?P<inline>(?>[^$`\n\\]|\\.)++)(?<!\s)\$(?=th\b|[^A-Za-z\d${]|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
 _FORMULA_OR_OPENING = re.compile(
-    _FORMULA.pattern + r"|(?P<opening>\$\$|\\[(\[]|(?<![A-Za-z\d\\])\$(?=[^\s$]|\Z))",
+    _FORMULA.pattern + r"|`[^`\n]*`|(?P<opening>\$\$|\\[(\[]|(?<![A-Za-z\d\\])\$(?=[^\s$]|\Z))",
     re.VERBOSE | re.DOTALL,
 )
+_COMMAND = re.compile(r"\\[A-Za-z]")
 _SIGN_OF_TEX = re.compile(r"[\\^_={]")
-_WORD = re.compile(r"[A-Za-z]{3}|\b(?:or|to|of|at|in|is)\b|[\u3040-\ud7af]")
-# A macro can expand without end.
-_DEFINITION = re.compile(r"\\(?:(?:re)?new|provide|[gex]?def|let(?![a-z])|Declare)")
-# What the converter would show as text, and what it knows in its place.
-_EQUIVALENTS = {
-    re.compile(r"\{align(?:ed|ed\*)?\}"): "{align*}",
-    re.compile(r"\{gather(?:ed|\*)?\}"): "{matrix}",
-    re.compile(r"\\(?:begin|end)\{equation\*?\}|(?<=\\\\)\[[\d.]+[a-z]{2}\]"): "",
-}
+_SCRIPT = re.compile(r"[_^]\{\w*\}?")
+_WORD = re.compile(r"[a-z]{3}|[A-Z]{4}|\b(?:or|to|of|at|in|is)\b|[\u3040-\ud7af]")
 
 
 def maths_plugin(markdown: MarkdownIt) -> None:
@@ -52,13 +44,26 @@ def before_open_formula(text: str) -> str:
     for found in _FORMULA_OR_OPENING.finditer(text, max(text.rfind("\n\n"), 0)):
         rest = text[found.end() : found.end() + MAX_FORMULA_CHARS]
         has_lapsed = found[0] == "$" and "\n" in rest
-        if found["opening"] and not has_lapsed and not _is_prose(rest):
+        if found["opening"] and not has_lapsed and not _has_bare_words(rest):
             return text[: found.start()]
     return text
 
 
-def _is_prose(text: str) -> bool:
-    return bool(_WORD.search(text)) and not _SIGN_OF_TEX.search(text)
+def _has_bare_words(tex: str) -> bool:
+    return not _COMMAND.search(tex) and bool(_WORD.search(_SCRIPT.sub("", tex)))
+
+
+def _is_maths(found: re.Match[str]) -> bool:
+    """The likelier that its marks mean something else, the more it has to look like TeX."""
+    tex = _tex_of(found)
+    if not re.search(r"\w", tex):
+        return False
+    if found["inline"]:
+        is_balanced = tex.count("(") + tex.count("[") == tex.count(")") + tex.count("]")
+        return is_balanced and not _has_bare_words(tex)
+    if found["bracketed"] and not tex[0].isspace():  # In `\[1\]`, they are only escaped.
+        return bool(_SIGN_OF_TEX.search(tex)) and not _has_bare_words(tex)
+    return bool(_SIGN_OF_TEX.search(tex)) or not _has_bare_words(tex)
 
 
 def _tex_of(found: re.Match[str]) -> str:
@@ -67,11 +72,8 @@ def _tex_of(found: re.Match[str]) -> str:
 
 def _inline(state: StateInline, silent: bool) -> bool:
     found = _FORMULA.match(state.src, state.pos, state.posMax)
-    if not found or _is_prose(_tex_of(found)):
+    if not found or not _is_maths(found):
         return False
-    bracketed = found["bracketed"]
-    if bracketed and not (_SIGN_OF_TEX.search(bracketed) and re.search(r"\w", bracketed)):
-        return False  # as in `\[1\]`, where the brackets are only escaped
     if not silent:
         _fill(state.push("maths", "math", 0), found)
     state.pos = found.end()
@@ -81,22 +83,25 @@ def _inline(state: StateInline, silent: bool) -> bool:
 def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A formula's lines may start as those of a list or a heading do."""
     first = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]].rstrip()
-    closing = {"$$": "$$", "\\[": "\\]"}.get(first)
-    if not closing or state.is_code_block(start):
+    opening = first[:2]
+    closing = {"$$": "$$", "\\[": "\\]"}.get(opening)
+    if not closing or closing in first[2:] or state.is_code_block(start):
         return False
     for last in range(start + 1, end):
         line = state.src[state.bMarks[last] : state.eMarks[last]].strip()
-        if not line or closing in line or first in line:
+        if not line or closing in line or opening in line:
             break
     else:
         return False
     found = _FORMULA.fullmatch(state.getLines(start, last + 1, state.blkIndent, False).strip())
-    if found and not silent:
+    if not found or not _is_maths(found):
+        return False
+    if not silent:
         token = state.push("maths", "math", 0)
         _fill(token, found)
         token.map = [start, last + 1]
         state.line = last + 1
-    return bool(found)
+    return True
 
 
 def _fill(token: Token, found: re.Match[str]) -> None:
@@ -106,20 +111,4 @@ def _fill(token: Token, found: re.Match[str]) -> None:
 
 def _rendered(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     token = tokens[index]
-    as_written = f"<code>{escape(token.markup)}</code>"
-    if len(token.content) > MAX_FORMULA_CHARS or _DEFINITION.search(token.content):
-        return as_written
-    try:
-        formula = convert_to_element(_simplified(token.content), display=token.info)
-    except Exception:  # Its errors share no class.
-        return as_written
-    for part in formula.iter():
-        part.text = part.text and unescape(part.text)
-    formula.attrib = {"display": token.info}
-    return tostring(formula, encoding="unicode", short_empty_elements=False)
-
-
-def _simplified(tex: str) -> str:
-    for unknown, known in _EQUIVALENTS.items():
-        tex = unknown.sub(known, tex)
-    return tex
+    return as_mathml(token.content, token.info) or f"<code>{escape(token.markup)}</code>"

@@ -55,6 +55,10 @@ def search(
     for step, part, text in _openable(whole):
         if text.lower().count(word) > shown.get(part, "").lower().count(word):
             hits[step, part] = Hit(step=step, part=part, snippet=_snippet(text, word))
+    steps = {step for step, _ in hits}
+    for step, text in texts_in(whole):  # such as a long card, of which no page shows the rest
+        if step not in steps and word in text.lower():
+            hits[step, None] = Hit(step=step, part=None, snippet=_snippet(text, word))
     return sorted(hits.values(), key=lambda hit: hit["step"])
 
 

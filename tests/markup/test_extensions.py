@@ -5,7 +5,7 @@ from html import unescape
 
 import pytest
 
-from subagents.markup import as_code, closing_fence, safe_markdown
+from subagents.markup import Draft, as_code, closing_fence, safe_markdown
 
 from .test_cleaning import streamed
 
@@ -26,6 +26,12 @@ def words_of(text):
         ("1. A\n   $$\n   x\n   + y\n   $$\n2. B", "<mi>y</mi>"),
         (r"$$\begin{aligned} a &= b \\[2pt] c &= d \end{aligned}$$", "</mtr><mtr>"),
         (r"$\text{<b>&</b>}$", "<mtext>&lt;b&gt;&amp;&lt;/b&gt;</mtext>"),
+        (r"$$\text{Growth} = 25% + 10%$$", "<mn>10</mn>"),
+        (r"$\text{total\_cost} \big\{ x_{max} \not= 1$", ">total_cost<"),
+        (r"\[ (x+1)(x-1) \] and \( ABC \)", "<mi>C</mi>"),
+        ("$$a=1\n+ b\n- c$$", "<mi>c</mi>"),
+        (r"$$a=1 \\ b=2$$", "</mtr><mtr>"),
+        (r"$\mathbb E[x] \in [0, 1)$", "\N{MATHEMATICAL DOUBLE-STRUCK CAPITAL E}"),
         ("| a |\n|---|\n| $x_1$ |", "<msub>"),
         ("これは**「大事」**です", "<strong>「大事」</strong>"),
         ("**스크립트(script)**는", "<strong>스크립트(script)</strong>"),
@@ -45,6 +51,11 @@ def test_it_is_rendered(text, part):
         "df$a + df$b and input$x_1, output$y",
         "$HOME/$USER and ${A}_${B}",
         "Priced $$ for lunch and $$$ for dinner, or $$ again.",
+        "Revenue was $5M (up 20%; see q3_report) in US$ terms",
+        "Input: $3/M, output: $15/M ($).",
+        "Range: $10-20 (US$).",
+        "${HOME}/${USER} and PATH=$JAVA_HOME/bin:${PATH}",
+        "ファイル*.txtと*.csvを",
         "Match [^a-z] or ^[0-9].",
     ],
 )
@@ -52,7 +63,9 @@ def test_it_stays_text(text):
     assert words_of(text) == text
 
 
-@pytest.mark.parametrize("tex", [r"\def\a{\a\a}\a", "x^", "{" * 1500 + "}" * 1500, "x+" * 3000])
+@pytest.mark.parametrize(
+    "tex", [r"\def\a{\a\a}\a", "x^", r"\unknown x", "{" * 1500 + "x" + "}" * 1500, "x+" * 3000]
+)
 def test_a_formula_that_cannot_be_drawn_shows_as_written(tex):
     assert safe_markdown(f"$${tex}$$") == f"<p><code>$${tex}$$</code></p>\n"
 
@@ -79,3 +92,10 @@ def test_a_note_after_any_text_is_no_code(text):
 
 def test_any_text_can_be_code():
     assert words_of(as_code("`a`` *b*\n\n<i>")) == "`a`` *b* <i>"
+
+
+@pytest.mark.parametrize("text", ["It costs $5 when n = 3 and", "Run `echo $$` to get my_pid and"])
+def test_a_stray_dollar_holds_no_stream_back(text):
+    draft = Draft()
+    draft.add(f"{text} more ")
+    assert draft.so_far().endswith("and more")

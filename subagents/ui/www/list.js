@@ -28,8 +28,12 @@ function arranged(rows) {
 // Each ranks the rows of all replies in one flat list.
 const RANKINGS = {
   "Costliest first": (a, b) => b.cost - a.cost || b.tokens - a.tokens,
-  "Slowest first": (a, b) => b.seconds - a.seconds,
+  "Slowest first": (a, b, now) => secondsOf(b, now) - secondsOf(a, now),
 };
+
+function secondsOf(row, now) {
+  return row.status === "running" ? now - row.start : row.seconds;
+}
 
 function filter(label, all, onChange) {
   const select = element("select", "form-select form-select-sm");
@@ -191,7 +195,8 @@ export class SubagentList extends PanelElement {
 
   ranked(matches, ranking) {
     const all = [...this.state.rows.values()].sort((a, b) => a.start - b.start);
-    const rows = all.filter((row) => matches.has(row.id)).sort(ranking);
+    const now = serverTime(this.state);
+    const rows = all.filter((row) => matches.has(row.id)).sort((a, b) => ranking(a, b, now));
     return [{ id: "ranked", title: this.order.value, totals: "", all, rows }];
   }
 
