@@ -9,6 +9,7 @@ from subagents import LeadAgent, Subagent
 from subagents.agents._lead import dispatcher_of
 from subagents.app import _allowance
 from subagents.app._settings import Settings
+from subagents.history import subagent_chat_history, tab_of
 from subagents.history._titles import model_title
 
 from ..support.model_server import Call, Status, delegate, echo
@@ -86,7 +87,9 @@ async def test_a_stopped_request_counts_by_estimate(ask, model, store_url):
 async def test_a_title_is_not_asked_for_past_a_limit_and_its_fault_logs_no_text(ask, model, caplog):
     model.script["*"] = [Status(400, "You said the-secret.")]
     await ask("Hi", daily_replies=1)
-    assert await model_title(ask.lead) is None
+    tab = tab_of(subagent_chat_history(lead=ask.lead, requester=lambda: None))
+    assert await model_title(tab) is None
     assert ("HTTP 400" in caplog.text, "the-secret" in caplog.text) == (True, False)
     await ask("Hi", daily_replies=1)
-    assert (await model_title(ask.lead), len(model.requests)) == (None, 2)
+    tab = tab_of(subagent_chat_history(lead=ask.lead, requester=lambda: None))
+    assert (await model_title(tab), len(model.requests)) == (None, 2)

@@ -63,5 +63,9 @@ def test_retries_count_against_the_limit(lead, model):
 
 def test_a_reply_that_is_cut_off_says_so_and_the_chat_goes_on(lead, model):
     model.script = {"Go": [["Half", End("max_tokens")]], "Next": "Fine."}
-    assert lead.chat("Go", echo="none").content == "Half\n\n*(This reply reached a limit.)*"
+    assert lead.chat("Go", echo="none").content.split("\n\n") == [
+        "Half",
+        "*(The answer was cut off at the model's max_tokens.)*",
+        "*(This reply reached a limit.)*",
+    ]
     assert lead.chat("Next", echo="none").content == "Fine."

@@ -78,7 +78,8 @@ def test_a_lead_that_will_not_stop_is_stopped_and_the_next_reply_has_a_fresh_bud
     model.script = {"Go": [AGAIN], "Next": [AGAIN, "Fine."]}
     client.register_tool(look_up)
     lead = lead_of(client, max_requests=3)
-    assert ask(lead).strip() == "*(This reply reached a limit.)*"
+    cause, ending = ask(lead).strip().split("\n\n")
+    assert ("max_requests" in cause, ending) == (True, "*(This reply reached a limit.)*")
     assert len(model.requests) == 3
     assert lead.chat("Next", echo="none").content == "Fine."
     assert "Answer now" not in json.dumps(model.requests[-1])
