@@ -85,10 +85,12 @@ class Tab:
         message = self.chat.locator(".shiny-chat-user-message").nth(index)
         message.hover()
         message.get_by_role("button", name="Edit message").click()
-        # It takes the focus a frame later, which would undo the selection that `fill` replaces.
-        expect(message.get_by_role("textbox")).to_be_focused()
-        message.get_by_role("textbox").fill(text)
-        message.get_by_role("textbox").press("Enter")
+        box = message.get_by_role("textbox")
+        expect(box).to_be_focused()
+        # Not `fill`: soon after it takes the focus, the editor puts its own selection back.
+        box.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(text)
+        box.press("Enter")
 
     def edit(self, index, text, answer):
         seen = len(self.frames)
