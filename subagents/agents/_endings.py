@@ -8,7 +8,7 @@ from chatlas.types import ContentText, ContentThinking
 
 from .._errors import describe
 from ..markup import as_code
-from ..models import advice_on, is_remark
+from ..models import NO_TEXT, advice_on, is_remark
 from ..records import Settled, Unsettled
 
 Ending = Literal["interrupted", "failed", "timed_out", "empty"]
@@ -23,7 +23,6 @@ _ENDINGS = {
     "limit_reached": "reached a limit",
     "timed_out": "ran out of time",
 }
-_NO_TEXT = ("", "[empty string]")  # The last is chatlas's stand-in.
 
 
 def closing_note(status: Settled | Unsettled) -> str:
@@ -48,5 +47,5 @@ def bad_ending_of(turns: Sequence[Turn]) -> Ending | None:
         if last.text.endswith(closing_note(status)):
             return status
     shown = (c for c in last.contents if not is_remark(c) and not isinstance(c, ContentThinking))
-    is_empty = all(isinstance(c, ContentText) and c.text.strip() in _NO_TEXT for c in shown)
+    is_empty = all(isinstance(c, ContentText) and c.text.strip() in ("", NO_TEXT) for c in shown)
     return "empty" if is_empty else None

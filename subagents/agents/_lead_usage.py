@@ -20,13 +20,13 @@ def lead_usage_in(turns: Iterable[Turn]) -> Usage:
 def with_all_usage(turns: list[Turn], used: Usage, model: Model) -> list[Turn]:
     """A reply's turns, with a remark for any request that was paid for and gave no turn."""
     kept = lead_usage_in(turns)
-    answers = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
+    answers = [turn for turn in turns if turn.role == "assistant"]
     if used.total_tokens <= kept.total_tokens or not answers:
         return turns
     rest = {name: max(0, getattr(used, name) - getattr(kept, name)) for name in _TOKENS}
     cost = None if used.cost is None else used.cost - (kept.cost or 0)
     unkept = Usage(requests=max(0, used.requests - kept.requests), cost=cost, **rest)
-    last = turns[answers[-1]]
+    last = answers[-1]
     contents = [*last.contents, model.remark(_UNKEPT, unkept.model_dump())]
     return [
         turn.model_copy(update={"contents": contents}) if turn is last else turn for turn in turns

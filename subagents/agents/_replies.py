@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chatlas import ContentToolRequest, ContentToolResult, Turn
 from chatlas.types import Content, ContentText
 
-from ..models import shown_by
+from ..models import NO_TEXT, shown_by
 from ..records import Message, ToolCall, Usage, well_formed
 from ..runtime import Transcript, delegation_id_of, is_marked, questions, read_mark
 from ..tools import plain
@@ -67,7 +67,7 @@ def question_text(question: Turn) -> str:
     typed = "".join(
         c.text for c in question.contents if isinstance(c, ContentText) and c not in attachments
     )
-    if attachments and typed in ("", "[empty string]"):  # chatlas's stand-in for no text
+    if attachments and typed in ("", NO_TEXT):
         typed = label_of(attachments[0])
     return well_formed(typed)
 

@@ -63,7 +63,6 @@ class Reply(Job):
         self._is_held = True  # by whoever started it
         self._on_end = on_end
         self._stack = tree.stack
-        self._names_causes = tree.names_causes
         self._added: list[Turn] = []
         self._speaker: Handoff | None = None
         self._gap = ""  # white space, held back until more words follow
@@ -238,7 +237,7 @@ class Reply(Job):
         self.emit(f"{self._exchange.closing_fence()}\n\n{note}")
         turns = self._exchange.cut_short(note)
         if error:  # As a remark, so that no model is sent a provider's words.
-            why = explanation(error, names_cause=self._names_causes)
+            why = explanation(error, names_cause=tree_of(self).names_causes)
             turns[-1].contents.append(self.model.remark("failed", True, shown=f"\n\n{why}"))
         self._end(turns, error)
 

@@ -23,6 +23,7 @@ from ._opening import (
     open_chat,
     provider_of,
 )
+from ._other import NO_TEXT
 from ._output import Chunk, WasReasoning
 from ._prices import Price, Prices, Tokens, as_prices
 from ._remarks import is_remark, latest_remarks, remarks_in, shown_by
@@ -32,6 +33,7 @@ from ._tracing import mark_failed, model_attributes
 __all__ = [
     "ARGUMENTS_VARIABLE",
     "MODEL_VARIABLE",
+    "NO_TEXT",
     "PAUSED",
     "REPLAYED",
     "AnyChat",

@@ -14,7 +14,7 @@ from ._output import Output
 from ._prices import Tokens
 from ._sendable import is_activity
 
-_BLANK = "[empty string]"  # What chatlas puts in place of white space.
+NO_TEXT = "[empty string]"  # What chatlas puts in place of white space.
 _END = object()
 
 
@@ -105,9 +105,9 @@ async def _close(response: Any) -> None:
 
 def _trust_the_stream(turn: AssistantTurn[Any], streamed: str) -> None:
     """chatlas drops a chunk that equals all the text before it: "1", "1", "0" becomes 10."""
-    if _BLANK not in streamed:
+    if NO_TEXT not in streamed:
         turn.contents = [
-            c for c in turn.contents if not (isinstance(c, ContentText) and c.text == _BLANK)
+            c for c in turn.contents if not (isinstance(c, ContentText) and c.text == NO_TEXT)
         ]
     texts = [content for content in turn.contents if isinstance(content, ContentText)]
     if len(texts) == 1 and streamed.strip():

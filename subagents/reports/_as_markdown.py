@@ -78,8 +78,8 @@ def _delegation(node: Node, unplaced: dict[str, Node]) -> Iterator[str]:
         child = (
             unplaced.pop(entry.delegation_id or "", None) if isinstance(entry, ToolCall) else None
         )
-        yield from _entry(entry, record.agent, _aside([child] if child else [], node))
-    yield from _aside(list(unplaced.values()), node)
+        yield from _entry(entry, record.agent, _nested([child] if child else [], node))
+    yield from _nested(list(unplaced.values()), node)
     yield from _labelled("Error", outcome.error)
     yield from _labelled(
         "Answer" if outcome.status == "completed" else "Partial answer", outcome.answer
@@ -87,7 +87,7 @@ def _delegation(node: Node, unplaced: dict[str, Node]) -> Iterator[str]:
     yield from _missing(outcome.reference, outcome.files)
 
 
-def _aside(children: Sequence[Node], parent: Node) -> Iterator[str]:
+def _nested(children: Sequence[Node], parent: Node) -> Iterator[str]:
     for child in children:
         yield from _with_those_below(child)
     if children:

@@ -17,6 +17,7 @@ from ..agents import (
     Request,
     tool_request,
 )
+from ..models import NO_TEXT
 from . import _analyst, _calculator, _clock_route, _gmail_route, _quiz, _search, _weather
 from ._data import is_data
 from ._reading import Misread, Task, read
@@ -27,7 +28,6 @@ ROUTES: tuple[Route, ...] = tuple(
 )
 MAX_MESSAGE_CHARS = 2_000
 MAX_TASKS = 20
-NO_TEXT = "[empty string]"  # chatlas's stand-in
 NAME_A_MODEL = "To ask anything, start the app with a model, as in `--model openai/gpt-4.1`."
 
 

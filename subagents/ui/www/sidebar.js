@@ -1,6 +1,7 @@
 // Where replies keep running, shinychat's sidebar stays usable during one, and has our marks.
 // This relies on shinychat's insides. tests/browser/test_keep_running.py fails when they change.
 import { element, setText } from "./dom.js";
+import { propAbove } from "./react.js";
 
 const WORDS = { running: "Running", waiting: "Needs approval", unseen: "New result" };
 
@@ -10,15 +11,10 @@ let observer;
 // shinychat disables the sidebar while a reply streams, through a store that only React holds.
 function keepUsable(chat) {
   const inside = document.getElementById(chat)?.querySelector(".shiny-chat-messages");
-  const key = inside && Object.keys(inside).find((name) => name.startsWith("__reactFiber"));
-  for (let fiber = key && inside[key]; fiber; fiber = fiber.return) {
-    const store = fiber.memoizedProps?.historyStore;
-    if (store) {
-      store.setBusy(false);
-      store.setBusy = () => {};
-      return;
-    }
-  }
+  const store = inside && propAbove(inside, "historyStore");
+  if (!store) return;
+  store.setBusy(false);
+  store.setBusy = () => {};
 }
 
 function drawMarks() {
