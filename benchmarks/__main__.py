@@ -12,6 +12,7 @@ NAMES = (
     "storing",
     "neighbours",
     "growth",
+    "sidebar",
     "crashes",
     "jobs",
     "stalled",

@@ -48,6 +48,11 @@ class User:
             await self._set("subagents-panel_file", step, "subagents-file")
         return self._attachments[-1]
 
+    async def search_titles(self, words):
+        start = perf_counter()
+        await self._set("subagents-panel_titles", {"words": words}, "history_update")
+        return perf_counter() - start
+
     async def send(self, name, value):
         await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -20,6 +21,8 @@ Where = sa.ColumnElement[bool]
 DAMAGED_TITLE = "(Its title is damaged in the store)"
 
 c = conversations.c
+# As text, so that one title that is not JSON does not spoil a list.
+_TITLE = sa.cast(c.title, sa.Text).label("title")
 
 
 class Key(NamedTuple):
@@ -46,9 +49,8 @@ def within(partition: ConversationPartition) -> Where:
 
 
 def listed(db: sa.Connection, where: Where) -> Listed:
-    # As text, so that one title that is not JSON does not spoil the list.
     columns = [column for column in c if column is not c.title]
-    query = sa.select(*columns, sa.cast(c.title, sa.Text).label("title")).where(where)
+    query = sa.select(*columns, _TITLE).where(where)
     of_files = sa.select(sa.func.sum(files.c.size)).where(files.c.conversation == c.pk)
     query = query.add_columns(of_files.scalar_subquery().label("file_bytes"))
     query = query.order_by(c.created_at.desc(), c.pk.desc())
@@ -57,7 +59,7 @@ def listed(db: sa.Connection, where: Where) -> Listed:
             ConversationPartition(row.chat_id, row.scope),
             ConversationMeta(
                 id=row.conversation_id,
-                title=_title_in(row.title),
+                title=title_in(row.title),
                 created_at=utc(row.created_at),
                 updated_at=utc(row.updated_at),
                 size_bytes=row.size_bytes + int(row.file_bytes or 0),
@@ -65,6 +67,23 @@ def listed(db: sa.Connection, where: Where) -> Listed:
         )
         for row in db.execute(query)
     ]
+
+
+def latest(db: sa.Connection, partition: ConversationPartition, words: str, count: int) -> Listed:
+    """By last activity, of those whose title holds `words` in any case."""
+    query = sa.select(c.pk, _TITLE).where(within(partition))
+    query = query.order_by(c.updated_at.desc(), c.pk.desc()).limit(None if words else count)
+    with db.execute(query) as rows:
+        # Here and not in SQL, whose engines know the cases of different letters.
+        found = (row.pk for row in rows if words.lower() in title_in(row.title).lower())
+        keys = list(islice(found, count))
+    return listed(db, c.pk.in_(keys))
+
+
+def total_size(db: sa.Connection, partition: ConversationPartition) -> int:
+    own = sa.select(sa.func.sum(c.size_bytes))
+    of_files = sa.select(sa.func.sum(files.c.size)).join(conversations)
+    return sum(int(db.scalar(query.where(within(partition))) or 0) for query in (own, of_files))
 
 
 def head(db: sa.Connection, key: Key) -> Head | None:
@@ -146,7 +165,7 @@ def utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _title_in(stored: str) -> str:
+def title_in(stored: str) -> str:
     with suppress(ValueError, TypeError):
         title = json.loads(stored)
         if isinstance(title, str):

@@ -38,6 +38,7 @@ conversations = sa.Table(
     sa.Column("size_bytes", sa.BigInteger, nullable=False),
     sa.Column("root", sa.String(64), nullable=False),
     sa.UniqueConstraint("chat_id", "scope", "conversation_id", name="subagents_conversation_key"),
+    sa.Index("subagents_conversation_activity", "chat_id", "scope", "updated_at", "pk"),
 )
 
 

@@ -50,6 +50,15 @@ class Tables:
         found = await self.database.run(lambda db: sql.listed(db, sql.within(partition)))
         return [meta for _, meta in found]
 
+    async def latest(
+        self, partition: ConversationPartition, words: str, count: int
+    ) -> list[ConversationMeta]:
+        found = await self.database.run(lambda db: sql.latest(db, partition, words, count))
+        return [meta for _, meta in found]
+
+    async def total_size(self, partition: ConversationPartition) -> int:
+        return await self.database.run(lambda db: sql.total_size(db, partition))
+
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         await self._write(partition, record, lambda _: True)
 

@@ -5,6 +5,7 @@ from ._conversation import Conversation, Saving
 from ._file_keeping import Opened, file_table_of
 from ._job_runner import Host, JobRunner, has_background, job_runner_of
 from ._job_view import JobCall
+from ._own_values import title_usage_in, turn_times
 from ._place import Mark, Place
 from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
@@ -12,7 +13,6 @@ from ._results import large_results
 from ._revisions import mapped, unescape
 from ._saved import DEFAULT_MAX_BYTES, SavedRecords
 from ._stored import StoredConversation, Watcher
-from ._title_usage import title_usage_in
 from ._writer import snapshot
 
 __all__ = [
@@ -44,5 +44,6 @@ __all__ = [
     "registry",
     "snapshot",
     "title_usage_in",
+    "turn_times",
     "unescape",
 ]

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from chatlas import Turn
-from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
+from shinychat.types import (
+    ConversationMeta,
+    ConversationPartition,
+    ConversationRecord,
+    ConversationStore,
+)
 
 from ._job_table import job_table_of
 from ._revisions import revisions_of
@@ -21,6 +26,14 @@ WithTurns = Callable[[ConversationRecord, Sequence[Turn]], ConversationRecord]
 class Place:
     store: ConversationStore
     partition: ConversationPartition  # It names the chat and the owner.
+
+    async def latest(self, count: int, words: str = "") -> list[ConversationMeta]:
+        """By last activity, of those whose title holds `words`."""
+        found = await revisions_of(self.store).latest(self.partition, words, count)
+        return sorted(found, key=lambda meta: meta.updated_at, reverse=True)
+
+    async def total_size(self) -> int:
+        return await revisions_of(self.store).total_size(self.partition)
 
     async def marks(self) -> dict[str, Mark]:
         """What the sidebar says of conversations, by id. It may name other owners' too."""

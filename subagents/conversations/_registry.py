@@ -13,6 +13,8 @@ from ._writer import Writer
 MAX_WITHOUT_TAB = 10  # conversations at work, for one owner in one process
 SHUT_DOWN_SECONDS = 5
 
+Listener = Callable[[StoredConversation], None]
+
 TOO_MANY = f"At most {MAX_WITHOUT_TAB} of your conversations can go on with no tab."
 
 
@@ -21,7 +23,7 @@ class Registry:
         self._writers: WeakValueDictionary[object, Writer] = WeakValueDictionary()
         self._shared: WeakValueDictionary[object, StoredConversation] = WeakValueDictionary()
         self._kept: set[StoredConversation] = set()  # They have work or writes, and no tab.
-        self._listeners: dict[object, list[Callable[[str], None]]] = {}
+        self._listeners: dict[object, list[Listener]] = {}
 
     def open(
         self, place: Place, id: str, work: LiveWork, with_turns: WithTurns = as_it_is
@@ -43,8 +45,8 @@ class Registry:
         found = self._shared.get((_key(place), id))
         return found if found and found.id == id and not found.saver.is_deleted else None
 
-    def listen(self, place: Place, listener: Callable[[str], None]) -> Callable[[], None]:
-        """It is told the id of each of the owner's conversations that changes. Returns the undo."""
+    def listen(self, place: Place, listener: Listener) -> Callable[[], None]:
+        """It is told of each of the owner's conversations that changes. Returns the undo."""
         listeners = self._listeners.setdefault(_key(place), [])
         listeners.append(listener)
 
@@ -68,7 +70,7 @@ class Registry:
             self._kept.add(conversation)
             self._keep_within_limit(conversation)
         for listener in self._listeners.get(_key(conversation.place), ()):
-            listener(conversation.id)
+            listener(conversation)
 
     async def shut_down(self) -> None:
         """End the work that has no tab, and give the last saves a moment to land."""

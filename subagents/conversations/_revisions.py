@@ -1,6 +1,7 @@
 """Conditional writes and leases, from a store that has them or, in one process, for any other."""
 
 import asyncio
+import heapq
 import re
 import secrets
 from collections import defaultdict
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from shinychat.types import (
+    ConversationMeta,
     ConversationPartition,
     ConversationRecord,
     ConversationStore,
@@ -20,6 +22,13 @@ from .._threads import in_thread
 
 
 class Revisions(Protocol):
+    async def latest(
+        self, partition: ConversationPartition, words: str, count: int
+    ) -> list[ConversationMeta]:
+        """The last `count` to have changed, of those whose title holds `words`. In any order."""
+
+    async def total_size(self, partition: ConversationPartition) -> int: ...
+
     async def get_with_revision(
         self, partition: ConversationPartition, conv_id: str
     ) -> tuple[ConversationRecord, str] | None: ...
@@ -81,6 +90,16 @@ class _InProcess:
         is_file = isinstance(store, FileConversationStore)
         self._escape: Callable[[str], str] = _escape if is_file else str
         self._unescape: Callable[[str], str] = unescape if is_file else str
+
+    async def latest(
+        self, partition: ConversationPartition, words: str, count: int
+    ) -> list[ConversationMeta]:
+        listed = await self._store.list(partition)
+        found = [meta for meta in listed if words.lower() in meta.title.lower()]
+        return heapq.nlargest(count, found, key=lambda meta: meta.updated_at)
+
+    async def total_size(self, partition: ConversationPartition) -> int:
+        return await self._store.total_size(partition)
 
     async def get_with_revision(
         self, partition: ConversationPartition, conv_id: str

@@ -19,11 +19,11 @@ from ._access import Access
 from ._conversation import Conversation
 from ._file_keeping import InTables, file_table_of
 from ._job_view import JobView
+from ._own_values import OwnValues
 from ._place import WAITING, Place, WithTurns
 from ._results import to_keep
 from ._saved import SavedRecords
 from ._saver import Saver
-from ._title_usage import TITLE_USAGE_KEY, title_usage_in
 from ._writer import Writer, records_of, with_records
 
 COALESCE_SECONDS = 0.05
@@ -88,7 +88,7 @@ class StoredConversation(Conversation):
         self._index = index
         self._with_turns = with_turns
         self._shape: object = None
-        self._title_usage = Usage()
+        self._own_values = OwnValues()
         self._deleted_by: Watcher | None = None
         self._is_due = False
         self._had_work = False  # at its last save
@@ -124,7 +124,7 @@ class StoredConversation(Conversation):
         if not (self.record and self.is_busy) and self.saver.revision == revision:
             self.record = found[0]
             self.records = SavedRecords(self.record.values.get(VALUES_KEY))
-            self._title_usage = title_usage_in(self.record)
+            self._own_values = OwnValues(self.record)
             self.saver.start_from(*found)
             self.note_rewrite(by=None)
         return True
@@ -191,8 +191,7 @@ class StoredConversation(Conversation):
     def save(self, record: ConversationRecord, turns: Sequence[Turn], by: Watcher | None) -> None:
         """Store `record` with those of `turns` that it lacks. It returns at once."""
         self.record = record
-        if self._title_usage.requests:
-            record.values[TITLE_USAGE_KEY] = self._title_usage.model_dump()
+        self._own_values.put_in(record)
         is_news = self._shape != _shape_of(record)
         if self.unrecorded and self.unrecorded.reply.ended:
             is_recorded = len(record.path_turns()) > len(self.unrecorded.reply.asked)
@@ -215,7 +214,7 @@ class StoredConversation(Conversation):
         self.checkpoint()
 
     def count_title(self, usage: Usage) -> None:
-        self._title_usage = total([self._title_usage, usage])
+        self._own_values.title_usage = total([self._own_values.title_usage, usage])
         self.checkpoint()
 
     async def delete(self, by: Watcher | None = None) -> None:

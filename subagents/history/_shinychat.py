@@ -93,6 +93,7 @@ class Controller:
     Step = Literal[
         "on_response",
         "send_history_update",
+        "send_navigate",
         "switch_to",
         "new_chat",
         "rename",

@@ -7,6 +7,7 @@ from shinychat.types import ConversationPartition
 
 from .._exceptions import log_unexpected
 from .._threads import keep_task
+from ._address import ids_in
 from ._notices import Notices
 from ._shinychat import id_to_restore
 from ._tab_store import TabStore
@@ -42,16 +43,17 @@ class Start:
             self._store.start(ConversationPartition(self._session.ns(self._chat_id), owner))
             self.on_start()
             if wanted:
-                keep_task(self._load(wanted))
+                keep_task(self._load(ids_in(wanted)))
             else:
                 self._is_loaded.set(True)
         req(self._is_loaded())
         return owner
 
-    async def _load(self, conversation_id: str) -> None:
+    async def _load(self, ids_of_all_chats: list[str]) -> None:
         conversation = None
         try:
-            conversation = await self._store.load(conversation_id)
+            for conversation_id in ids_of_all_chats:
+                conversation = conversation or await self._store.load(conversation_id)
         except Exception as error:
             log_unexpected("Loading a conversation failed.", error)
             Notices(self._session).tell_fault("open", "Could not load conversation.", error)

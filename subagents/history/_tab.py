@@ -23,6 +23,7 @@ from ..conversations import (
 from ..records import VALUES_KEY, DelegationRecord
 from ._attachments import Attachments
 from ._gate import Gate
+from ._listing import Listing
 from ._page_updater import PageUpdater, anywhere
 
 
@@ -42,6 +43,7 @@ class Tab:
         self.updater: PageUpdater | None = None
         self.keeps_running = False
         self.attachments: Attachments | None = None
+        self.listing = Listing()
         self.marks: dict[str, Mark] = {}  # of the owner's other conversations
         # `subagent_chat` sets this, to open conversations that save themselves.
         self.enter: Callable[[str], None] | None = None

@@ -17,6 +17,7 @@ from shinychat.types import (
 from .._store_timeout import in_time
 from ..agents import LeadAgent, LiveWork, dispatcher_of
 from ..conversations import Place, StoredConversation, registry
+from ._address import ids_in
 from ._snapshot import with_unsaved_turns
 
 
@@ -65,16 +66,15 @@ class TabStore(ConversationStore):
     async def get(
         self, partition: ConversationPartition, conv_id: str
     ) -> ConversationRecord | None:
-        conversation = self.offered(conv_id)
-        return conversation.record if conversation else None
+        is_offered = self._loaded and self._loaded.id in ids_in(conv_id)
+        return self._loaded.record if self._loaded and is_offered else None
 
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
         self.on_put(record)
 
     async def list(self, partition: ConversationPartition) -> builtins.list[ConversationMeta]:
-        """By last activity. shinychat's sidebar dates and groups its rows by `created_at`."""
-        latest = sorted(self.listed, key=lambda meta: meta.updated_at, reverse=True)
-        return [meta.model_copy(update={"created_at": meta.updated_at}) for meta in latest]
+        """shinychat's sidebar dates and groups its rows by `created_at`."""
+        return [meta.model_copy(update={"created_at": meta.updated_at}) for meta in self.listed]
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
         await self.open(conv_id).delete()

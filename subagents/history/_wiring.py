@@ -4,6 +4,7 @@ from functools import partial
 
 from shiny import Session, reactive
 
+from ._address import sharing_the_address
 from ._guarded_chat import GuardedChat
 from ._hosting import host_jobs
 from ._navigation import Navigation
@@ -47,6 +48,8 @@ def wire(
 
     controller.replace("on_response", on_response)
     controller.replace("send_history_update", sidebar.list_soon)
+    navigate = sharing_the_address(session, controller.usual("send_navigate"))
+    controller.replace("send_navigate", navigate)
     controller.replace("switch_to", navigation.switch_to)
     controller.replace("new_chat", navigation.new_chat)
     controller.replace("rename", navigation.rename)

@@ -30,7 +30,9 @@ _MATHS_ATTRIBUTES = {
 }
 _SMALL_LENGTH = re.compile(r"[0-3](?:\.\d+)?em")
 # The page's own elements. Only markup made by Python code may hold them.
-_OWN_TAGS = {f"subagent-{name}" for name in ("card", "file", "speaker", "note", "open", "text")}
+_OWN_TAGS = {
+    f"subagent-{name}" for name in ("card", "file", "speaker", "note", "open", "step", "text")
+}
 
 # Colour, type and spacing. Nothing that positions, sizes or hides.
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}
@@ -40,6 +42,7 @@ _CLASS = re.compile(
     r"|table(?:-(?:sm|striped|bordered|hover))?|(?:text|bg|text-bg|fw|fst|fs|gap)-[a-z\d-]+"
     r"|[mp][tbsexy]?-[0-3]|(?:align-items|justify-content)-[a-z]+"
 )
+_SCROLLS = {"tabindex": "0"}  # so that the keyboard can scroll it
 _PLAIN_VALUE = re.compile(r"(?>[#\w\s:;.-]|rgba?\([\d\s.,%]+\))*+")
 
 
@@ -77,7 +80,7 @@ def _cleaner(tags: set[str]) -> nh3.Cleaner:
         attribute_filter=_filter,
         filter_style_properties=_STYLES,
         url_schemes={"http", "https", "mailto", "data"},
-        set_tag_attribute_values={"a": {"target": "_blank"}},
+        set_tag_attribute_values={"a": {"target": "_blank"}, "table": _SCROLLS, "pre": _SCROLLS},
     )
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from htmltools import HTML, Tag, TagChild, TagList, tags
 
 from ..agents import Said
 from ..files import kind_of
 from ..markup import safe_html, safe_markdown
-from ..records import Card, Entry, Gap, Message, Thinking, ToolCall, clip
+from ..records import Card, DelegationRecord, Entry, Gap, Message, Thinking, ToolCall, clip
 from ..runtime import is_unfinished
 from . import _words
 from ._facts import card_body, decision_note, fact_list, files, note, opener, status, verbatim
@@ -21,6 +22,11 @@ _STYLE = "".join(
     (ASSETS / f"{name}.css").read_text("utf-8") for name in ("record", "prose", "files", "export")
 )
 _MAX_NESTING = 20  # Deeper ones are listed at this level.
+
+
+class _Stretch(NamedTuple):
+    steps: list[TagChild]
+    children: list[Node]  # that its last steps started
 
 
 def as_html(report: Report) -> str:
@@ -57,8 +63,10 @@ def _section(section: Section, exported: Sequence[Exported]) -> Tag:
 
     return tags.section(
         tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
+        note(_words.moment("Asked", section.asked_at)) if section.asked_at else None,
         [note(f"Attached: {name}") for name in section.attached],
         [shown(step) for step in section.steps],
+        note(_words.moment("Answered", section.answered_at)) if section.answered_at else None,
         note(_words.totals_line(section.roots, section.usage)),
     )
 
@@ -90,18 +98,33 @@ def _delegation(node: Node, span: tuple[datetime, datetime], exported: Sequence[
         ),
         class_="subagents-row",
     )
-    body = tags.div(
-        fact_list(record, limit=None),
-        [_entry(entry) for entry in record.transcript[1:]],
-        class_="subagents-record",
-    )
-    below: Sequence[Node] = node.children if node.depth < _MAX_NESTING else []
-    if node.depth == _MAX_NESTING:
-        below = walk(node.children)
-    own = tags.details(row, body)
+    below = walk(node.children) if node.depth == _MAX_NESTING else node.children
+    first, *later = _stretches(record, below if node.depth <= _MAX_NESTING else [])
+    body = tags.div(fact_list(record, limit=None), first.steps, class_="subagents-record")
     made = [exported_file(each) for each in exported if each.maker == record.delegation_id]
-    children = [_delegation(child, span, exported) for child in below]
-    return tags.div(own, made, children, class_="delegation")
+    parts: list[TagChild] = [tags.details(row, body), made]
+    for stretch in (first, *later):
+        if stretch is not first:
+            heading = tags.summary(f"{record.agent}, continued", class_="subagents-more")
+            parts.append(tags.details(heading, tags.div(stretch.steps, class_="subagents-record")))
+        parts += [_delegation(child, span, exported) for child in stretch.children]
+    return tags.div(parts, class_="delegation")
+
+
+def _stretches(record: DelegationRecord, children: Sequence[Node]) -> list[_Stretch]:
+    """A transcript, cut after each run of calls that started children."""
+    unplaced = {child.record.delegation_id: child for child in children}
+    stretches = [_Stretch([], [])]
+    for entry in record.transcript[1:]:
+        started = entry.delegation_id if isinstance(entry, ToolCall) else None
+        child = unplaced.pop(started or "", None)
+        if stretches[-1].children and child is None:
+            stretches.append(_Stretch([], []))
+        stretches[-1].steps.append(_entry(entry))
+        if child:
+            stretches[-1].children.append(child)
+    stretches[-1].children.extend(unplaced.values())
+    return stretches
 
 
 def _entry(entry: Entry) -> TagChild:

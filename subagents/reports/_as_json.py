@@ -20,6 +20,8 @@ def as_json(report: Report) -> str:
             {
                 "question": section.title,
                 "attached": section.attached,
+                "asked_at": section.asked_at,
+                "answered_at": section.answered_at,
                 "said": [
                     {"agent": step.speaker, **step.entry.model_dump()}
                     for step in section.steps

@@ -27,6 +27,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from (f"# {_inline(report.title)}", report.spending.line, *map(_note, report.notes))
     for section in report.sections():
         yield f"## {_inline(clip(section.title, 80))}"
+        if section.asked_at:
+            yield _words.moment("Asked", section.asked_at)
         if section.asked:
             yield from _labelled("User", section.title)
             yield from _labelled("Attached", "\n".join(section.attached))
@@ -35,6 +37,8 @@ def _blocks(report: Report) -> Iterator[str]:
                 yield from _with_those_below(step)
             else:
                 yield from _entry(step.entry, step.speaker or "Lead")
+        if section.answered_at:
+            yield _words.moment("Answered", section.answered_at)
         yield _words.totals_line(section.roots, section.usage)
         if section.roots:
             yield "\n".join(

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from chatlas import Turn
 from shinychat.types import ConversationRecord
 
 from ..agents import Said, files_of_lead, lead_usage_in, replies_in
-from ..conversations import Reader
+from ..conversations import Reader, turn_times
 from ..records import (
     DelegationRecord,
     ToolCall,
@@ -33,6 +34,8 @@ class Section(NamedTuple):
     steps: list[Said | Node]  # in the order in which they happened
     usage: Usage  # the lead's own
     attached: Sequence[str] = ()  # the names of the message's files
+    asked_at: datetime | None = None
+    answered_at: datetime | None = None
 
     @property
     def roots(self) -> list[Node]:
@@ -49,6 +52,7 @@ class Report:
     notes: Sequence[str]
     lead_elsewhere: Usage
     files: Sequence[Exported] = ()  # only for a format that holds them
+    turn_times: Sequence[datetime | None] = ()
 
     @property
     def title(self) -> str:
@@ -63,9 +67,12 @@ class Report:
         for root in forest(self.records):
             anchor = root.record.anchor
             grouped[reply_key(anchor) if anchor in self.branch else None].append(root)
+        times = dict(zip(map(id, self.turns), self.turn_times, strict=False))
         for reply in replies_in(self.turns):
             steps = _in_order(reply.shown(), grouped.pop(reply.key, []))
-            yield Section(reply.question, True, steps, reply.usage, reply.attached)
+            asked_at, *later = (times.get(id(turn)) for turn in reply.turns)
+            when = asked_at, later[-1] if later else None
+            yield Section(reply.question, True, steps, reply.usage, reply.attached, *when)
         roots = grouped.pop("", None)
         if roots:
             yield Section(_words.FROM_CODE, False, [*roots], Usage())
@@ -112,6 +119,7 @@ async def read_report(
     conversation_id = reader.conversation_id or ""
     notes += reading.problems
     exported = await read_files(reader, reading.records, files_of_lead(turns)) if files else []
+    times = turn_times(stored) if stored else []
     return Report(
-        conversation_id, title, turns, branch, reading.records, notes, elsewhere, exported
+        conversation_id, title, turns, branch, reading.records, notes, elsewhere, exported, times
     )

@@ -1,7 +1,7 @@
 """A record's facts in plain words, for the panel, the exports and the terminal alike."""
 
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 
 from ..conversations import Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
@@ -70,6 +70,10 @@ def duration(record: DelegationRecord) -> str | None:
 def period(record: DelegationRecord) -> str:
     times = (time.astimezone(UTC) for time in (record.started_at, record.ended_at) if time)
     return " to ".join(f"{time:%Y-%m-%d %H:%M:%S}" for time in times) + " UTC"
+
+
+def moment(verb: str, time: datetime | None) -> str:
+    return f"{verb} {time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if time else ""
 
 
 def _elapsed(record: DelegationRecord) -> float:

@@ -66,7 +66,6 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
             offer=offer and offer._asdict(),
             silent=bool(reply and reply.is_model_silent),
-            sidebar=tab.marks if tab.has_long_work else None,
         )
 
     if tab.updater:

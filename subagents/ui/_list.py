@@ -121,6 +121,7 @@ class ListFeed(Feed):
                 for key in failed_calls(lead.get_turns())
                 if reader.access.saved and key not in reader.ids
             ],
+            "elsewhere": [each.delegation_id for each in records if each.anchor not in branch],
             "memory": lead.memory is not None,
         }
         self._announce(rows)

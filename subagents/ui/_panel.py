@@ -20,6 +20,7 @@ from ._messages import field
 from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
+from ._sidebar import serve_sidebar
 from ._transfers import Transfers
 
 _record_style = HTMLDependency(
@@ -139,6 +140,7 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
     listing = ListFeed(session, tab)
     picked = PickedFeed(session, tab, steering=steering)
     serve_controls(input, session, tab)
+    serve_sidebar(input, session, tab)
     serve_notes(input, session, tab.lead)
     serve_on_demand(input, session, tab)
     Transfers(input, session, tab)
@@ -155,7 +157,8 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
     @reactive.event(input.panel_pick)
     async def pick() -> None:
         message = input.panel_pick()
-        picked.pick(field(message, "id", str) or "", field(message, "step", int) or 0)
+        delegation_id, step = field(message, "id", str) or "", field(message, "step", int) or 0
+        picked.pick(delegation_id, step, on_any_branch=bool(field(message, "anywhere", bool)))
         if tab.chat and field(message, "show", bool):
             await tab.chat.drawer.show()
 

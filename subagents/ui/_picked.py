@@ -7,6 +7,7 @@ from shiny import Session
 
 from ..agents import Steerable, setups_of
 from ..conversations import Reader, Unread
+from ..files import listing_of
 from ..history import SafeChat, Tab
 from ..records import Entry
 from ..reports import facts
@@ -37,6 +38,7 @@ class PickedFeed(Feed):
         self._size: int | None = PAGE_STEPS  # None while it follows a running one to its end
         self._found = 0
         self._reveal = False
+        self._on_any_branch = False  # A link may lead off the open one.
         self._source: Unread | None = None
         self._drawn: tuple[object, tuple[Entry, ...]] = (None, ())
         self._state: dict[str, Any] = {}
@@ -44,8 +46,9 @@ class PickedFeed(Feed):
         super().__init__(session, tab)
         tab.dispatcher.text_listeners.append(self._on_text)
 
-    def pick(self, delegation_id: str, step: int) -> None:
+    def pick(self, delegation_id: str, step: int, *, on_any_branch: bool = False) -> None:
         """`step` is one that a search found. The window starts there, with its card open."""
+        self._on_any_branch = on_any_branch
         if delegation_id != self.id or step:
             self.id, self._size, self._found = delegation_id, PAGE_STEPS, step
             self._reveal = step >= FIRST_STEP
@@ -71,9 +74,11 @@ class PickedFeed(Feed):
     async def update(self, reader: Reader) -> None:
         picked, asked = self.id, self._asked
         source = reader.pick(picked) if picked and picked in reader.ids else None
-        if source and not source.is_on(self.tab.dispatcher.branch()):
+        is_elsewhere = source is not None and not source.is_on(self.tab.dispatcher.branch())
+        if is_elsewhere and not self._on_any_branch:
             source = None
-        if source and source == self._source and not reader.is_running(picked):
+        is_drawn = source == self._source and is_elsewhere == self._state.get("elsewhere")
+        if source and is_drawn and not reader.is_running(picked):
             return
         page = _Page({"id": None}, FIRST_STEP, (), bool(self._drawn[1]), [])
         if source:
@@ -91,8 +96,11 @@ class PickedFeed(Feed):
             await self._chat.clear_messages()
         running = self.steerable(reader, page.state["id"])
         actions = {"queued": len(running.steering)} if running else None
-        asking = page.state.get("asking") if self._steering else None
-        await self._send({**page.state, "actions": actions, "asking": asking})
+        asking = page.state.get("asking") if self._steering and not is_elsewhere else None
+        elsewhere = is_elsewhere and source is not None
+        await self._send(
+            {**page.state, "actions": actions, "asking": asking, "elsewhere": elsewhere}
+        )
         for message in page.messages:
             await self._chat.append_message(message)
         if self._reveal and asked == self._asked:
@@ -114,6 +122,7 @@ class PickedFeed(Feed):
         state = {
             "id": record.delegation_id,
             "facts": facts(record),
+            "files": [listing_of(file) for file in record.outcome.files],
             "earlier": start - FIRST_STEP,
             "later": later,
             "asking": offered_for(record, self._agents),

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from chatlas import ContentToolRequest, ContentToolResult
-from htmltools import HTML, TagList, tags
+from htmltools import HTML, Tag, TagList, tags
 from shinychat.types import ChatMessage, ToolResultDisplay
 
 from ..history import delegation_card
@@ -62,6 +62,7 @@ def messages(entries: tuple[Entry, ...], start: int, *, opened: int) -> list[Any
 
 
 def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
+    yield ChatMessage(Tag("subagent-step", data_part=str(index)))
     match entry:
         case Gap():
             yield ChatMessage(note(gap(entry.entries)))

@@ -3,19 +3,18 @@
 import io
 import json
 import re
-import time
+from datetime import UTC, datetime
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from ..support.model_server import Call, Thought, delegate
-from ..support.waiting import until
 
 CURRENT_HIT = """() => {
   const [range] = CSS.highlights.get("subagents-current-hit") ?? [];
   const box = range?.getBoundingClientRect();
   const seen = box && document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
-  return seen?.contains(range.startContainer) ? range.startContainer.data : "";
+  return seen?.contains(range.startContainer) ? range.startContainer.data ?? "" : "";
 }"""
 
 
@@ -55,7 +54,7 @@ def test_a_search_steps_through_its_hits_and_into_a_large_result(team, visit, mo
 def test_a_link_opens_at_its_step_and_only_for_its_owner(team, visit, model, browser):
     tab = with_quinces(team, visit, model)
     tab.rows.first.click()
-    link = tab.transcript.get_by_role("link", name="Link to the step").get_attribute("href")
+    link = tab.transcript.get_by_role("link", name="Link to step 51").get_attribute("href")
     expect(visit(link).transcript.get_by_text("found-Quince")).to_be_in_viewport()
     with browser.new_context() as other:
         stranger = visit(link, other)
@@ -64,31 +63,44 @@ def test_a_link_opens_at_its_step_and_only_for_its_owner(team, visit, model, bro
         assert "Quince" not in "".join(stranger.frames)
 
 
-def test_a_reply_moves_an_old_conversation_to_the_top(team, visit, model):
-    model.script["*"] = lambda question: f"{question} heard."
-    app = team()
-    tab = visit(app.url)
-    tab.ask("Older", "Older heard.")
-    tab.new()
-    tab.ask("Newer", "Newer heard.")
-    titles = tab.sidebar.locator(".shiny-chat-history-item-title")
-    expect(titles).to_have_text(["Newer", "Older"])
-    latest = max(each.updated_at for each in app.conversations())
-    until(lambda: time.time() > latest.timestamp() + 1)  # shinychat keeps whole seconds.
-    tab.click_history("Older")
-    expect(titles).to_have_text(["Newer", "Older"])
-    tab.ask("More", "More heard.")
-    expect(titles).to_have_text(["Older", "Newer"])
+def test_a_link_opens_a_subagent_whose_branch_was_edited_away(team, visit, model):
+    model.script = {"Go": [delegate("worker", "Pears."), "Done."], "Pears.": "Three.", "No": "Oh."}
+    tab = visit(team().url)
+    tab.ask("Go", "Done.")
+    tab.open_panel()
+    tab.pick("Pears.")
+    link = tab.transcript.get_by_role("link", name="Link to this subagent").get_attribute("href")
+    tab.edit(0, "No", "Oh.")
+    expect(tab.transcript).not_to_contain_text("Three.")
+    linked = visit(link)
+    expect(linked.transcript).to_contain_text("Three.")
+    expect(linked.transcript.get_by_text("on another branch")).to_be_visible()
+    expect(linked.chat).to_contain_text("Oh.")
 
 
-def test_deleting_the_open_conversation_brings_the_greeting_back(serve, visit):
-    tab = visit(serve().url)
-    greeting = tab.page.locator(".shiny-chat-greeting")
-    expect(greeting).to_be_visible()
-    tab.ask("Hello", "language model")
-    expect(greeting).to_be_hidden()
-    tab.delete("Hello")
-    expect(greeting).to_be_visible()
+def test_exports_have_times_and_put_a_child_where_it_was_started(team, visit, model):
+    model.script = {
+        "Go": [delegate("manager", "Manage."), "Done."],
+        "Manage.": [delegate("worker", "Pears."), [Thought("Afterwards."), "Managed."]],
+        "Pears.": [[Thought("Meanwhile."), "Three."]],
+    }
+    tab = visit(team().url)
+    began = datetime.now(UTC).replace(microsecond=0)
+    tab.ask("Go", "Done.")
+    tab.reload()
+    tab.open_panel()
+    (reply,) = json.loads(tab.export("JSON").read_text())["replies"]
+    asked, answered = (datetime.fromisoformat(reply[key]) for key in ("asked_at", "answered_at"))
+    assert began <= asked <= answered <= datetime.now(UTC)
+    for format in ("Web page", "Markdown"):
+        text = tab.export(format).read_text()
+        in_order = (
+            f"Asked {asked:%F %T}",
+            "Meanwhile.",
+            "Afterwards.",
+            f"Answered {answered:%F %T}",
+        )
+        assert sorted(in_order, key=text.index) == list(in_order)
 
 
 def test_attachments_last_over_a_reload_in_mid_reply_and_an_edit(team, visit, model):

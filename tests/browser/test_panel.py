@@ -206,13 +206,16 @@ def test_a_refused_call_says_so_a_search_follows_a_stream_and_keys_keep_their_pl
     until(lambda: tab.page.wait_for_timeout(20) or len(downloads) == 2)
 
 
+WIDE = f"Three pears.\n\n{'| column ' * 20}|\n{'|---' * 20}|\n\n```\n{'code ' * 50}\n```"
+
+
 def serious_findings(page, selector):
     # Colours are judged once they have faded in.
     page.evaluate("""Promise.allSettled(document.getAnimations()
         .filter(a => a.effect.getTiming().iterations < Infinity).map(a => a.finished))""")
     found = Axe().run(page, context=selector).response["violations"]
     return [
-        (finding["id"], [node["html"][:150] for node in finding["nodes"]])
+        (finding["id"], [node["html"][:150] + node["failureSummary"] for node in finding["nodes"]])
         for finding in found
         if finding["impact"] in ("serious", "critical")
     ]
@@ -223,7 +226,7 @@ def test_it_is_accessible_fits_and_works_by_keyboard(
     team, visit, model, new_context, scheme, width
 ):
     script_nested(model)
-    model.script["Find pears."][1:] = [Call("pay", {"to": "a", "amount": 500}), "Three pears."]
+    model.script["Find pears."][1:] = [Call("pay", {"to": "a", "amount": 500}), WIDE]
     tab = visit(team().url, new_context(color_scheme=scheme))
     page, keys = tab.page, tab.page.keyboard
     page.set_viewport_size({"width": width, "height": 800})
@@ -244,6 +247,10 @@ def test_it_is_accessible_fits_and_works_by_keyboard(
     tab.transcript.get_by_role("button", name="look_up").press("Enter")
     expect(tab.transcript.get_by_text("found-conference")).to_be_visible()
     assert serious_findings(page, ".subagents-panel") == []
+    tab.transcript.get_by_role("button", name="Enlarge").press("Enter")
+    expect(tab.rows.first).to_be_hidden()
+    page.keyboard.press("Enter")
+    expect(tab.rows.first).to_be_visible()
     assert tab.transcript.evaluate("node => node.scrollWidth <= node.clientWidth")
     assert tab.panel.evaluate("node => node.getBoundingClientRect().right") <= width
 

@@ -9,6 +9,9 @@ from subagents.markup._markdown import safe_markdown
 
 from ..support.rendering import HARMLESS, hostile
 
+PRE = '<pre tabindex="0">'
+
+
 TYPICAL = """## A plan
 
 Some **bold**, *slanted* and `coded` words, a [link](https://example.com), 2 * 3 and snake_case.
@@ -98,7 +101,7 @@ def test_the_allow_list(given, kept):
 
 def test_a_web_image_becomes_a_link_and_a_huge_text_shows_as_written():
     assert safe_markdown("![chart](https://a/b.png)").startswith('<p><a href="https://a/b.png"')
-    assert safe_markdown("*<b>*" * 50_000) == f"<pre>{'*&lt;b&gt;*' * 50_000}</pre>"
+    assert safe_markdown("*<b>*" * 50_000) == f"{PRE}{'*&lt;b&gt;*' * 50_000}</pre>"
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,7 @@ def test_a_tag_that_is_only_a_word_shows_as_written(text):
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("<answer>\n# Title\n```\n  a\n```\n</answer>", "<h1>Title</h1>\n<pre><code>  a\n"),
+        ("<answer>\n# Title\n```\n  a\n```\n</answer>", f"<h1>Title</h1>\n{PRE}<code>  a\n"),
         ("<details><summary>A</summary>\n\n*b*\n\n</details>", "<p><em>b</em></p>\n</details>"),
         ("<ul><li>a<li>b<br></ul>", "<ul><li>a</li><li>b<br></li></ul>"),
         (
@@ -139,8 +142,8 @@ def test_html_that_would_swell_or_stall_a_parser_shows_as_written():
     bold = "".join(f"<b title={n}>" for n in range(90))
     long = f"<b title={'x' * 9_000}>"
     for html in ("<div>" * 39_000, f"<p>{bold}{'<p>x' * 2_000}", f"<p>{long}{'<p>x' * 2_000}"):
-        assert safe_html(html).startswith("<pre>&lt;")
-    assert safe_html(f"<table>{'<tr><td><b>x</b>' * 2_000}</table>").startswith("<table>")
+        assert safe_html(html).startswith(f"{PRE}&lt;")
+    assert safe_html(f"<table>{'<tr><td><b>x</b>' * 2_000}</table>").startswith("<table ")
 
 
 def test_text_that_was_held_back_counts_toward_the_work_of_ending_it():

@@ -70,7 +70,8 @@ class Tab:
 
     def menu(self, title, action):
         self.page.bring_to_front()
-        item = self.sidebar.locator(".shiny-chat-history-item").filter(has_text=title).first
+        named = self.page.get_by_text(title, exact=True)
+        item = self.sidebar.locator(".shiny-chat-history-item").filter(has=named).first
         item.hover()
         item.get_by_role("button", name="Conversation actions").click()
         self.page.locator(".shiny-chat-history-menu").get_by_text(action).click()

@@ -13,10 +13,10 @@ let wanted = location.hash;
 export function followLink(state) {
   const parts = new URLSearchParams(wanted.slice(1));
   const id = parts.get("subagent");
-  if (!state.rows.has(id)) return;
+  if (!state.rows.has(id) && !state.elsewhere?.includes(id)) return;
   wanted = "";
   state.reveal = !parts.has("step") && id;
-  send(state.id, "pick", { id, step: Number(parts.get("step")) || 0, show: true });
+  send(state.id, "pick", { id, step: Number(parts.get("step")) || 0, show: true, anywhere: true });
 }
 
 export function onLinkChange(follow) {

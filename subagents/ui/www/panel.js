@@ -4,7 +4,7 @@ import { saveExport, showNotes, showResult } from "./dialogs.js";
 import { SubagentFile } from "./files.js";
 import { followLink, onLinkChange } from "./links.js";
 import { SubagentCount, SubagentList, SubagentSpent } from "./list.js";
-import { SubagentFacts, SubagentOpen, SubagentTail } from "./picked.js";
+import { SubagentFacts, SubagentOpen, SubagentStep, SubagentTail } from "./picked.js";
 import { SubagentCard } from "./row.js";
 import { drawSidebar } from "./sidebar.js";
 import { applyBox, applyList, stateOf } from "./state.js";
@@ -21,6 +21,7 @@ const elements = {
   list: SubagentList,
   open: SubagentOpen,
   spent: SubagentSpent,
+  step: SubagentStep,
   tail: SubagentTail,
 };
 for (const [name, kind] of Object.entries(elements)) customElements.define(`subagent-${name}`, kind);
@@ -39,10 +40,8 @@ const handlers = {
     Object.assign(stateOf(panel).picked, changes);
     all("facts", "tail", ..."id" in changes ? ["list"] : []).forEach((view) => view.draw());
   },
-  controls(message) {
-    drawControls(message);
-    drawSidebar(message);
-  },
+  controls: drawControls,
+  sidebar: drawSidebar,
   found: ({ panel }) => all("facts").forEach((view) => view.state.id === panel && view.showSteps()),
   export(message) {
     all("list").forEach((list) => list.showExporting(false));

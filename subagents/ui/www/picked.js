@@ -55,15 +55,20 @@ export class SubagentFacts extends PanelElement {
     this.actions = element("div");
     this.asking = element("div");
     this.earlier = pager(this.state, "earlier");
-    this.link = element("a", "small");
+    this.link = element("a", "small", "Link to this subagent");
+    this.elsewhere = element("subagent-note", "", "This subagent worked on another branch of the conversation.");
     new MutationObserver(() => this.markHits()).observe(this.parentElement, { childList: true, subtree: true });
-    this.replaceChildren(this.hint, this.facts, this.link, this.files, this.actions, this.asking, this.earlier);
+    this.enlarger = button("Enlarge", "outline-secondary subagents-enlarge", () => this.enlarge(!this.isEnlarged));
+    this.before(this.enlarger);
+    this.replaceChildren(this.hint, this.elsewhere, this.facts, this.link, this.files, this.actions, this.asking, this.earlier);
   }
 
   draw() {
-    const { id, facts, actions, asking } = this.state.picked;
+    const { id, facts, files, actions, asking, elsewhere } = this.state.picked;
     this.hint.hidden = id || !this.state.rows.size;
     this.closest(".subagents-panel").classList.toggle("subagents-reading", !!id);
+    this.enlarger.hidden = !id;
+    if (!id) this.enlarge(false);
     if (id !== this.shown) {
       this.shown = id;
       this.parentElement.scrollTop = 0;
@@ -71,10 +76,9 @@ export class SubagentFacts extends PanelElement {
       setHtml(this.facts, "");
     }
     setHtml(this.facts, facts ?? "");
-    drawFiles(this.files, id, this.state.rows.get(id)?.files ?? []);
-    const step = this.state.hit?.id === id ? this.state.hit?.step : 0;
-    Object.assign(this.link, { hidden: !id, href: id ? linkTo(id, step) : "" });
-    setText(this.link, step ? "Link to the step that was found" : "Link to this subagent");
+    drawFiles(this.files, id, files ?? []);
+    this.elsewhere.hidden = !elsewhere;
+    Object.assign(this.link, { hidden: !id, href: id ? linkTo(id) : "" });
     this.markHits();
     this.earlier.draw();
     if (!actions) keepFocus(this.actions);
@@ -95,6 +99,13 @@ export class SubagentFacts extends PanelElement {
       () => this.askingForm((text) => send(this.state.id, "ask", { id, text })),
       (form, { retry }) => (form.retry.hidden = !retry),
     );
+  }
+
+  // The transcript takes the list's room too.
+  enlarge(isEnlarged) {
+    this.isEnlarged = isEnlarged;
+    this.closest(".subagents-panel").classList.toggle("subagents-enlarged", isEnlarged);
+    setText(this.enlarger, isEnlarged ? "Show list" : "Enlarge");
   }
 
   // The box shows only when it is wanted, since most people come here to read.
@@ -158,6 +169,18 @@ export class SubagentTail extends PanelElement {
     setHtml(this.now, this.state.picked.now ?? "");
     this.later.draw();
   }
+}
+
+// The number of the step that follows, as a link to it.
+export class SubagentStep extends PanelElement {
+  build() {
+    const link = element("a", "", this.dataset.part);
+    link.href = linkTo(this.state.picked.id, this.dataset.part);
+    link.setAttribute("aria-label", `Link to step ${this.dataset.part}`);
+    this.replaceChildren(link);
+  }
+
+  draw() {}
 }
 
 // Opens the whole of a long text.
