@@ -14,8 +14,8 @@ from statistics import median
 from time import perf_counter
 from zoneinfo import ZoneInfo
 
+from storage import write_sign_in
 from storage._open import open_database
-from storage._upkeep import write_credentials
 from tests.support.apps import BIN, App, records_in
 from tests.support.gmail import message
 from tests.support.services import Services
@@ -86,7 +86,7 @@ async def run():
         try:
             with closing(open_database(app.env["SUBAGENTS_STORE"])) as database:
                 account = services.google.account(message(1, "Your order", unread=True))
-                write_credentials(database, "user:a", "gmail", account, overwrite=True)
+                write_sign_in(database, "user:a", "gmail", account)
             for each in os.environ.get("SETS", "tuning held_out").split():
                 await try_set(app, each)
         finally:

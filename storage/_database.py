@@ -5,9 +5,9 @@ import logging
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from alembic import command
@@ -17,6 +17,7 @@ from alembic.util import CommandError
 
 T = TypeVar("T")
 Lock = tuple[str, ...]
+Word = tuple[str, bool]  # and whether a longer one that starts with it will do
 
 BUSY_SECONDS = 10
 THREADS = 4
@@ -64,6 +65,18 @@ class Database(ABC):
     @abstractmethod
     def for_dbos(self) -> tuple[sa.Engine, str | None]:
         """Connections of its own to this database, and the schema for its tables."""
+
+    @abstractmethod
+    def add_words(self, db: sa.Connection, entry: int, words: Sequence[str]) -> None:
+        """To the engine's text index. Each is letters and digits, and is taken as it is."""
+
+    @abstractmethod
+    def having_words(self, either: Sequence[Sequence[Word]]) -> sa.Select[Any]:
+        """The entries that have all the words of one of the lists."""
+
+    @abstractmethod
+    def own_secret(self, make: bool) -> str | None:
+        """What encrypts sign-ins if no key is given. It is not in the database."""
 
     def prepare(self, *, create: bool) -> None:
         """Bring the schema up to date, or without `create` only check that it is.

@@ -4,6 +4,7 @@ import re
 
 from ._database import Database, StoreError
 from ._postgres import Postgres
+from ._sign_ins import seal_all
 from ._sqlite import Sqlite
 
 
@@ -11,6 +12,8 @@ def open_database(url: str, *, create: bool = True) -> Database:
     database = _named(url)
     try:
         database.prepare(create=create)
+        if create:
+            seal_all(database)
     except BaseException:
         database.close()
         raise

@@ -1,12 +1,17 @@
 """A store in a PostgreSQL database."""
 
 import hashlib
+import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from platformdirs import user_config_path
+from sqlalchemy.dialects.postgresql import TSQUERY
 
-from ._database import BUSY_SECONDS, THREADS, Database, Lock, StoreError
+from ._database import BUSY_SECONDS, THREADS, Database, Lock, StoreError, Word
+from ._sealing import secret_in
 
 # A URL's own parameters win over these. With them, a server that vanishes is noticed in 30 s.
 _DEFAULTS = {
@@ -30,6 +35,12 @@ _SCHEMA_FOR_DBOS = sa.text(
     "SELECT CASE WHEN to_regnamespace('subagents_dbos') IS NOT NULL"
     " OR has_database_privilege(current_database(), 'CREATE')"
     " THEN 'subagents_dbos' ELSE current_schema() END"
+)
+
+_words = sa.table("subagents_words", sa.column("rowid"), sa.column("words"))
+# Not `to_tsvector`, whose parser depends on the server's locale.
+_ADD_WORDS = sa.text(
+    "INSERT INTO subagents_words VALUES (:entry, array_to_tsvector(string_to_array(:words, ' ')))"
 )
 
 
@@ -74,6 +85,26 @@ class Postgres(Database):
 
     def wipe(self) -> None:
         """The server's own vacuum does it."""
+
+    def add_words(self, db: sa.Connection, entry: int, words: Sequence[str]) -> None:
+        db.execute(_ADD_WORDS, {"entry": entry, "words": " ".join(words)})
+
+    def having_words(self, either: Sequence[Sequence[Word]]) -> sa.Select[Any]:
+        query = " | ".join(" & ".join(map(_quoted, words)) for words in either)
+        return sa.select(_words.c.rowid).where(
+            _words.c.words.bool_op("@@")(sa.cast(query, TSQUERY))
+        )
+
+    def own_secret(self, make: bool) -> str | None:
+        """Every host has the password, and a redeploy keeps it. Neither holds for a file."""
+        password = self.password or os.environ.get("PGPASSWORD")
+        folder = user_config_path("shiny-subagents", appauthor=False)
+        return password or secret_in(folder / "sign-ins.key", make)
+
+
+def _quoted(word: Word) -> str:
+    text, is_start = word
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + ("':*" if is_start else "'")
 
 
 def _parameters(address: str) -> dict[str, Any]:

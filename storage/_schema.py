@@ -132,3 +132,71 @@ credentials = sa.Table(
     sa.Column("service", Name, primary_key=True),
     sa.Column("data", sa.JSON, nullable=False),
 )
+
+
+def _names(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, Name, nullable=False) for name in names]
+
+
+# The revision of each conversation that `entries` and `usage` have taken in.
+indexed = sa.Table(
+    "subagents_indexed",
+    metadata,
+    sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
+    *_names("revision"),
+)
+
+# Each is a message or a record. Its words are in `subagents_words`, which differs by engine.
+entries = sa.Table(
+    "subagents_entries",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("conversation", sa.Integer, _conversation(), nullable=False, index=True),
+    *_names("item", "stamp"),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+)
+
+COUNTS = (
+    *("requests", "input_tokens", "cached_tokens", "output_tokens", "unpriced_tokens"),
+    *("delegations", "failures"),
+)
+AMOUNTS = (*COUNTS, "known_cost", "seconds")
+
+usage = sa.Table(
+    "subagents_usage",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *_names("owner", "item", "conversation_id", "day", "agent", "model"),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in COUNTS),
+    sa.Column("known_cost", sa.Double, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Index("subagents_usage_item", "owner", "item"),
+    sa.Index("subagents_usage_day", "day"),
+)
+
+access = sa.Table(
+    "subagents_access",
+    metadata,
+    sa.Column("id", Name, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    *_names("who", "action", "owner", "conversation_id"),
+    sa.Column("delegation_id", Name),
+    sa.Index("subagents_access_owner", "owner", "at"),
+)
+
+shares = sa.Table(
+    "subagents_shares",
+    metadata,
+    sa.Column("id", Name, primary_key=True),  # the hash of its link's token
+    sa.Column("conversation", sa.Integer, _conversation(), nullable=False, index=True),
+    sa.Column("terms", sa.JSON, nullable=False),
+)
+
+feedback = sa.Table(
+    "subagents_feedback",
+    metadata,
+    sa.Column("conversation", sa.Integer, _conversation(), primary_key=True),
+    sa.Column("item", Name, primary_key=True),
+    *_names("thumb", "day", "agent", "model"),
+    sa.Column("note", sa.JSON, nullable=False),
+)

@@ -4,17 +4,23 @@ import os
 import sqlite3
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from ._database import BUSY_SECONDS, Database, Lock, NoStore, StoreError, cause_of
+from ._database import BUSY_SECONDS, Database, Lock, NoStore, StoreError, Word, cause_of
 from ._disks import is_local
+from ._sealing import secret_in
 
 WIPE_WAIT_MS = 200
 WIPE_AGAIN_SECONDS = 2
+MERGE_PAGES = 250  # in one transaction, for which saves wait
+
+_words = sa.table("subagents_words", sa.column("rowid"), sa.column("words"))
+_MERGE = sa.text("INSERT INTO subagents_words (subagents_words, rank) VALUES ('merge', :pages)")
 
 
 class Sqlite(Database):
@@ -53,11 +59,12 @@ class Sqlite(Database):
         db.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
 
     def wipe(self) -> None:
-        """The write-ahead log holds deleted text until it is emptied.
+        """The index holds deleted words until it is merged, and the log until it is emptied.
 
-        Another process's read prevents that, so it is then tried again until it works.
+        A large index takes several steps, and another process's read keeps the log from being
+        emptied. So it goes on by itself until it is done.
         """
-        if not self._empty_log() and self._wiping.acquire(blocking=False):
+        if not self._wipe_some(-MERGE_PAGES) and self._wiping.acquire(blocking=False):
             threading.Thread(target=self._wipe_later, name="wipe", daemon=True).start()
 
     def for_dbos(self) -> tuple[sa.Engine, None]:
@@ -67,10 +74,35 @@ class Sqlite(Database):
         sa.event.listen(engine, "connect", _configure)
         return engine, None
 
+    def add_words(self, db: sa.Connection, entry: int, words: Sequence[str]) -> None:
+        db.execute(_words.insert(), {"rowid": entry, "words": " ".join(words)})
+
+    def having_words(self, either: Sequence[Sequence[Word]]) -> sa.Select[Any]:
+        query = " OR ".join(" AND ".join(map(_quoted, words)) for words in either)
+        return sa.select(_words.c.rowid).where(sa.column(_words.name).match(query))
+
+    def own_secret(self, make: bool) -> str | None:
+        return secret_in(self.path.with_name(f"{self.path.name}.key"), make)
+
     def close(self) -> None:
         self._closed.set()
         with self._wiping:
             super().close()
+
+    def _wipe_some(self, pages: int) -> bool:
+        """To FTS5, a number below zero starts a merge of everything, and one above goes on."""
+
+        def merge(db: sa.Connection) -> bool:
+            changes = sa.select(sa.func.total_changes())
+            for step in (pages, MERGE_PAGES):
+                before = db.execute(changes).scalar_one()
+                db.execute(_MERGE, {"pages": step})
+            return bool(db.execute(changes).scalar_one() - before < 2)
+
+        with suppress(StoreError):
+            is_merged = self.transact(merge, lock=("words",))
+            return self._empty_log() and is_merged
+        return False
 
     def _empty_log(self) -> bool:
         with suppress(sa.exc.DBAPIError), self.engine.connect() as db:
@@ -83,7 +115,7 @@ class Sqlite(Database):
 
     def _wipe_later(self) -> None:
         try:
-            while not self._closed.wait(WIPE_AGAIN_SECONDS) and not self._empty_log():
+            while not self._closed.wait(WIPE_AGAIN_SECONDS) and not self._wipe_some(MERGE_PAGES):
                 pass
         finally:
             self._wiping.release()
@@ -100,6 +132,11 @@ class Sqlite(Database):
                     raise StoreError(f"Cannot use {self.path}: {cause_of(error)}.") from None
             self.engine.dispose()
             time.sleep(0.05)
+
+
+def _quoted(word: Word) -> str:
+    text, is_start = word
+    return '"' + text.replace('"', '""') + ('"*' if is_start else '"')
 
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:

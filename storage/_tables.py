@@ -1,18 +1,24 @@
 """What the running app does to a store. Each operation is one transaction, off the event loop."""
 
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import sqlalchemy as sa
 from shinychat.types import ConversationMeta, ConversationPartition, ConversationRecord
 
 from . import _conversations as sql, _parts
+from ._access import AccessLog
 from ._conversations import Key
 from ._database import Database
+from ._feedback import Feedback
 from ._files import Files
+from ._index import Index
 from ._jobs import Jobs
 from ._leases import Leases
-from ._schema import conversations, credentials, memories, spending, unseen
+from ._schema import conversations, memories, spending, unseen
+from ._shares import Shares
+from ._sign_ins import read_sign_in, write_sign_in
+from ._usage import Usage
 
 Notes = list[dict[str, Any]]
 
@@ -21,6 +27,14 @@ class Spent(NamedTuple):
     replies: int = 0
     tokens: int = 0
     cost: float = 0
+
+
+class Watcher(Protocol):
+    """What keeps the index and the usage up to date."""
+
+    def wrote(self, partition: ConversationPartition, conv_id: str) -> None: ...
+
+    async def deleting(self, partition: ConversationPartition, conv_id: str) -> None: ...
 
 
 class _Revision(str):
@@ -35,6 +49,12 @@ class Tables:
         self._leases = Leases(database)
         self.files = Files(database)
         self.jobs = Jobs(database, self._leases)
+        self.index = Index(database)
+        self.usage = Usage(database)
+        self.access = AccessLog(database)
+        self.shares = Shares(database)
+        self.feedback = Feedback(database)
+        self.watcher: Watcher | None = None
 
     @property
     def password(self) -> str | None:
@@ -42,6 +62,7 @@ class Tables:
         return self.database.password
 
     def close(self) -> None:
+        self.watcher = None
         self.jobs.engine.close()
         self._leases.close()
         self.database.close()
@@ -63,6 +84,8 @@ class Tables:
         await self._write(partition, record, lambda _: True)
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
+        if self.watcher:
+            await self.watcher.deleting(partition, conv_id)
         key = Key(partition, conv_id)
         statement = conversations.delete().where(key.where)
         await self.database.run(lambda db: db.execute(statement).close(), lock=key.lock)
@@ -167,22 +190,10 @@ class Tables:
             await self.database.off_loop(self.database.wipe)
 
     async def get_credentials(self, owner: str, service: str) -> dict[str, Any] | None:
-        c = credentials.c
-        query = sa.select(c.data).where(c.owner == owner, c.service == service)
-        found: dict[str, Any] | None = await self.database.run(lambda db: db.scalar(query))
-        return found
+        return await self.database.off_loop(lambda: read_sign_in(self.database, owner, service))
 
     async def set_credentials(self, owner: str, service: str, data: dict[str, Any] | None) -> None:
-        key = sa.and_(credentials.c.owner == owner, credentials.c.service == service)
-
-        def work(db: sa.Connection) -> bool:
-            had_some = db.execute(credentials.delete().where(key)).rowcount > 0
-            if data is not None:
-                db.execute(credentials.insert().values((owner, service, data)))
-            return had_some
-
-        if await self.database.run(work, lock=("owner", owner)):
-            await self.database.off_loop(self.database.wipe)
+        await self.database.off_loop(lambda: write_sign_in(self.database, owner, service, data))
 
     async def spend(self, owner: str, day: str, change: Callable[[Spent], Spent]) -> Spent:
         """Change what `owner` has used on `day`. Only the latest day is kept."""
@@ -229,4 +240,7 @@ class Tables:
             split = _parts.split(record, earlier)  # before the lock is taken
             return self.database.transact(lambda db: write(db, split), lock=key.lock)
 
-        return await self.database.off_loop(work)
+        written = await self.database.off_loop(work)
+        if written and self.watcher:
+            self.watcher.wrote(partition, record.id)
+        return written

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from shinychat.types import ConversationRecord
@@ -13,10 +13,27 @@ from . import _conversations as sql, _parts
 from ._conversations import Key, Listed
 from ._database import Database
 from ._files import get_file, put_file, sizes_of
-from ._schema import conversations, credentials, jobs, memories, results, spending
+from ._index import lock_of
+from ._schema import (
+    access,
+    conversations,
+    credentials,
+    feedback,
+    jobs,
+    memories,
+    results,
+    shares,
+    spending,
+    usage,
+)
+from ._sign_ins import read_sign_in, write_sign_in
 from ._tables import Notes
+from ._usage import SUMS, append_usage
 
 Copied = Literal["new", "same", "differs", "replaced"]
+
+DELETED_OWNER = "(deleted)"
+_FACTS_OF_USAGE = ("conversation_id", "day", "agent", "model")
 
 
 class Whole(NamedTuple):
@@ -35,7 +52,8 @@ def list_all(
 
 
 def all_owners(database: Database) -> set[str]:
-    columns = (conversations.c.scope, memories.c.owner, spending.c.owner, credentials.c.owner)
+    tables = (memories, spending, credentials, usage, access)
+    columns = [conversations.c.scope, *(table.c.owner for table in tables)]
     return database.transact(lambda db: set(db.scalars(sa.union(*map(sa.select, columns)))))
 
 
@@ -88,27 +106,71 @@ def all_notes(
 
 
 def write_notes(
-    database: Database, owner: str, agent: str, notes: Notes, **options: bool
+    database: Database, owner: str, agent: str, notes: Notes, *, overwrite: bool, dry_run: bool
 ) -> Copied:
-    return _write_row(database, memories, (owner, agent, notes), **options)
+    key = sa.and_(memories.c.owner == owner, memories.c.agent == agent)
+
+    def work(db: sa.Connection) -> Copied:
+        copied = _compared(db.scalar(sa.select(memories.c.notes).where(key)), notes, overwrite)
+        if not dry_run and copied in ("new", "replaced"):
+            db.execute(memories.delete().where(key))
+            db.execute(memories.insert().values((owner, agent, notes)))
+        return copied
+
+    return database.transact(work, lock=("owner", owner))
 
 
-def all_credentials(database: Database) -> list[tuple[str, str, dict[str, str]]]:
-    """Each as (owner, service, data)."""
-    query = sa.select(credentials)
-    return database.transact(lambda db: [(r.owner, r.service, r.data) for r in db.execute(query)])
-
-
-def write_credentials(
-    database: Database, owner: str, service: str, data: dict[str, str], **options: bool
+def copy_sign_in(
+    source: Database, whose: str, service: str, target: Database, owner: str, **options: bool
 ) -> Copied:
-    return _write_row(database, credentials, (owner, service, data), **options)
+    """Each store encrypts with its own key."""
+    sign_in = read_sign_in(source, whose, service)
+    copied = _compared(read_sign_in(target, owner, service), sign_in, options["overwrite"])
+    if not options["dry_run"] and copied in ("new", "replaced"):
+        write_sign_in(target, owner, service, sign_in)
+    return copied
 
 
-def delete_credentials(database: Database, owner: str, service: str) -> bool:
-    key = (credentials.c.owner == owner, credentials.c.service == service)
-    statement = credentials.delete().where(*key)
-    return database.transact(lambda db: db.execute(statement).rowcount > 0, lock=("owner", owner))
+def copy_beside(source: Database, key: Key, target: Database, new_key: Key) -> None:
+    """A conversation's feedback and shared links. What the target has is left alone."""
+
+    def rows_of(db: sa.Connection, table: sa.Table, of: Key) -> list[dict[str, Any]]:
+        query = sa.select(table).join(conversations).where(of.where)
+        return list(map(dict, db.execute(query).mappings()))
+
+    def copy(table: sa.Table, name: str) -> None:
+        rows = source.transact(lambda db: rows_of(db, table, key))
+
+        def work(db: sa.Connection) -> None:
+            stored = sql.head(db, new_key)
+            there = {row[name] for row in rows_of(db, table, new_key)}
+            for row in rows:
+                if stored and row[name] not in there:
+                    db.execute(table.insert(), row | {"conversation": stored.pk})
+
+        if rows:
+            target.transact(work, lock=new_key.lock)
+
+    copy(feedback, "item")
+    copy(shares, "id")
+
+
+def copy_logs(source: Database, whose: str, target: Database, owner: str) -> None:
+    """One owner's usage and access log, as far as the target lacks them."""
+    facts = [sa.func.min(usage.c[name]).label(name) for name in _FACTS_OF_USAGE]
+    totals = sa.select(usage.c.item, *facts, *SUMS).where(usage.c.owner == whose).group_by("item")
+    looks = sa.select(access).where(access.c.owner == whose)
+    used, looked = source.transact(
+        lambda db: [list(map(dict, db.execute(query).mappings())) for query in (totals, looks)]
+    )
+
+    def work(db: sa.Connection) -> None:
+        append_usage(db, owner, used)
+        for look in looked:
+            if db.scalar(sa.select(access.c.id).where(access.c.id == look["id"])) is None:
+                db.execute(access.insert(), look | {"owner": owner})
+
+    target.transact(work, lock=lock_of(owner))
 
 
 def delete_conversation(database: Database, key: Key, *, before: datetime | None = None) -> bool:
@@ -118,35 +180,15 @@ def delete_conversation(database: Database, key: Key, *, before: datetime | None
 
 
 def forget_owner(database: Database, owner: str) -> None:
-    """Delete what is kept about an owner outside their conversations."""
+    """Delete what is kept about an owner outside their conversations. Logs lose only the name."""
 
     def work(db: sa.Connection) -> None:
         for table in (memories, spending, credentials):
             db.execute(table.delete().where(table.c.owner == owner))
+        for table in (usage, access):
+            db.execute(table.update().where(table.c.owner == owner).values(owner=DELETED_OWNER))
 
     database.transact(work, lock=("owner", owner))
-
-
-def _write_row(
-    database: Database,
-    table: sa.Table,
-    row: tuple[str, str, object],
-    *,
-    overwrite: bool,
-    dry_run: bool = False,
-) -> Copied:
-    """For a table of an owner, a name and a value."""
-    owner, name, value = table.c
-    key = sa.and_(owner == row[0], name == row[1])
-
-    def work(db: sa.Connection) -> Copied:
-        copied = _compared(db.scalar(sa.select(value).where(key)), row[2], overwrite)
-        if not dry_run and copied in ("new", "replaced"):
-            db.execute(table.delete().where(key))
-            db.execute(table.insert().values(row))
-        return copied
-
-    return database.transact(work, lock=("owner", row[0]))
 
 
 def _older(before: datetime | None) -> sql.Where:

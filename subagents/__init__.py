@@ -26,10 +26,13 @@ if TYPE_CHECKING:
         Subtasks,
         current_agent,
     )
+    from .audit import Audit
+    from .conversations import DailyLimits
     from .definitions import load_skills, load_subagents
     from .files import Artifact
     from .history import subagent_chat, subagent_chat_history
     from .records import DelegationDisclosure, DisclosureError, mask_secrets
+    from .reports import records_frame
     from .runtime import ApprovalRequest, Limits
     from .specialists import run_agent, run_agents, run_agents_async
     from .tools import MCPServer, isolated
@@ -41,10 +44,13 @@ else:
             ".agents": (
                 "CodeAgent LeadAgent Memory RunningAgent Skill Subagent Subtasks current_agent"
             ),
+            ".audit": "Audit",
+            ".conversations": "DailyLimits",
             ".definitions": "load_skills load_subagents",
             ".files": "Artifact",
             ".history": "subagent_chat subagent_chat_history",
             ".records": "DelegationDisclosure DisclosureError mask_secrets",
+            ".reports": "records_frame",
             ".runtime": "ApprovalRequest Limits",
             ".specialists": "run_agent run_agents run_agents_async",
             ".tools": "MCPServer isolated",
@@ -54,7 +60,9 @@ else:
 __all__ = [
     "ApprovalRequest",
     "Artifact",
+    "Audit",
     "CodeAgent",
+    "DailyLimits",
     "DelegationDisclosure",
     "DisclosureError",
     "LeadAgent",
@@ -72,6 +80,7 @@ __all__ = [
     "load_skills",
     "load_subagents",
     "mask_secrets",
+    "records_frame",
     "run_agent",
     "run_agents",
     "run_agents_async",

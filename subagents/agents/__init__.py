@@ -15,7 +15,7 @@ from ._local import Contents, LocalProvider, Request, tool_request
 from ._memory import MAX_NOTE_CHARS, Memory
 from ._output import ReplyOutput
 from ._pricing import HOW_TO_PRICE, no_price_warning, unpriced_under_a_limit, warn_of
-from ._replies import Said, question_text, replies_in
+from ._replies import Said, question_text, replies_in, shown_in
 from ._reply import Reply
 from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import DELEGATE, HAND_OFF, Roster, delegated, rules_on_starting
@@ -74,6 +74,7 @@ __all__ = [
     "rules_on_starting",
     "setup_of",
     "setups_of",
+    "shown_in",
     "start_order",
     "tool_request",
     "tree_of",

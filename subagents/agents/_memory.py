@@ -157,7 +157,7 @@ class Memory:
     async def set_credentials(self, service: str, credentials: Mapping[str, Any] | None) -> None:
         """Keep the owner's sign-in to an outside service, for `current_agent().credentials`.
 
-        No model, record or page is given it. It needs `open_store`, which keeps it unencrypted.
+        No model, record or page is given it. It needs `open_store`, which encrypts it.
 
         Args:
             service: Your name for the service, of up to 100 characters.

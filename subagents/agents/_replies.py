@@ -9,7 +9,7 @@ from chatlas.types import Content, ContentText
 
 from ..models import NO_TEXT, shown_by
 from ..records import Message, ToolCall, Usage, well_formed
-from ..runtime import Transcript, delegation_id_of, is_marked, questions, read_mark
+from ..runtime import Transcript, decision_on, delegation_id_of, is_marked, questions, read_mark
 from ..tools import plain
 from ._handoff_turns import SPEAKER
 from ._lead_usage import lead_usage_in
@@ -40,19 +40,23 @@ class LeadReply:
 
     def shown(self) -> Iterator[Said | str]:
         """What the chat showed of it, in order. A delegation's card is its id."""
-        for turn in self.turns[1:]:
-            first = turn.contents[0] if turn.contents else None
-            yield from _notes_in(turn.contents[:1])
-            if turn.role == "assistant" and turn.text.strip():
-                call = first if isinstance(first, ContentToolRequest) else None
-                message = Message(role="assistant", text=well_formed(turn.text))
-                yield Said(read_mark(call, SPEAKER), message)
-            yield from _notes_in(turn.contents[1:])
-            for content in turn.contents:
-                if isinstance(content, ContentToolRequest):
-                    yield from filter(None, [delegation_id_of(content)])
-                elif isinstance(content, ContentToolResult) and _is_own_call(content):
-                    yield Said(None, _call(content))
+        return shown_in(self.turns[1:])
+
+
+def shown_in(answers: Sequence[Turn]) -> Iterator[Said | str]:
+    for turn in answers:
+        first = turn.contents[0] if turn.contents else None
+        yield from _notes_in(turn.contents[:1])
+        if turn.role == "assistant" and turn.text.strip():
+            call = first if isinstance(first, ContentToolRequest) else None
+            message = Message(role="assistant", text=well_formed(turn.text))
+            yield Said(read_mark(call, SPEAKER), message)
+        yield from _notes_in(turn.contents[1:])
+        for content in turn.contents:
+            if isinstance(content, ContentToolRequest):
+                yield from filter(None, [delegation_id_of(content)])
+            elif isinstance(content, ContentToolResult) and _is_own_call(content):
+                yield Said(None, _call(content))
 
 
 def replies_in(turns: Sequence[Turn]) -> list[LeadReply]:
@@ -87,4 +91,4 @@ def _call(result: ContentToolResult) -> ToolCall:
     transcript.add(result.request)
     entry = transcript.finished_call(plain(result), None)
     assert isinstance(entry, ToolCall)
-    return entry
+    return entry.model_copy(update={"approval": decision_on(result.request)})

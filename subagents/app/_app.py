@@ -9,19 +9,19 @@ from typing import Any
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
 from ..agents import LeadAgent, Memory, dispatcher_of, warn_of
-from ..conversations import DEFAULT_MAX_BYTES, Host, Place, Saving, has_background
+from ..audit import Audit, owner_scope
+from ..conversations import DEFAULT_MAX_BYTES, DailyAllowance, Host, Place, Saving, has_background
 from ..definitions import Tools
 from ..history import Gate, UnsupportedShinychat, check_interception, reactive_tools, subagent_chat
 from ..models import as_prices
 from ..runtime import Agent
 from ..specialists import MAX_PLACE_CHARS, TIME_ZONE, research_team
-from ..ui import subagent_chat_server
+from ..ui import subagent_audit_server, subagent_chat_server
 from ._agents import BUILT_IN, gather_agents
 from ._agents_page import agents_page
-from ._allowance import daily_allowance
 from ._client import open_client
 from ._idle import Idle
-from ._page import CHAT_ID, PANEL_ID, greeting, page
+from ._page import AUDIT_ID, CHAT_ID, PANEL_ID, greeting, page
 from ._security import SecurityMiddleware
 from ._settings import StartupError, read_settings
 from ._stores import StoreOpener
@@ -104,15 +104,18 @@ def create_app(
     stores, idle = StoreOpener(config), Idle()
 
     def lead_for(owner: Callable[[], str]) -> LeadAgent:
-        lead = new_lead(delegation_disclosure=VIEWING, delegation_scope=lambda: {"owner": owner()})
-        dispatcher_of(lead).allowance = daily_allowance(stores.store, owner, config)
-        return lead
+        return new_lead(
+            delegation_disclosure=VIEWING, delegation_scope=lambda: owner_scope(owner())
+        )
 
     def host_for(place: Place) -> Host:
         """For a background job, which acts for its owner whether or not they have a tab."""
         owner = place.partition.scope
         lead = lead_for(lambda: owner)
         lead.memory = Memory(stores.store, owner)
+        if config.daily_limits:
+            allowance = DailyAllowance(stores.store, lambda: owner, config.daily_limits)
+            dispatcher_of(lead).allowance = allowance
         dispatcher_of(lead).around_tool = reactive_tools(None)
         gate = Gate(lead, lambda: Viewer(owner, config.disclosure), SAVING)
         return Host(dispatcher_of(lead), lambda id: Saving(gate.to_save(id), DEFAULT_MAX_BYTES))
@@ -137,8 +140,17 @@ def create_app(
             save_disclosure=SAVING,
             max_store_mb=config.max_store_mb,
             keep_running=config.keep_running,
+            daily_limits=config.daily_limits,
         )
-        subagent_chat_server(PANEL_ID, saved, steering=True)
+        subagent_chat_server(PANEL_ID, saved, steering=True, sharing=True, feedback=True)
+
+        def audit() -> Audit | None:
+            if not viewer().is_auditor:
+                return None
+            return Audit(stores.store, disclosure=VIEWING, requester=viewer(), name=viewer().owner)
+
+        if config.audit_groups:
+            subagent_audit_server(AUDIT_ID, audit)
 
         @render.ui
         def agents_list() -> ui.HTML:
@@ -154,7 +166,7 @@ def create_app(
             assert saved.chat
             saved.chat.update_user_input(value=str(input.draft()))
 
-    app = App(page(title, config.model or None), server)
+    app = App(page(title, config.model or None, has_audit=bool(config.audit_groups)), server)
     work = WorkWithoutTabs(stores, host_for, runs_jobs=has_background(agents.all))
     app.starlette_app.add_middleware(work.middleware)
     app.starlette_app.add_middleware(stores.middleware)

@@ -12,12 +12,15 @@ import uvicorn
 
 from storage import StoreError
 
+from .._errors import Refusal
+from ..records import DisclosureError
 from ._app import create_app
 from ._copy import copy
 from ._delete import delete_owner, prune
 from ._doctor import doctor
 from ._gmail_login import gmail_login, gmail_logout
 from ._inspect import export, list_conversations, show
+from ._questions import access_log, reindex, search, usage
 from ._settings import StartupError, apply_flags
 
 # shinychat allows 30 MB of attachments in a message, which is 40 MB as base64.
@@ -31,7 +34,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except StoreError as error:
+        except (StoreError, Refusal, DisclosureError) as error:
             raise StartupError(str(error)) from None
 
 
@@ -54,6 +57,7 @@ def main() -> None:
 @click.option("--store", metavar="URL", help="sqlite:///file.db, or postgresql://host/database.")
 @click.option("--disclosure", metavar="full|outcomes|none", help="What users see of subagents.")
 @click.option("--inspect-groups", metavar="A,B", help="Groups that always see everything.")
+@click.option("--audit-groups", metavar="A,B", help="Groups that have the audit page.")
 @click.option("--trust-proxy/--no-trust-proxy", default=None, help="Believe credential headers.")
 @click.option("--owner", help="One history for every visitor, for your own machine.")
 @click.option("--model-titles/--no-model-titles", default=None, help="Let the model write titles.")
@@ -110,6 +114,10 @@ for command in (
     list_conversations,
     show,
     export,
+    search,
+    usage,
+    access_log,
+    reindex,
     copy,
     delete_owner,
     prune,

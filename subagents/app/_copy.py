@@ -19,13 +19,16 @@ from storage import (
     Notes,
     StoreError,
     Whole,
-    all_credentials,
     all_notes,
+    all_owners,
+    all_sign_ins,
+    copy_beside,
     copy_files,
+    copy_logs,
+    copy_sign_in,
     list_all,
     read_whole,
     with_jobs,
-    write_credentials,
     write_notes,
     write_whole,
 )
@@ -52,7 +55,6 @@ _OUTCOMES = {
 class Source(NamedTuple):
     conversations: list[tuple[Key, Callable[[], Whole | None]]]
     notes: list[tuple[str, str, Notes]]
-    sign_ins: list[tuple[str, str, dict[str, str]]]
     problems: list[str]
     database: Database | None = None
 
@@ -106,14 +108,25 @@ def copy(
                 if to and found.database and outcome != "differs" and not dry_run:
                     try:
                         copy_files(found.database, key, to, new)
+                        copy_beside(found.database, key, to, new)
                     except StoreError as error:
                         found.problems.append(f"{key.id}: {error}")
         for whose, agent, kept in found.notes:
             outcome = write_notes(to, owner(whose), agent, kept, **options) if to else "new"
             tally(notes, outcome, f"The notes of {agent} for {whose}")
-        for whose, service, data in found.sign_ins:
-            outcome = write_credentials(to, owner(whose), service, data, **options) if to else "new"
-            tally(sign_ins, outcome, f"The {service} sign-in of {whose}")
+        database = found.database
+        for whose, service in all_sign_ins(database) if database else ():
+            what, outcome = f"The {service} sign-in of {whose}", "new"
+            try:
+                if to and database:
+                    outcome = copy_sign_in(database, whose, service, to, owner(whose), **options)
+                tally(sign_ins, outcome, what)
+            except StoreError as error:
+                sign_ins["failed"] += 1
+                found.problems.append(f"{what}: {error}")
+        if to and database and not dry_run:
+            for whose in sorted(all_owners(database)):
+                copy_logs(database, whose, to, owner(whose))
 
     echo(_summary(conversations, "conversation", dry_run))
     for counts, noun in ((notes, "notebook"), (sign_ins, "sign-in")):
@@ -138,7 +151,7 @@ def _source(source: str, names: Sequence[str], stack: ExitStack) -> Source:
     keys = [Key(partition, meta.id) for partition, meta in reversed(list_all(database))]
     readers = [(key, functools.partial(read_whole, database, key)) for key in keys]
     unfinished = [f"{conversation_id}: {HAS_JOBS}" for conversation_id in with_jobs(database)]
-    return Source([*readers], all_notes(database), all_credentials(database), unfinished, database)
+    return Source([*readers], all_notes(database), unfinished, database)
 
 
 def _file_source(root: Path, names: Sequence[str]) -> Source:
@@ -151,7 +164,7 @@ def _file_source(root: Path, names: Sequence[str]) -> Source:
     hints = [*names, *(user_owner(name) for name in names)]
     parents = {parent.name for folder in folders for parent in folder.parents[:2]}
     real = {name: name_behind(name, hints) for name in sorted(parents)}
-    found = Source([], [], [], [])
+    found = Source([], [], [])
     found.problems.extend(
         f"{name}: whose folder this is cannot be told from its name. Say so with --name."
         for name in real

@@ -10,6 +10,7 @@ from storage import (
     Database,
     Key,
     Listed,
+    SqlStore,
     all_notes,
     all_owners,
     delete_conversation,
@@ -17,7 +18,9 @@ from storage import (
     list_all,
 )
 
+from ..audit import indexer_of
 from ..records import counted
+from ..runtime import wait_for
 from ._settings import StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, owners_named, store_option, with_progress
 
@@ -45,9 +48,11 @@ def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
         notes = sum(len(notes) for *_, notes in all_notes(database, names))
         what = f"and {counted(notes, 'note')} of {' and '.join(names)}"
         if _agreed(f"{_amount(found)} {what}", found, dry_run, yes):
+            deleted = _delete(database, found)
             for name in names:
                 forget_owner(database, name)
-            echo(f"Deleted {_amount(_delete(database, found))} {what}.")
+            database.wipe()
+            echo(f"Deleted {_amount(deleted)} {what}.")
 
 
 def _age(_context: object, _option: object, text: str) -> datetime:
@@ -92,11 +97,11 @@ def _agreed(what: str, found: Listed, dry_run: bool, yes: bool) -> bool:
 
 def _delete(database: Database, found: Listed, before: datetime | None = None) -> Listed:
     """One at a time, so that the running app's saves never wait long."""
-    deleted = [
-        (partition, meta)
-        for partition, meta in with_progress(found, "Deleting")
-        if delete_conversation(database, Key(partition, meta.id), before=before)
-    ]
+    indexer, deleted = indexer_of(SqlStore(database)), []
+    for partition, meta in with_progress(found, "Deleting"):
+        wait_for(indexer.deleting(partition, meta.id))
+        if delete_conversation(database, Key(partition, meta.id), before=before):
+            deleted.append((partition, meta))
     database.wipe()
     return deleted
 

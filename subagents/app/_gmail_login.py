@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from storage import delete_credentials, write_credentials
+from storage import write_sign_in
 
 from .._decoding import decoded
 from .._errors import describe
@@ -55,7 +55,7 @@ def gmail_login(
             profile = wait_for(Mailbox(settings.gmail_url, credentials).get("profile")) or {}
         except SubagentsError as refusal:
             raise StartupError(f"Nothing was saved. {refusal}") from None
-        write_credentials(database, name, GMAIL_SERVICE, credentials, overwrite=True)
+        write_sign_in(database, name, GMAIL_SERVICE, credentials)
     echo(f"{name} can now read {profile.get('emailAddress', 'that mailbox')}.")
     if (
         name.startswith(USER)
@@ -71,9 +71,8 @@ def gmail_login(
 def gmail_logout(owner: str, **flags: Any) -> None:
     """Delete an owner's Gmail sign-in."""
     with opened(read_settings(**flags)) as database:
-        if not delete_credentials(database, _owner(owner), GMAIL_SERVICE):
+        if not write_sign_in(database, _owner(owner), GMAIL_SERVICE, None):
             raise StartupError(f"{_owner(owner)} has no Gmail sign-in.")
-        database.wipe()
     echo("Deleted. To withdraw the consent too, see https://myaccount.google.com/connections")
 
 

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from chatlas import Turn
 
-from storage import Database, Listed, SqlStore, list_all
+from storage import Database, Listed, list_all
 
-from ..agents import LiveWork
-from ..conversations import Access, Place, registry
+from ..audit import Action
 from ..reports import (
     FORMATS,
     MARKS,
@@ -21,31 +19,34 @@ from ..reports import (
     Report,
     delegation_as_markdown,
     duration,
-    read_report,
     spent,
     status_label,
     walk,
 )
-from ..runtime import Branch, wait_for
+from ..runtime import wait_for
 from ._settings import Settings, StartupError, read_settings
-from ._terminal import echo, one_line, opened, owners_named, store_option
-from ._viewer import VIEWING, Viewer
+from ._terminal import (
+    disclosure_option,
+    echo,
+    one_line,
+    opened,
+    operator,
+    owner_option,
+    owners_named,
+    store_option,
+    table,
+)
 
 T = TypeVar("T")
 
-_owner = click.option("--owner", help="Only this owner's: a user's name, or as `list` shows it.")
-_disclosure = click.option(
-    "--disclosure", metavar="full|outcomes|none", help="By default, SUBAGENTS_DISCLOSURE."
-)
-
 
 def _one_conversation(command: Callable[..., None]) -> Callable[..., None]:
-    return click.argument("conversation")(store_option(_owner(_disclosure(command))))
+    return click.argument("conversation")(store_option(owner_option(disclosure_option(command))))
 
 
 @click.command("list")
 @store_option
-@_owner
+@owner_option
 def list_conversations(owner: str | None, **flags: Any) -> None:
     """List the stored conversations, newest first."""
     with opened(read_settings(**flags)) as database:
@@ -54,9 +55,7 @@ def list_conversations(owner: str | None, **flags: Any) -> None:
     for partition, meta in found:
         when, size = f"{meta.updated_at:%Y-%m-%d %H:%M}", f"{meta.size_bytes / 1024:,.0f} KiB"
         rows.append((meta.id, when, size, one_line(partition.scope), one_line(meta.title)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    echo("\n".join(lines) if found else "No conversations.")
+    echo(table(rows) if found else "No conversations.")
 
 
 @click.command()
@@ -67,7 +66,7 @@ def show(conversation: str, delegation: str | None, owner: str | None, **flags: 
 
     The start of an id will do.
     """
-    report = _report(conversation, owner, read_settings(**flags), whole=bool(delegation))
+    report = _report(conversation, owner, read_settings(**flags), "opened", whole=bool(delegation))
     if delegation is None:
         return echo("\n".join(_tree(report)))
     nodes = [node for section in report.sections() for node in walk(section.roots)]
@@ -92,7 +91,9 @@ def export(
     """Export a conversation with its subagents."""
     chosen = FORMATS[kind] if kind else _format_for(output)
     settings = read_settings(**flags)
-    report = _report(conversation, owner, settings, whole=True, files=chosen.holds_files)
+    report = _report(
+        conversation, owner, settings, "exported", whole=True, files=chosen.holds_files
+    )
     text = chosen.write(report)
     if output is None:
         return echo(text) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
@@ -106,6 +107,8 @@ def _format_for(output: Path | None) -> Format:
     suffix = output.suffix.lower().lstrip(".") if output else ""
     if not suffix:
         return FORMATS["json"]
+    if output and output.name.lower().endswith(f".{FORMATS['atif'].extension}"):
+        return FORMATS["atif"]
     for name, known in FORMATS.items():
         if suffix in (name, known.extension):
             return known
@@ -126,30 +129,22 @@ def _only(found: list[T], what: str, start: str) -> T:
 
 
 def _report(
-    start: str, owner: str | None, settings: Settings, *, whole: bool, files: bool = False
+    start: str,
+    owner: str | None,
+    settings: Settings,
+    action: Action,
+    *,
+    whole: bool,
+    files: bool = False,
 ) -> Report:
     with opened(settings) as database:
-        return wait_for(_stored_report(database, start, owner, settings.disclosure, whole, files))
-
-
-async def _stored_report(
-    database: Database, start: str, owner: str | None, sees: str, whole: bool, files: bool
-) -> Report:
-    found = [each for each in _listed(database, owner) if each[1].id.startswith(start)]
-    partition, meta = _only(found, "conversation", start)
-    conversation = registry.open(Place(SqlStore(database), partition), meta.id, LiveWork())
-    await conversation.load()
-    stored = conversation.record
-    if stored is None:
-        raise StartupError(f"Conversation {meta.id} has just been deleted.")
-
-    # An operator sees what the app would show the owner, under whatever scope it was saved.
-    access = Access(VIEWING, Viewer(partition.scope, sees), saved=sees != "none")
-    reader = conversation.reader(access, every_scope=True)
-    turns = [Turn.model_validate(turn) for turn in stored.path_turns()]
-    branch = Branch(turns, running=None)
-    report = await read_report(reader, stored, turns, branch, transcripts=whole, files=files)
-    if not access.saved:
+        found = [each for each in _listed(database, owner) if each[1].id.startswith(start)]
+        partition, meta = _only(found, "conversation", start)
+        inquiry = operator(database, settings)
+        report = wait_for(
+            inquiry.report((partition, meta.id), action, transcripts=whole, files=files)
+        )
+    if settings.disclosure == "none":
         return replace(report, notes=["The disclosure setting hides all subagents."])
     return report
 

@@ -12,10 +12,11 @@ from shiny import ui
 from shinychat import chat_drawer, chat_nav_panel, chat_sidebar, page_chat
 
 from .._version import __version__
-from ..ui import subagent_chat_button, subagent_chat_ui
+from ..ui import subagent_audit_ui, subagent_chat_button, subagent_chat_ui
 from ._security import LOCK_SCRIPT
 
 CHAT_ID = "chat"
+AUDIT_ID = "audit"
 PANEL_ID = "subagents"
 
 _assets = HTMLDependency(
@@ -28,8 +29,11 @@ _assets = HTMLDependency(
 )
 
 
-def page(title: str, model: str | None) -> TagList:
+def page(title: str, model: str | None, *, has_audit: bool) -> TagList:
     _fit_attachments_to_host()
+    pages = [chat_nav_panel("Agents", ui.output_ui("agents_list"))]
+    if has_audit:
+        pages.append(chat_nav_panel("Audit", subagent_audit_ui(AUDIT_ID)))
     drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=520, open=False)
     chat = page_chat(
         title,
@@ -37,7 +41,7 @@ def page(title: str, model: str | None) -> TagList:
         lang="en",
         sidebar=chat_sidebar(history=True),
         toolbar=subagent_chat_button(PANEL_ID),
-        pages_navbar=[chat_nav_panel("Agents", ui.output_ui("agents_list"))],
+        pages_navbar=pages,
         drawer=drawer,
         allow_attachments=True,
         footer=_footer(model),

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from .._exceptions import SubagentsError
+from ..conversations import DailyLimits
 from ..history import on_connect
 from ..models import (
     ARGUMENTS_VARIABLE,
@@ -36,6 +37,7 @@ class Settings(Services):
     store: str | None = Field(default=None, repr=False)
     disclosure: Literal["full", "outcomes", "none"] = "full"
     inspect_groups: Annotated[frozenset[str], NoDecode] = frozenset()
+    audit_groups: Annotated[frozenset[str], NoDecode] = frozenset()
     trust_proxy: bool = Field(default_factory=on_connect)
     owner: str | None = None
     model_titles: bool = False
@@ -79,7 +81,7 @@ class Settings(Services):
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
 
-    @field_validator("inspect_groups", "allowed_origins", mode="before")
+    @field_validator("inspect_groups", "audit_groups", "allowed_origins", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
         return listed(value)
@@ -100,6 +102,13 @@ class Settings(Services):
     @property
     def has_daily_limits(self) -> bool:
         return bool(self.daily_replies or self.daily_tokens or self.daily_cost)
+
+    @property
+    def daily_limits(self) -> DailyLimits | None:
+        if not self.has_daily_limits:
+            return None
+        amounts = {"replies": self.daily_replies, "tokens": self.daily_tokens}
+        return DailyLimits(**amounts, cost=self.daily_cost, shared=self.daily_shared)
 
 
 def variable_of(setting: str) -> str:

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 from shiny import Session
 
-from ..files import is_of_a_frame
+from ..audit import SHARED_KEY, only_outcome
 from ..history import USER, owner_of, user_of, user_owner
 from ..records import (
     DelegationDisclosure,
     DelegationRecord,
     Scope,
     mask_secrets,
-    with_files,
-    without_transcript,
 )
 from ._settings import Settings
 
@@ -21,6 +19,7 @@ from ._settings import Settings
 class Viewer:
     owner: str
     sees: str  # a value of the disclosure setting
+    is_auditor: bool = False
 
     @property
     def name(self) -> str | None:
@@ -33,23 +32,23 @@ def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
     sees = "full" if user and user.groups & settings.inspect_groups else settings.disclosure
     if settings.owner and not user:
         return Viewer(user_owner(settings.owner), sees)
-    return Viewer(owner_of(session, chat_id, user), sees)
+    is_auditor = bool(user and user.groups & settings.audit_groups)
+    return Viewer(owner_of(session, chat_id, user), sees, is_auditor)
 
 
 def _owns(viewer: Viewer, scope: Scope) -> bool:
     return bool(viewer.owner == scope["owner"])
 
 
+def _may_see(viewer: Viewer, scope: Scope) -> bool:
+    is_let_in = viewer.is_auditor or scope.get(SHARED_KEY) is True or _owns(viewer, scope)
+    return is_let_in and viewer.sees != "none"
+
+
 def _redact(record: DelegationRecord, viewer: Viewer) -> DelegationRecord:
-    if viewer.sees != "full" and record.transcript:
-        record = without_transcript(record, "redacted")
-    if viewer.sees != "full":
-        record = with_files(record, (f for f in record.outcome.files if not is_of_a_frame(f)))
-    return mask_secrets(record)
+    return mask_secrets(record if viewer.sees == "full" else only_outcome(record))
 
 
 # What is stored is whole, whatever this viewer may see of it.
 SAVING = DelegationDisclosure(authorize=_owns, redact=mask_secrets)
-VIEWING = DelegationDisclosure(
-    authorize=lambda viewer, scope: viewer.sees != "none" and _owns(viewer, scope), redact=_redact
-)
+VIEWING = DelegationDisclosure(authorize=_may_see, redact=_redact)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..audit import indexer_of
 from ..conversations import Host, JobRunner, Place, job_runner_of, registry
 from ._stores import StoreOpener
 
@@ -36,6 +37,7 @@ class WorkWithoutTabs:
     def _start(self) -> None:
         """On Connect, the store may be opened only at the first request."""
         if self._jobs is None and self._stores.is_open:
+            indexer_of(self._stores.store).start()
             self._jobs = job_runner_of(self._stores.store)
             assert self._jobs
             self._jobs.host_for = self._host_for

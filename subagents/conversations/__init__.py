@@ -1,12 +1,22 @@
 """A conversation owns its work, its records and its writes. Nothing here holds a session."""
 
 from ._access import REFUSED, Access
+from ._allowance import DailyAllowance, DailyLimits
 from ._conversation import Conversation, Saving
 from ._file_keeping import Opened, file_table_of
 from ._job_runner import Host, JobRunner, has_background, job_runner_of
 from ._job_view import JobCall
-from ._own_values import title_usage_in, turn_times
+from ._own_values import (
+    TIMES_KEY,
+    TurnPlace,
+    node_key,
+    origin_of,
+    times_in,
+    title_usage_in,
+    turn_places,
+)
 from ._place import Mark, Place
+from ._ratings import Rating, rate, ratings_in
 from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
 from ._results import large_results
@@ -19,14 +29,18 @@ __all__ = [
     "DEFAULT_MAX_BYTES",
     "REFUSED",
     "REFUSED_FILE",
+    "TIMES_KEY",
     "Access",
     "Conversation",
+    "DailyAllowance",
+    "DailyLimits",
     "Host",
     "JobCall",
     "JobRunner",
     "Mark",
     "Opened",
     "Place",
+    "Rating",
     "Reader",
     "Reading",
     "SavedRecords",
@@ -34,6 +48,7 @@ __all__ = [
     "Source",
     "Status",
     "StoredConversation",
+    "TurnPlace",
     "Unread",
     "Watcher",
     "file_table_of",
@@ -41,9 +56,14 @@ __all__ = [
     "job_runner_of",
     "large_results",
     "mapped",
+    "node_key",
+    "origin_of",
+    "rate",
+    "ratings_in",
     "registry",
     "snapshot",
+    "times_in",
     "title_usage_in",
-    "turn_times",
+    "turn_places",
     "unescape",
 ]

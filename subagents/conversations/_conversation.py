@@ -1,5 +1,6 @@
 """A conversation: its live work and its saved records."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from ..agents import LiveWork, Steerable
@@ -45,13 +46,16 @@ class Conversation:
         self.saving = saving
         self.records.add(self.delegations(), saving.access, saving.max_bytes)
 
-    def reader(self, access: Access, *, every_scope: bool = False) -> Reader:
+    def reader(
+        self, access: Access, *, every_scope: bool = False, only: Container[str] | None = None
+    ) -> Reader:
         """`every_scope` is for an operator, who cannot know under which ones the app saved."""
         archive, live = self.records.archive, self.delegations()
         scopes = self._scopes() if every_scope else [access.scope]
+        saved = [item for scope in scopes for item in self._saved(scope)]
         source = Source(
             conversation_id=self.id,
-            saved=[item for scope in scopes for item in self._saved(scope)],
+            saved=[item for item in saved if only is None or item.id in only],
             live=live,
             left_out=sum(map(archive.left_out, scopes)),
             problems=self.records.problems(scopes),

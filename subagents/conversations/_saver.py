@@ -11,6 +11,7 @@ from shinychat.types import ConversationRecord
 
 from .._exceptions import log_unexpected
 from .._threads import keep_task
+from ._own_values import ORIGINS_KEY, origins_in
 from ._saved import SavedRecords
 from ._writer import Diverged, Gone, Seen, Writer, as_copy, records_of, snapshot, with_records
 
@@ -48,6 +49,7 @@ class Saver:
         self._unseen: bool | None = None  # to be written with it
         self._in_doubt: deque[ConversationRecord] = deque(maxlen=MAX_IN_DOUBT)
         self._copy_title = ""
+        self._origins: list[tuple[str, int]] = []
         self._held: set[str] = set()
         self._task: asyncio.Task[None] | None = None
         self._at_rest = asyncio.Event()
@@ -67,6 +69,7 @@ class Saver:
 
     def start_from(self, record: ConversationRecord, revision: str) -> None:
         as_read = snapshot(record)
+        self._origins = origins_in(record)
         self._seen = Seen(as_read, revision, as_read)
 
     def save(self, record: ConversationRecord, alive: set[str]) -> None:
@@ -142,6 +145,7 @@ class Saver:
     async def _write(self, record: ConversationRecord) -> None:
         if record.id != self.id:  # It was asked for before this became a copy.
             record = as_copy(record, self.id, self._copy_title)
+        record = _with_origins(record, self._origins)
         try:
             if not self.is_deleted:
                 in_doubt = list(self._in_doubt)
@@ -163,7 +167,18 @@ class Saver:
     async def _write_copy(self, record: ConversationRecord) -> None:
         old_id = self.id
         copy = as_copy(record, f"c_{secrets.token_hex(12)}", f"{record.title} (copy)")
+        origins = [*self._origins, (old_id, self._seen.record.next_node_seq if self._seen else 0)]
+        copy = _with_origins(copy, origins)
         writer = self._writer_for(copy.id)
         self._seen = await writer.write_copy(copy, old_id)
         self.id, self._copy_title, self.writer = copy.id, copy.title, writer
+        self._origins = origins
         await self._saved.became_a_copy(old_id, copy)
+
+
+def _with_origins(record: ConversationRecord, origins: list[tuple[str, int]]) -> ConversationRecord:
+    """So that what a copy shares with its original is counted once."""
+    if not origins:
+        return record
+    values = record.values | {ORIGINS_KEY: [list(origin) for origin in origins]}
+    return record.model_copy(update={"values": values})

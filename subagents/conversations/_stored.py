@@ -199,7 +199,9 @@ class StoredConversation(Conversation):
                 self.unrecorded, self._shape, is_news = None, _shape_of(record), False
         if is_news:
             self.note_rewrite(by)
-        self.saver.save(self._with_turns(record, turns), self._alive())
+        whole = self._with_turns(record, turns)
+        self._own_values.time_unfinished(whole)
+        self.saver.save(whole, self._alive())
 
     def note_rewrite(self, by: Watcher | None) -> None:
         """The record has other messages than the tabs show, apart from `by`."""

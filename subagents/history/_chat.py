@@ -10,14 +10,15 @@ from shiny.session import require_active_session
 from shinychat.types import ConversationStore, HistoryOptions
 
 from .._stores import HasTables, tables_of
-from ..agents import LeadAgent, Memory
-from ..conversations import DEFAULT_MAX_BYTES
+from ..agents import LeadAgent, Memory, dispatcher_of
+from ..conversations import DEFAULT_MAX_BYTES, DailyAllowance, DailyLimits
 from ..records import DelegationDisclosure, check_function, note_secret
 from ._attachments import Attachments
 from ._guarded_chat import GuardedChat
 from ._history import SubagentHistory, check_arguments, subagent_chat_history, tab_of
 from ._outbox import queue_messages
 from ._owner import on_connect, owner_of, user_of
+from ._page_updater import anywhere
 from ._shinychat import StoreName, named_store
 from ._start import Start
 from ._tab_store import TabStore
@@ -43,6 +44,7 @@ def subagent_chat(
     max_bytes: int = DEFAULT_MAX_BYTES,
     save_disclosure: DelegationDisclosure | None = None,
     keep_running: bool = False,
+    daily_limits: DailyLimits | None = None,
 ) -> SubagentHistory:
     """Make a shinychat Chat for `lead`, with its subagents saved as they work.
 
@@ -64,6 +66,7 @@ def subagent_chat(
             told. By default nothing is ever deleted.
         keep_running: Let a reply go on when its tab closes or opens another conversation, and
             let all its tabs follow it. Your tools must then work without their session.
+        daily_limits: What each owner may use in a day. It needs a store from `open_store`.
 
     Example:
         >>> saved = subagent_chat("chat", lead=lead, requester=lambda: user, store=store)
@@ -99,6 +102,8 @@ def subagent_chat(
         return await model_title(tab_of(history))
 
     tab_store = TabStore(store, lead, keep_running=keep_running)
+    if daily_limits is not None:
+        dispatcher_of(lead).allowance = DailyAllowance(store, lambda: anywhere(whose), daily_limits)
     start = Start(session, id, tab_store, whose, restore_mode)
     options = HistoryOptions(
         restore_mode=restore_mode,
@@ -115,8 +120,8 @@ def subagent_chat(
         lead.memory = Memory(store, tab_store.owner)
     tab = tab_of(history)
     tab.keeps_running = keep_running
-    has_tables = isinstance(store, HasTables)
-    tab.attachments = Attachments(chat, tab.dispatcher.uploads, stores_files=has_tables)
+    tab.has_tables = isinstance(store, HasTables)
+    tab.attachments = Attachments(chat, tab.dispatcher.uploads, stores_files=tab.has_tables)
     wire(session, id, chat, tab, tab_store, start, max_store_mb)
     return history
 

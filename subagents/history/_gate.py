@@ -9,6 +9,7 @@ from shiny import reactive
 
 from .._exceptions import log_unexpected
 from ..agents import LeadAgent
+from ..audit import Visitor
 from ..conversations import Access
 from ..records import CONVERSATION_KEY, DelegationDisclosure, allows
 from ._page_updater import anywhere, reading_reactives
@@ -39,6 +40,12 @@ class Gate:
             lead = self._lead
             return allows(lead.delegation_disclosure, self._requester(), lead.delegation_scope)
         return False
+
+    def visitor(self, owner: str) -> Visitor:
+        """The tab's requester, for questions about what is stored."""
+        with reactive.isolate():
+            requester, scope = self._requester(), self._lead.delegation_scope
+        return Visitor(owner, self._lead.delegation_disclosure, requester, lambda _: scope)
 
     def requester_name(self) -> str:
         """What a record calls the person who makes a decision."""

@@ -136,7 +136,7 @@ class Controller:
         controller = self._controller
         if controller.record is None:
             controller.record = if_first
-            if_first.client_info = controller.adapter.client_info()
+        controller.record.client_info = controller.adapter.client_info()  # The model may be new.
         extend_record_linear(
             controller.record,
             controller.adapter.get_turns_grouped(),

@@ -13,6 +13,7 @@ from ..conversations import (
     Access,
     Conversation,
     Mark,
+    Place,
     Reader,
     SavedRecords,
     Saving,
@@ -42,11 +43,13 @@ class Tab:
         self.dispatcher = dispatcher_of(lead)
         self.updater: PageUpdater | None = None
         self.keeps_running = False
+        self.has_tables = False  # whether its store is that of `open_store`
         self.attachments: Attachments | None = None
         self.listing = Listing()
         self.marks: dict[str, Mark] = {}  # of the owner's other conversations
         # `subagent_chat` sets this, to open conversations that save themselves.
         self.enter: Callable[[str], None] | None = None
+        self.place: Place | None = None  # and this, once the owner is known
         self.attached = Conversation(None, self.work)
         self._max_bytes = max_bytes
         self._read_id = read_id or (lambda: lead.conversation_id)

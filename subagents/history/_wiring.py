@@ -4,6 +4,7 @@ from functools import partial
 
 from shiny import Session, reactive
 
+from ..audit import indexer_of
 from ._address import sharing_the_address
 from ._guarded_chat import GuardedChat
 from ._hosting import host_jobs
@@ -42,6 +43,9 @@ def wire(
         tab.changed()
 
     def on_start() -> None:
+        tab.place = store.place
+        if tab.has_tables:
+            indexer_of(store.place.store).start()
         sidebar.start()
         tab.changed()
         host_jobs(session, tab, store.place, visit.entered)

@@ -75,6 +75,7 @@ def _cleaner(tags: set[str]) -> nh3.Cleaner:
             **dict.fromkeys(_MATHS, _MATHS_ATTRIBUTES),
             "mo": {*_MATHS_ATTRIBUTES, "minsize", "maxsize"},
             "mspace": {"width"},
+            "details": {"open"},
             "*": {"class", "style", "title", "dir"},
         },
         attribute_filter=_filter,

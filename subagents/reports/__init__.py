@@ -1,5 +1,7 @@
 """Records that have passed the policy, in words and in files: for the panel and the terminal."""
 
+from ._as_csv import csv_text
+from ._as_html import report_content
 from ._as_markdown import delegation_as_markdown
 from ._facts import MAX_SHOWN_CHARS, card_body, decision_note, facts, files, note, opener, verbatim
 from ._files import (
@@ -12,14 +14,16 @@ from ._files import (
     plotly_script,
 )
 from ._formats import FORMATS, file_name
-from ._report import Format, Report, read_report
+from ._report import Format, Report, entries_of_chat, read_report
+from ._rows import records_frame
 from ._spending import LeadElsewhere, Spending
-from ._texts import MAX_QUERY_CHARS, search
+from ._texts import MAX_QUERY_CHARS, search, texts_in
 from ._tree import Node, forest, walk
 from ._words import (
     FROM_CODE,
     MARKS,
     UNFINISHED_CALL,
+    decision,
     duration,
     failures_below,
     gap,
@@ -29,6 +33,7 @@ from ._words import (
     status_label,
     status_notes,
     subtree_line,
+    time_taken,
     totals_line,
     worked_seconds,
 )
@@ -51,9 +56,12 @@ __all__ = [
     "Spending",
     "as_markup",
     "card_body",
+    "csv_text",
+    "decision",
     "decision_note",
     "delegation_as_markdown",
     "duration",
+    "entries_of_chat",
     "facts",
     "failures_below",
     "file_name",
@@ -67,11 +75,15 @@ __all__ = [
     "opener",
     "plotly_script",
     "read_report",
+    "records_frame",
+    "report_content",
     "search",
     "spent",
     "status_label",
     "status_notes",
     "subtree_line",
+    "texts_in",
+    "time_taken",
     "totals_line",
     "verbatim",
     "walk",

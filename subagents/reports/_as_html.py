@@ -19,7 +19,8 @@ from ._tree import Node, walk
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
 _STYLE = "".join(
-    (ASSETS / f"{name}.css").read_text("utf-8") for name in ("record", "prose", "files", "export")
+    (ASSETS / f"{name}.css").read_text("utf-8")
+    for name in ("record", "prose", "files", "export", "page")
 )
 _MAX_NESTING = 20  # Deeper ones are listed at this level.
 
@@ -42,33 +43,46 @@ def as_html(report: Report) -> str:
         tags.title(report.title),
         tags.style(HTML(_STYLE)),
     )
-    main = tags.main(
-        tags.h1(report.title),
-        [note(text) for text in (report.spending.line, *report.notes)],
-        [_section(section, report.files) for section in report.sections()],
-    )
-    body = tags.body(main, [HTML(f"<script>{script}</script>") for script in scripts])
+    inline = [HTML(f"<script>{script}</script>") for script in scripts]
+    body = tags.body(tags.main(report_content(report)), inline)
     return f"<!doctype html>\n{tags.html(head, body, lang='en')}\n"
 
 
-def _section(section: Section, exported: Sequence[Exported]) -> Tag:
+def report_content(report: Report) -> Tag:
+    """Also for a page of the app, to show a conversation that is not the visitor's own."""
+    return tags.div(
+        tags.h1(report.title),
+        [note(text) for text in (report.spending.line, *report.notes)],
+        [_section(section, report) for section in report.sections()],
+        class_="subagents-export",
+    )
+
+
+def _section(section: Section, report: Report) -> Tag:
     records = [node.record for node in walk(section.roots)]
     times = [time for r in records for time in (r.started_at, r.ended_at) if time]
 
     def shown(step: Said | Node) -> TagChild:
         if isinstance(step, Node):
-            return _delegation(step, (min(times), max(times)), exported)
+            return _delegation(step, (min(times), max(times)), report)
         speaker, entry = step
-        return TagList(speaker and note(speaker), _entry(entry), _files_of_lead(entry, exported))
+        return TagList(
+            speaker and note(speaker), _entry(entry), _files_of_lead(entry, report.files)
+        )
 
     return tags.section(
         tags.h2(verbatim(section.title), class_="asked" if section.asked else None),
         note(_words.moment("Asked", section.asked_at)) if section.asked_at else None,
         [note(f"Attached: {name}") for name in section.attached],
         [shown(step) for step in section.steps],
-        note(_words.moment("Answered", section.answered_at)) if section.answered_at else None,
+        note(_words.moment("Reply ended", section.ended_at)) if section.ended_at else None,
+        _feedback(report, section.key),
         note(_words.totals_line(section.roots, section.usage)),
     )
+
+
+def _feedback(report: Report, item: str) -> Tag | None:
+    return note(_words.feedback(report.ratings[item])) if item in report.ratings else None
 
 
 def _files_of_lead(entry: Entry, exported: Sequence[Exported]) -> list[Tag]:
@@ -77,7 +91,7 @@ def _files_of_lead(entry: Entry, exported: Sequence[Exported]) -> list[Tag]:
     return [exported_file(own[file.sha256]) for file in made if file.sha256 in own]
 
 
-def _delegation(node: Node, span: tuple[datetime, datetime], exported: Sequence[Exported]) -> Tag:
+def _delegation(node: Node, span: tuple[datetime, datetime], report: Report) -> Tag:
     record = node.record
     seconds = (span[1] - span[0]).total_seconds() or 1
     start, end = (
@@ -101,26 +115,28 @@ def _delegation(node: Node, span: tuple[datetime, datetime], exported: Sequence[
     below = walk(node.children) if node.depth == _MAX_NESTING else node.children
     first, *later = _stretches(record, below if node.depth <= _MAX_NESTING else [])
     body = tags.div(fact_list(record, limit=None), first.steps, class_="subagents-record")
-    made = [exported_file(each) for each in exported if each.maker == record.delegation_id]
-    parts: list[TagChild] = [tags.details(row, body), made]
+    made = [exported_file(each) for each in report.files if each.maker == record.delegation_id]
+    parts: list[TagChild] = [tags.details(row, body), _feedback(report, record.delegation_id), made]
     for stretch in (first, *later):
         if stretch is not first:
             heading = tags.summary(f"{record.agent}, continued", class_="subagents-more")
             parts.append(tags.details(heading, tags.div(stretch.steps, class_="subagents-record")))
-        parts += [_delegation(child, span, exported) for child in stretch.children]
-    return tags.div(parts, class_="delegation")
+        parts += [_delegation(child, span, report) for child in stretch.children]
+    return tags.div(parts, class_="delegation", data_record=record.delegation_id)
 
 
 def _stretches(record: DelegationRecord, children: Sequence[Node]) -> list[_Stretch]:
     """A transcript, cut after each run of calls that started children."""
     unplaced = {child.record.delegation_id: child for child in children}
     stretches = [_Stretch([], [])]
-    for entry in record.transcript[1:]:
+    for step, entry in enumerate(record.transcript[1:], 1):
         started = entry.delegation_id if isinstance(entry, ToolCall) else None
         child = unplaced.pop(started or "", None)
         if stretches[-1].children and child is None:
             stretches.append(_Stretch([], []))
-        stretches[-1].steps.append(_entry(entry))
+        stretches[-1].steps.append(
+            tags.div(_entry(entry), data_step=f"{record.delegation_id} {step}")
+        )
         if child:
             stretches[-1].children.append(child)
     stretches[-1].children.extend(unplaced.values())

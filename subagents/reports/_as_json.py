@@ -21,19 +21,25 @@ def as_json(report: Report) -> str:
                 "question": section.title,
                 "attached": section.attached,
                 "asked_at": section.asked_at,
-                "answered_at": section.answered_at,
+                "ended_at": section.ended_at,
                 "said": [
                     {"agent": step.speaker, **step.entry.model_dump()}
                     for step in section.steps
                     if isinstance(step, Said)
                 ],
                 "usage": section.usage.model_dump(),
+                "feedback": report.feedback_on(section.key),
                 "delegation_ids": [node.record.delegation_id for node in walk(section.roots)],
             }
             for section in report.sections()
             if section.asked
         ],
         "delegations": [record.model_dump(mode="json") for record in report.records],
+        "feedback": {
+            record.delegation_id: report.feedback_on(record.delegation_id)
+            for record in report.records
+            if record.delegation_id in report.ratings
+        },
     }
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
 

@@ -8,7 +8,7 @@ from ..records import Card, Entry, File, Gap, Message, Reference, Thinking, Tool
 from ..runtime import is_unfinished
 from . import _words
 from ._graph import described
-from ._report import Format, Report
+from ._report import Format, Report, Section
 from ._texts import has_masks
 from ._tree import Node, walk
 
@@ -37,14 +37,23 @@ def _blocks(report: Report) -> Iterator[str]:
                 yield from _with_those_below(step)
             else:
                 yield from _entry(step.entry, step.speaker or "Lead")
-        if section.answered_at:
-            yield _words.moment("Answered", section.answered_at)
+        if section.ended_at:
+            yield _words.moment("Reply ended", section.ended_at)
+        yield from _feedback(section, report)
         yield _words.totals_line(section.roots, section.usage)
         if section.roots:
             yield "\n".join(
                 f"{'  ' * node.depth}- {_headline(node)}: {_inline(clip(node.record.task, 80))}"
                 for node in walk(section.roots)
             )
+
+
+def _feedback(section: Section, report: Report) -> Iterator[str]:
+    rated = {section.key: "The reply"}
+    rated |= {node.record.delegation_id: _headline(node) for node in walk(section.roots)}
+    for item, name in rated.items():
+        if item in report.ratings:
+            yield f"> {name}. {_inline(_words.feedback(report.ratings[item]))}"
 
 
 def _with_those_below(node: Node) -> Iterator[str]:

@@ -6,7 +6,7 @@ from importlib import import_module
 from ._report import Format, Report
 
 # Each is the `FORMAT` of the file `_as_NAME.py`. The panel's menu has this order.
-_NAMES = ("html", "markdown", "json")
+_NAMES = ("html", "markdown", "json", "csv", "atif")
 
 FORMATS: dict[str, Format] = {
     name: import_module(f"._as_{name}", __package__).FORMAT for name in _NAMES

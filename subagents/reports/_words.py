@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from ..conversations import Status
+from ..conversations import Rating, Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
 from ..runtime import total
 from ._tree import Node, walk
@@ -64,7 +64,7 @@ def duration(record: DelegationRecord) -> str | None:
         return None
     worked = worked_seconds(record)
     waited = _elapsed(record) - worked
-    return _time(worked) + (f" (and {_time(waited)} waiting)" if waited >= 0.001 else "")
+    return time_taken(worked) + (f" (and {time_taken(waited)} waiting)" if waited >= 0.001 else "")
 
 
 def period(record: DelegationRecord) -> str:
@@ -80,7 +80,7 @@ def _elapsed(record: DelegationRecord) -> float:
     return max(0, ((record.ended_at or record.started_at) - record.started_at).total_seconds())
 
 
-def _time(seconds: float) -> str:
+def time_taken(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
@@ -138,6 +138,10 @@ def decision(tool: str, approval: Approval) -> str:
     edit = f", with the arguments changed to {approval.arguments}" if approval.arguments else ""
     why = f" {approval.reason}" if approval.reason else ""
     return f"The call to {tool} was {verb}{by} at {approval.at:%H:%M} UTC{edit}.{why}"
+
+
+def feedback(rating: Rating | None) -> str:
+    return f"Feedback: thumb {rating.thumb}. {rating.note}".strip() if rating else ""
 
 
 def preview(characters: int) -> str:

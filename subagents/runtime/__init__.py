@@ -19,6 +19,7 @@ from ._large import READ_RESULT, bounded, previewed_if_large, whole_at_work
 from ._limits import Budget, Count, Limits, check_limits, limits_cost
 from ._marks import (
     Branch,
+    decision_on,
     delegation_id_of,
     failed_calls,
     is_marked,
@@ -99,6 +100,7 @@ __all__ = [
     "checked_steering",
     "cleared",
     "current_call",
+    "decision_on",
     "delegation_id_of",
     "exchange_for",
     "failed_calls",

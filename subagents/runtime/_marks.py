@@ -29,6 +29,11 @@ def mark_decision(request: ContentToolRequest, decision: Approval) -> None:
     request.extra[f"{_KEY}_approval"] = decision.model_dump(mode="json", exclude_none=True)
 
 
+def decision_on(request: ContentToolRequest) -> Approval | None:
+    marked = request.extra.get(f"{_KEY}_approval")
+    return Approval.model_validate(marked) if marked else None
+
+
 def is_marked(request: ContentToolRequest | None) -> bool:
     """Whether the call is to one of our tools, which hold what the disclosure policy guards."""
     return request is not None and _KEY in request.extra

@@ -122,6 +122,7 @@ class ListFeed(Feed):
                 if reader.access.saved and key not in reader.ids
             ],
             "elsewhere": [each.delegation_id for each in records if each.anchor not in branch],
+            "conversation": reader.conversation_id,
             "memory": lead.memory is not None,
         }
         self._announce(rows)

@@ -3,13 +3,14 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from shiny import Inputs, Session, reactive
 
 from .._exceptions import log_unexpected
 from .._threads import in_thread
-from ..conversations import REFUSED, Reader
+from ..conversations import REFUSED, Reader, ratings_in
 from ..history import Tab, open_record
 from ..records import DelegationRecord, DisclosureError, Reference, ToolCall, clip
 from ..reports import FORMATS, file_name, read_report
@@ -99,5 +100,7 @@ async def _export(tab: Tab, reader: Reader, message: object) -> dict[str, str]:
     turns, branch = tab.dispatcher.turns_so_far("running"), tab.dispatcher.branch()
     files = chosen.holds_files
     report = await read_report(reader, stored, turns, branch, transcripts=True, files=files)
+    if tab.place:
+        report = replace(report, ratings=await ratings_in(tab.place, reader.conversation_id))
     text = await in_thread(lambda: chosen.write(report))
     return {"name": file_name(report, chosen.extension), "type": chosen.media_type, "text": text}

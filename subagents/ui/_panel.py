@@ -1,61 +1,27 @@
 """The panel as a Shiny module. All that it sends has passed the disclosure policy."""
 
-import functools
 import json
-from importlib.metadata import version
-from importlib.resources import files
-from typing import Any
 
-from htmltools import HTMLDependency, Tag, TagList, tags
+from htmltools import Tag, tags
 from shiny import Inputs, Outputs, Session, module, reactive, ui
 from shinychat import chat_ui
 
-from .._version import __version__
 from ..history import SubagentHistory, Tab, tab_of
-from ..reports import ASSETS, FORMATS, plotly_script
+from ..reports import FORMATS
 from ._asking import serve_asking
+from ._assets import assets
 from ._controls import serve_controls
+from ._feedback import serve_feedback
 from ._list import ListFeed
-from ._messages import field
+from ._messages import Sender, field
 from ._notes import serve_notes
 from ._on_demand import serve_on_demand
 from ._picked import PickedFeed
+from ._questions import serve_questions
+from ._requests import Requests
+from ._sharing import serve_sharing
 from ._sidebar import serve_sidebar
 from ._transfers import Transfers
-
-_record_style = HTMLDependency(
-    "shiny-subagents-record",
-    __version__,
-    source={"subdir": str(ASSETS)},
-    script={"src": "viewers.js", "defer": ""},
-    stylesheet=[{"href": f"{name}.css"} for name in ("record", "prose", "files")],
-    all_files=True,
-)
-_assets = HTMLDependency(
-    "shiny-subagents",
-    __version__,
-    source={"subdir": str(files(__package__) / "www")},
-    script={"src": "panel.js", "type": "module"},
-    stylesheet=[{"href": f"{name}.css"} for name in ("panel", "controls")],
-    all_files=True,
-)
-
-
-@functools.cache
-def _chart_libraries() -> TagList:
-    """The page is told where they are, and loads one when it first has such a chart."""
-
-    def address(dependency: HTMLDependency, script: str) -> str:
-        return f"../{dependency.name}-{dependency.version}/{script}"
-
-    vega, script = address(_record_style, "vega.min.js"), plotly_script()
-    if script is None:
-        return TagList(Tag("subagent-charts", data_vega=vega))
-    source: Any = {"subdir": str(script.parent)}
-    plotly = HTMLDependency("shiny-subagents-plotly", version("plotly"), source=source)
-    return TagList(
-        Tag("subagent-charts", data_vega=vega, data_plotly=address(plotly, script.name)), plotly
-    )
 
 
 def subagent_chat_button(id: str) -> Tag:
@@ -82,20 +48,35 @@ def subagent_chat_ui(id: str) -> Tag:
     return _panel(id)
 
 
-def subagent_chat_server(id: str, conversation: SubagentHistory, *, steering: bool = False) -> None:
+def subagent_chat_server(
+    id: str,
+    conversation: SubagentHistory,
+    *,
+    steering: bool = False,
+    sharing: bool = False,
+    feedback: bool = False,
+) -> None:
     """Fill the panel, and show approval requests and handoffs above the chat's message box.
 
     Args:
         id: The panel's id.
         conversation: What `subagent_chat` or `subagent_chat_history` returned.
         steering: Whether users may stop, steer, question and retry the subagents that they can see.
+        sharing: Whether owners may make read-only links, and visitors open them.
+        feedback: Whether owners may give a thumb and a note. This and `sharing` need
+            `subagent_chat` with a store from `open_store`.
 
     Example:
         >>> subagent_chat_server("panel", subagent_chat("chat", lead=lead, requester=me))
     """
     if not isinstance(conversation, SubagentHistory):
         raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
-    _serve(id, tab_of(conversation), steering)
+    tab = tab_of(conversation)
+    if (sharing or feedback) and not tab.has_tables:
+        raise ValueError(
+            "sharing and feedback need subagent_chat() with a store from open_store()."
+        )
+    _serve(id, tab, steering, sharing, feedback)
 
 
 @module.ui
@@ -129,14 +110,20 @@ def _panel() -> Tag:
             detail,
             class_="subagents-layout",
         ),
-        _chart_libraries(),
-        _record_style,
-        _assets,
+        assets(),
     )
 
 
 @module.server
-def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering: bool) -> None:
+def _serve(
+    input: Inputs,
+    output: Outputs,
+    session: Session,
+    tab: Tab,
+    steering: bool,
+    sharing: bool,
+    feedback: bool,
+) -> None:
     listing = ListFeed(session, tab)
     picked = PickedFeed(session, tab, steering=steering)
     serve_controls(input, session, tab)
@@ -144,6 +131,15 @@ def _serve(input: Inputs, output: Outputs, session: Session, tab: Tab, steering:
     serve_notes(input, session, tab.lead)
     serve_on_demand(input, session, tab)
     Transfers(input, session, tab)
+    requests, offers = Requests(input, session), Sender(session, "subagents-offers")
+    if tab.has_tables:
+        serve_questions(requests, tab)
+    if sharing:
+        serve_sharing(session, requests, tab)
+    if feedback:
+        serve_feedback(session, requests, tab)
+    if tab.updater and tab.has_tables:
+        tab.updater.steps.append(lambda: tab.place and offers.send(looks=True, sharing=sharing))
     if steering:
         serve_asking(input, session, tab, lambda delegation_id: picked.pick(delegation_id, 0))
 

@@ -14,6 +14,7 @@ def serve_sidebar(input: Inputs, session: Session, tab: Tab) -> None:
         await sender.send(
             chat=tab.chat and tab.chat.id,
             marks=tab.marks if tab.has_long_work else None,
+            finds=tab.has_tables,
             more=listing.has_more,
             grows=listing.can_grow,
         )

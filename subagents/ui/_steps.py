@@ -88,7 +88,7 @@ def _messages(entry: Entry, index: int, opened: bool) -> Iterator[Any]:
             )
         case Thinking():
             thought = HTML(safe_markdown(entry.text[:MAX_SHOWN_CHARS]))
-            yield ChatMessage(tags.details(tags.summary("Reasoning"), thought))
+            yield ChatMessage(tags.details(tags.summary("Reasoning"), thought, open=opened))
             after = TagList(opener(str(index), entry.text, None, MAX_SHOWN_CHARS))
     if after:
         yield ChatMessage(after)

@@ -7,8 +7,8 @@ import pytest
 from storage import StoreError
 from subagents import LeadAgent, Subagent
 from subagents.agents._lead import dispatcher_of
-from subagents.app import _allowance
 from subagents.app._settings import Settings
+from subagents.conversations import DailyAllowance, _allowance
 from subagents.history import subagent_chat_history, tab_of
 from subagents.history._titles import model_title
 
@@ -30,8 +30,8 @@ def ask(model, client, store):
         worker = Subagent("worker", "Works.", tools=[step])
         lead = LeadAgent(client, subagents=[worker])
         lead.model = "gpt-4.1"  # It has a price.
-        settings = Settings(**limits)
-        dispatcher_of(lead).allowance = _allowance.daily_allowance(store, lambda: owner, settings)
+        daily = Settings(**limits).daily_limits
+        dispatcher_of(lead).allowance = daily and DailyAllowance(store, lambda: owner, daily)
         answer = await (await lead.chat_async(text, echo="none")).get_content()
         if dispatcher_of(lead).allowance:
             await asyncio.gather(*dispatcher_of(lead).allowance._tasks)

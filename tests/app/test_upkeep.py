@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from shinychat.types import ConversationPartition, FileConversationStore
 
-from storage import open_store
-from storage._upkeep import write_credentials
+from storage import open_store, write_sign_in
 from subagents._stores import tables_of
 from subagents.conversations._revisions import revisions_of
 from subagents.history._owner import browser_owner
@@ -43,7 +42,7 @@ def filled(store):
             )
 
     wait_for(fill())
-    write_credentials(tables_of(store).database, A.scope, "gmail", {"a": "b"}, overwrite=True)
+    write_sign_in(tables_of(store).database, A.scope, "gmail", {"a": "b"})
 
 
 def contents(url, *partitions):

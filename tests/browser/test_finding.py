@@ -90,7 +90,7 @@ def test_exports_have_times_and_put_a_child_where_it_was_started(team, visit, mo
     tab.reload()
     tab.open_panel()
     (reply,) = json.loads(tab.export("JSON").read_text())["replies"]
-    asked, answered = (datetime.fromisoformat(reply[key]) for key in ("asked_at", "answered_at"))
+    asked, answered = (datetime.fromisoformat(reply[key]) for key in ("asked_at", "ended_at"))
     assert began <= asked <= answered <= datetime.now(UTC)
     for format in ("Web page", "Markdown"):
         text = tab.export(format).read_text()
@@ -98,7 +98,7 @@ def test_exports_have_times_and_put_a_child_where_it_was_started(team, visit, mo
             f"Asked {asked:%F %T}",
             "Meanwhile.",
             "Afterwards.",
-            f"Answered {answered:%F %T}",
+            f"Reply ended {answered:%F %T}",
         )
         assert sorted(in_order, key=text.index) == list(in_order)
 

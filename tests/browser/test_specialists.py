@@ -2,8 +2,8 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from storage import write_sign_in
 from storage._open import open_database
-from storage._upkeep import write_credentials
 
 from ..support.gmail import message
 from ..support.model_server import Call, delegate, echo
@@ -25,7 +25,7 @@ def test_the_router_answers_with_each_specialist_and_no_visitor_sees_anothers_ma
     app = serve(env={"SUBAGENTS_TRUST_PROXY": "1"})
     with closing(open_database(app.env["SUBAGENTS_STORE"])) as database:
         account = services.google.account(message(1, "<b>Your order</b>", unread=True))
-        write_credentials(database, "user:a", "gmail", account, overwrite=True)
+        write_sign_in(database, "user:a", "gmail", account)
     tab = visit(app.url, new_context(extra_http_headers=signed_in("a")))
     for question, answer in EXCHANGES.items():
         tab.ask(question, answer)

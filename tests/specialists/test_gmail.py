@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from storage._upkeep import write_credentials
+from storage import write_sign_in
 from subagents import Memory, run_agent
 from subagents._stores import tables_of
 from subagents.specialists import gmail
@@ -20,7 +20,7 @@ def sign_in(services, store, monkeypatch):
 
     def add(owner, *messages):
         credentials = services.google.account(*messages)
-        write_credentials(tables_of(store).database, owner, "gmail", credentials, overwrite=True)
+        write_sign_in(tables_of(store).database, owner, "gmail", credentials)
 
     add("user:a", *(message(n, f"Order {n}", unread=n < 2) for n in range(12)))
     return add

@@ -181,7 +181,12 @@ async def test_a_waiting_write_does_not_block_the_loop_or_readers(store):
 
 def test_the_migrations_build_the_schema(store, store_url):
     with connected(store_url) as db:
-        context = MigrationContext.configure(db, opts={"version_table": "subagents_schema"})
+        options = {
+            "version_table": "subagents_schema",
+            # The engine's own text index, which no common description fits.
+            "include_name": lambda name, *_: not str(name).startswith("subagents_words"),
+        }
+        context = MigrationContext.configure(db, opts=options)
         assert compare_metadata(context, metadata) == []
 
 

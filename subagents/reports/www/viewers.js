@@ -158,11 +158,19 @@ window.subagentsViewers = (() => {
     }
   }
 
-  // An exported page has each file in its download link.
-  for (const parent of document.querySelectorAll(".subagents-view[data-exported]")) {
-    const link = parent.parentElement.querySelector("a[download]");
-    const bytes = Uint8Array.from(atob(link.href.split(",")[1]), (letter) => letter.charCodeAt(0));
-    show(parent, parent.dataset.kind, bytes);
+  // An export has each file in its download link. `load` brings the library for a kind, if need be.
+  function showExported(root, load) {
+    root.querySelectorAll(".subagents-view[data-exported]").forEach(async (parent) => {
+      const link = parent.parentElement.querySelector("a[download]");
+      const bytes = Uint8Array.from(atob(link.href.split(",")[1]), (letter) => letter.charCodeAt(0));
+      try {
+        await load?.(parent.dataset.kind);
+      } finally {
+        show(parent, parent.dataset.kind, bytes);
+      }
+    });
   }
-  return { show };
+
+  showExported(document);
+  return { show, showExported };
 })();

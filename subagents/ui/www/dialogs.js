@@ -5,7 +5,11 @@ import { stateOf } from "./state.js";
 
 let current;
 
-function show(title, ...content) {
+export function dialogOf(content) {
+  return content.closest("dialog");
+}
+
+export function show(title, ...content) {
   if (!current?.open) {
     current?.remove();
     current = document.body.appendChild(element("dialog", "subagents-dialog"));

@@ -7,7 +7,7 @@ const OPEN_AT_FIRST = 6;
 
 const libraries = new Map();
 
-function load(kind) {
+export function load(kind) {
   if (kind === "table") return;
   const address = document.querySelector("subagent-charts")?.dataset[kind];
   if (!address) throw new Error("To draw it, the app needs plotly installed.");

@@ -1,6 +1,7 @@
 // The tree of delegations, with its search, its filters and its timeline.
 import { button, element, send, setText, syncList } from "./dom.js";
 import { fillRow, goToHit, newRow, tick } from "./row.js";
+import { showLooks, showSharing } from "./sharing.js";
 import { PanelElement, serverTime } from "./state.js";
 
 const SEARCH_PAUSE_MS = 250;
@@ -54,7 +55,9 @@ export class SubagentList extends PanelElement {
     this.memory = button("Memory", "outline-secondary", () => send(this.state.id, "memory", {}));
     this.exporter = this.exportMenu();
     const head = element("div", "subagents-head");
-    head.append(this.totals, this.memory, this.exporter);
+    this.share = button("Share", "outline-secondary", () => showSharing(this.state));
+    this.looks = button("Who looked", "outline-secondary", () => showLooks(this.state));
+    head.append(this.totals, this.memory, this.looks, this.share, this.exporter);
 
     this.search = element("input", "form-control form-control-sm");
     Object.assign(this.search, { type: "search", placeholder: "Search", maxLength: 200 });
@@ -123,6 +126,12 @@ export class SubagentList extends PanelElement {
     return menu;
   }
 
+  searchFor(query) {
+    this.agent.value = this.status.value = "";
+    this.search.value = query;
+    send(this.state.id, "search", { query });
+  }
+
   showExporting(busy) {
     setText(this.exporter.firstChild, busy ? "Exporting …" : "Export");
   }
@@ -134,9 +143,13 @@ export class SubagentList extends PanelElement {
     setText(this.totals, totals ?? "");
     this.memory.hidden = !memory;
     this.exporter.hidden = !totals;
+    this.looks.hidden = !this.state.looks;
+    this.share.hidden = !(this.state.sharing && this.state.conversation);
     this.filters.hidden = !rows.size;
-    this.empty.hidden = rows.size || notes.length;
-    const texts = notes.map((id) => ({ id }));
+    this.empty.hidden = rows.size || notes.length || this.state.elsewhere?.length;
+    const others = this.state.elsewhere?.length;
+    const offBranch = others ? [`${others} more on other branches: not listed or searched here.`] : [];
+    const texts = [...notes, ...offBranch].map((id) => ({ id }));
     syncList(this.notes, texts, ({ id }) => element("subagent-note", "", id), () => {});
     this.agent.offer(new Map([...rows.values()].map((row) => [row.agent, row.agent])));
     this.status.offer(new Map([...rows.values()].map((row) => [row.status, row.label])));
@@ -210,7 +223,7 @@ export class SubagentList extends PanelElement {
       matches.add(row.id);
       for (; row && !shown.has(row.id); row = rows.get(row.parent)) shown.add(row.id);
     }
-    const count = matches.size ? `${matches.size} of ${rows.size} match.` : "Nothing matches. Try fewer words, or another filter.";
+    const count = matches.size ? `${matches.size} of ${rows.size} match.` : "Nothing matches. This searches only the subagents of the open branch.";
     setText(this.found, rows.size && (query || agent || status) ? count : "");
     return { matches, shown };
   }

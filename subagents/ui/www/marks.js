@@ -4,8 +4,8 @@ const MAX_MARKS = 2000;
 const rangesByPlace = new Map();
 
 // Each place's marks replace its earlier ones.
-export function mark(place, root, query) {
-  const ranges = query ? rangesOf(root, query) : [];
+export function mark(place, root, query, { from = () => true } = {}) {
+  const ranges = query ? rangesOf(root, query, from) : [];
   rangesByPlace.set(place, ranges);
   globalThis.CSS.highlights?.set("subagents-hit", new Highlight(...[...rangesByPlace.values()].flat()));
   return ranges;
@@ -24,7 +24,7 @@ export function landOn(range) {
   }
 }
 
-function rangesOf(root, query) {
+function rangesOf(root, query, from) {
   const words = query.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
   const pattern = new RegExp(words.join("|"), "giu");
   const ranges = [];
@@ -35,7 +35,7 @@ function rangesOf(root, query) {
       const range = new Range();
       range.setStart(texts.currentNode, found.index);
       range.setEnd(texts.currentNode, found.index + found[0].length);
-      ranges.push(range);
+      if (from(range)) ranges.push(range);
     }
   }
   return ranges;

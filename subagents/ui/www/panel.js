@@ -1,19 +1,27 @@
 // Connects the server's messages to the elements that draw them.
+import { SubagentAudit, allowAudit } from "./audit.js";
 import { drawControls } from "./controls.js";
 import { saveExport, showNotes, showResult } from "./dialogs.js";
+import { SubagentRating, drawFeedback } from "./feedback.js";
 import { SubagentFile } from "./files.js";
 import { followLink, onLinkChange } from "./links.js";
 import { SubagentCount, SubagentList, SubagentSpent } from "./list.js";
 import { SubagentFacts, SubagentOpen, SubagentStep, SubagentTail } from "./picked.js";
+import { answered } from "./requests.js";
 import { SubagentCard } from "./row.js";
+import { openSharedLink } from "./sharing.js";
 import { drawSidebar } from "./sidebar.js";
 import { applyBox, applyList, stateOf } from "./state.js";
 import { takeAnswer } from "./transfers.js";
+import { withdraw } from "./viewing.js";
 import "./mentions.js";
 import "./typed.js";
 import "./uploads.js";
 
+// `rating` comes first, since `facts` makes one.
 const elements = {
+  rating: SubagentRating,
+  audit: SubagentAudit,
   card: SubagentCard,
   count: SubagentCount,
   facts: SubagentFacts,
@@ -47,6 +55,15 @@ const handlers = {
     all("list").forEach((list) => list.showExporting(false));
     saveExport(message);
   },
+  offers({ panel, ...offers }) {
+    Object.assign(stateOf(panel), offers);
+    all("list").forEach((list) => list.draw());
+    if (offers.sharing) openSharedLink(panel);
+  },
+  answer: answered,
+  audit: allowAudit,
+  feedback: drawFeedback,
+  withdrawn: (_) => withdraw(),
   box: applyBox,
   file: takeAnswer,
   notes: showNotes,

@@ -59,8 +59,9 @@ export class SubagentFacts extends PanelElement {
     this.elsewhere = element("subagent-note", "", "This subagent worked on another branch of the conversation.");
     new MutationObserver(() => this.markHits()).observe(this.parentElement, { childList: true, subtree: true });
     this.enlarger = button("Enlarge", "outline-secondary subagents-enlarge", () => this.enlarge(!this.isEnlarged));
+    this.rating = Object.assign(element("subagent-rating"), { panel: this.state.id });
     this.before(this.enlarger);
-    this.replaceChildren(this.hint, this.elsewhere, this.facts, this.link, this.files, this.actions, this.asking, this.earlier);
+    this.replaceChildren(this.hint, this.elsewhere, this.facts, this.link, this.rating, this.files, this.actions, this.asking, this.earlier);
   }
 
   draw() {
@@ -77,6 +78,7 @@ export class SubagentFacts extends PanelElement {
     }
     setHtml(this.facts, facts ?? "");
     drawFiles(this.files, id, files ?? []);
+    Object.assign(this.rating, { item: id }).draw();
     this.elsewhere.hidden = !elsewhere;
     Object.assign(this.link, { hidden: !id, href: id ? linkTo(id) : "" });
     this.markHits();

@@ -1,7 +1,7 @@
 // One delegation, as a row of the list or as a card in the main chat.
 import { element, send, setText } from "./dom.js";
 import { drawFiles } from "./files.js";
-import { findRow, isUnstarted, serverTime } from "./state.js";
+import { findRow, isElsewhere, isUnstarted, serverTime } from "./state.js";
 
 export function goToHit(state, hit) {
   const { id, step, part } = hit;
@@ -11,15 +11,18 @@ export function goToHit(state, hit) {
   document.querySelector(`#${CSS.escape(state.id)} subagent-facts`)?.markHits();
 }
 
+export function needsDrawer(state) {
+  const panel = document.getElementById(state.id);
+  return !panel || panel.closest(".shiny-chat-drawer") !== null;
+}
+
 export function newRow(state, id, { show }) {
   const node = element("button", "subagents-row");
   node.type = "button";
   node.addEventListener("click", () => {
     state.reveal = show && id;
-    const panel = document.getElementById(state.id);
-    const drawer = show && (!panel || panel.closest(".shiny-chat-drawer") !== null);
     if (!show && node.row.hits.length) goToHit(state, { id, ...node.row.hits[0] });
-    else send(state.id, "pick", { id, step: 0, show: drawer });
+    else send(state.id, "pick", { id, step: 0, show: show && needsDrawer(state) });
     if (state.picked.id === id) document.querySelector(`#${CSS.escape(state.id)} subagent-list`).draw();
   });
   return node;
@@ -74,6 +77,10 @@ export class SubagentCard extends HTMLElement {
       tick(this.node, state);
       this.showReport(row.report);
       if (!this.closest(".subagents-panel")) this.showFiles(row);
+    } else if (isElsewhere(this.dataset.delegation)) {
+      const href = `#${new URLSearchParams({ subagent: this.dataset.delegation })}`;
+      if (!this.querySelector("a")) this.replaceChildren(Object.assign(element("a", "", "Open its subagent"), { href }));
+      this.node = this.report = this.files = null;
     } else {
       const failed = isUnstarted(this.dataset.delegation);
       setText(this, failed ? "A subagent was asked for, and could not be started" : "Delegated to a subagent");

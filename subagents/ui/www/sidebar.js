@@ -1,6 +1,7 @@
 // Adds to shinychat's sidebar: our marks, older conversations, and a search that asks the server.
 // This relies on shinychat's insides. tests/browser/test_sidebar.py and test_keep_running.py fail when they change.
 import { button, element, send, setText } from "./dom.js";
+import { Finder } from "./finder.js";
 import { propAbove } from "./react.js";
 
 const WORDS = { running: "Running", waiting: "Needs approval", unseen: "New result" };
@@ -20,10 +21,12 @@ class Sidebar {
     this.older = button("Show older conversations", "link", () => send(panel, "older", true));
     this.rest = element("subagent-note", "", "Search to find older ones.");
     this.footer = element("div", "subagents-sidebar");
-    this.footer.append(this.older, this.rest);
+    this.finder = new Finder(panel, (conversation) => this.select(conversation));
+    this.footer.append(this.older, this.rest, this.finder.hits.root);
   }
 
-  update({ marks, more, grows }) {
+  update({ marks, more, grows, finds }) {
+    this.finds = finds;
     this.marks = marks ?? {};
     if (marks) this.keepUsable();
     this.older.hidden = !grows;
@@ -39,6 +42,15 @@ class Sidebar {
     store.setBusy = () => {};
   }
 
+  select(conversation) {
+    const store = storeOf(this.chat);
+    const { activeId, busy } = store.getSnapshot();
+    if (busy && activeId !== conversation) return false;
+    if (activeId !== conversation) store.actions.select(conversation);
+    propAbove(this.list, "onActionComplete")?.(); // It closes a drawer that covers the chat.
+    return true;
+  }
+
   // It is in the page, in a drawer that comes and goes, or nowhere.
   get list() {
     return [...document.querySelectorAll(".shiny-chat-history-list")].find((list) => {
@@ -50,6 +62,7 @@ class Sidebar {
   draw() {
     const list = this.list;
     if (list && list.lastElementChild !== this.footer) list.append(this.footer);
+    if (list && this.finds && list.previousElementSibling !== this.finder.filters) list.before(this.finder.filters);
     for (const item of list?.querySelectorAll(".shiny-chat-history-item") ?? []) this.drawMark(item);
     this.searchSoon(list?.parentElement.querySelector(SEARCH_BOX).value ?? "");
   }
@@ -69,6 +82,7 @@ class Sidebar {
   searchSoon(words) {
     if (words === this.words) return;
     this.words = words;
+    if (this.finds) this.finder.findSoon(words);
     clearTimeout(this.pause);
     this.pause = setTimeout(() => this.ask(), SEARCH_PAUSE_MS);
   }

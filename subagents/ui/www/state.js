@@ -21,6 +21,10 @@ export function isUnstarted(delegation) {
   return [...panels.values()].some((state) => state.unstarted?.includes(delegation));
 }
 
+export function isElsewhere(delegation) {
+  return [...panels.values()].some((state) => state.elsewhere?.includes(delegation));
+}
+
 // A changed row is a new object, so that a view can tell by identity whether to redraw it.
 export function applyList({ panel, now, rows, groups, ...rest }) {
   const state = Object.assign(stateOf(panel), rest, { skew: now - Date.now() / 1000 });

@@ -2,25 +2,57 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
-
-from storage import Spent, SqlStore, StoreError, Tables
+from typing import NamedTuple, Protocol
 
 from .._errors import LimitReached
-from .._stores import tables_of
-from ..history import USER, anywhere
-from ._settings import Settings
+from .._exceptions import outline
+from .._stores import HasTables, tables_of
 
-SHARED = "not signed in"  # No owner has this name, since each has a prefix.
+SHARED = "not signed in"  # in place of an owner
 
 log = logging.getLogger("subagents")
 
 
-def daily_allowance(
-    store: SqlStore, owner: Callable[[], str], settings: Settings
-) -> "DailyAllowance | None":
-    return DailyAllowance(store, owner, settings) if settings.has_daily_limits else None
+@dataclass(frozen=True, kw_only=True)
+class DailyLimits:
+    """What one owner may use in a day, over all their tabs. The day ends at 00:00 UTC.
+
+    Args:
+        replies: The most messages that are answered.
+        tokens: The most tokens, of the lead and its subagents.
+        cost: The most US dollars.
+        shared: All visitors who are known only by their browser count as one owner.
+
+    Example:
+        >>> subagent_chat(lead=lead, requester=me, store=store, daily_limits=DailyLimits(cost=2))
+    """
+
+    replies: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    shared: bool = False
+
+    def __post_init__(self) -> None:
+        for name, kind in (("replies", int), ("tokens", int), ("cost", int | float)):
+            limit = getattr(self, name)
+            is_number = isinstance(limit, kind) and not isinstance(limit, bool)
+            if limit is not None and not (is_number and 0 < limit < math.inf):
+                whole = "whole " if kind is int else ""
+                raise ValueError(f"{name} must be a {whole}number above 0, or None, not {limit!r}.")
+
+
+class Spent(NamedTuple):
+    replies: int = 0
+    tokens: int = 0
+    cost: float = 0
+
+
+class DailyCounts(Protocol):
+    async def spend(self, owner: str, day: str, change: Callable[[Spent], Spent]) -> Spent: ...
 
 
 def today() -> str:
@@ -28,12 +60,16 @@ def today() -> str:
 
 
 class DailyAllowance:
-    def __init__(self, store: SqlStore, owner: Callable[[], str], settings: Settings) -> None:
-        self._tables: Tables = tables_of(store)
+    def __init__(self, store: object, owner: Callable[[], str], limits: DailyLimits) -> None:
+        if not isinstance(limits, DailyLimits):
+            raise TypeError(f"daily_limits must be a DailyLimits, not {type(limits).__name__}.")
+        if not isinstance(store, HasTables):
+            raise ValueError("daily_limits needs a store from open_store(), to count in.")
+        self._tables: DailyCounts = tables_of(store)
         self._whose = owner
-        self._limits = settings
+        self._limits = limits
         self.refusing = False
-        self.limits_cost = bool(settings.daily_cost)
+        self.limits_cost = bool(limits.cost)
         self._stored = Spent()  # as last read
         self._unsent = Spent()
         self._turn = asyncio.Lock()
@@ -44,7 +80,7 @@ class DailyAllowance:
         await self._send()
 
         def take(spent: Spent) -> Spent:
-            limit = self._limits.daily_replies
+            limit = self._limits.replies
             if limit and spent.replies >= limit:
                 raise _used_up(f"{limit:,} {'reply' if limit == 1 else 'replies'}")
             self._check(spent)
@@ -55,7 +91,7 @@ class DailyAllowance:
         self.refusing = False
 
     async def before_request(self) -> None:
-        if self._limits.daily_tokens or self._limits.daily_cost:
+        if self._limits.tokens or self._limits.cost:
             await self._send()
             self._check(_sum(self._stored, self._unsent))
 
@@ -64,8 +100,8 @@ class DailyAllowance:
         self._send()
 
     def _account(self) -> str:
-        owner = anywhere(self._whose)
-        return SHARED if self._limits.daily_shared and not owner.startswith(USER) else owner
+        owner = self._whose()
+        return SHARED if self._limits.shared and owner.startswith("browser:") else owner
 
     def _send(self) -> "asyncio.Future[None]":
         """It goes on if the reply is stopped. After a failure, the next one carries the rest."""
@@ -77,8 +113,8 @@ class DailyAllowance:
                     self._stored = await self._tables.spend(
                         self._account(), today(), lambda spent: _sum(spent, sent)
                     )
-                except StoreError as error:
-                    log.warning("Spending was not counted yet. %s", error)
+                except Exception as error:
+                    log.warning("Spending was not counted yet: %s.", outline(error))
                 else:
                     self._unsent = _sum(self._unsent, sent, sign=-1)
 
@@ -88,10 +124,10 @@ class DailyAllowance:
         return asyncio.shield(task)
 
     def _check(self, spent: Spent) -> None:
-        tokens = self._limits.daily_tokens
+        tokens = self._limits.tokens
         if tokens and spent.tokens >= tokens:
             raise _used_up(f"{tokens:,} tokens")
-        cost = self._limits.daily_cost
+        cost = self._limits.cost
         if cost and spent.cost >= cost:
             raise _used_up(f"{cost:g} USD")
 
