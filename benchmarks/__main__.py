@@ -13,6 +13,7 @@ NAMES = (
     "neighbours",
     "growth",
     "sidebar",
+    "questions",
     "crashes",
     "jobs",
     "stalled",

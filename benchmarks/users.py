@@ -23,6 +23,7 @@ class User:
         self._socket = socket
         self._seen = Counter()
         self._text = ""
+        self._answer = None
         self._attachments = []
         self._news = asyncio.Event()
 
@@ -52,6 +53,13 @@ class User:
         start = perf_counter()
         await self._set("subagents-panel_titles", {"words": words}, "history_update")
         return perf_counter() - start
+
+    async def request(self, panel, **message):
+        """The seconds that the answer took, and the answer."""
+        start = perf_counter()
+        await self._set(f"{panel}-panel_request", message | {"number": start}, "subagents-answer")
+        assert "error" not in self._answer, self._answer
+        return perf_counter() - start, self._answer
 
     async def send(self, name, value):
         await self._socket.send(json.dumps({"method": "update", "data": {name: value}}))
@@ -94,6 +102,8 @@ class User:
             self._seen["saved"] = kind == "history_update"
         elif kind == "update_input":
             self._attachments += content["action"].get("attachments", ())
+        elif kind == "subagents-answer":
+            self._answer = content
         elif kind == "subagents-list":
             self.rows |= content["rows"]
         self._seen[kind] += 1
@@ -101,12 +111,12 @@ class User:
 
 
 @asynccontextmanager
-async def visiting(app, name, conversation_id=""):
+async def visiting(app, name, conversation_id="", groups=()):
     url = f"{app.url.replace('http', 'ws', 1)}websocket/"
     options = {"proxy": None, "max_size": None, "open_timeout": PATIENCE, "ping_interval": None}
     inputs = {"chat_history_browser_token": name, "chat_history_url_id": conversation_id}
     async with (
-        connect(url, additional_headers=signed_in(name), **options) as socket,
+        connect(url, additional_headers=signed_in(name, *groups), **options) as socket,
         asyncio.TaskGroup() as tasks,
     ):
         user = User(socket)

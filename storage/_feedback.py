@@ -43,4 +43,6 @@ class Feedback:
         """Each item, with its thumb and its note."""
         query = sa.select(feedback.c.item, feedback.c.thumb, feedback.c.note).join(conversations)
         query = query.where(Key(partition, conv_id).where)
-        return await self._database.run(lambda db: [(r.item, r.thumb, r.note) for r in db.execute(query)])
+        return await self._database.run(
+            lambda db: [(r.item, r.thumb, r.note) for r in db.execute(query)]
+        )

@@ -20,6 +20,7 @@ from subagents._stores import tables_of
 from subagents.records._archive import Archive
 
 from .support.apps import ROOT, records_in
+from .support.filed import auditor
 from .support.model_server import Call, echo
 from .support.records import record
 from .support.stores import query
@@ -82,6 +83,17 @@ async def test_the_database_gives_back_all_that_it_holds(frozen_url):
         await store.put(WHERE, found.model_copy(update={"id": "another"}))
         assert len(await store.list(WHERE)) == 2
     assert query(frozen_url, "SELECT owner FROM subagents_spending") == [(WHERE.scope,)]
+
+
+async def test_what_the_release_stored_is_found_counted_and_encrypted(frozen_url):
+    with closing(open_store(frozen_url)) as store:
+        audit = auditor(store)
+        (hit,) = (await audit.search("東京 filler")).hits
+        records = await audit.records(hit.owner, hit.conversation_id)
+        counted = {each.key: each.total_tokens for each in await audit.usage("agent")}
+        del counted["lead"]
+        assert sum(counted.values()) == sum(record.usage.total_tokens for record in records)
+    assert "not-a-token" not in str(query(frozen_url, "SELECT * FROM subagents_credentials"))
 
 
 async def test_the_notes_file_reads(tmp_path):

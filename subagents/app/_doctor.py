@@ -1,5 +1,6 @@
 """The command that tries the app's set-up, before a user does."""
 
+import os
 import secrets
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ import click
 from chatlas import UserTurn
 from shinychat.types import ConversationPartition
 
-from storage import SqlStore, StoreError
+from storage import KEY_VARIABLE, Sqlite, SqlStore, StoreError, all_sign_ins, read_sign_in
 
 from .._errors import describe
 from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a_limit
@@ -70,6 +71,11 @@ def _store(settings: Settings) -> Iterator[Finding]:
         risk = risk_of(database)
         if risk:
             yield "warning", risk
+        sign_ins = all_sign_ins(database)
+        for owner, service in sign_ins:
+            read_sign_in(database, owner, service)
+        if sign_ins and not isinstance(database, Sqlite) and not os.environ.get(KEY_VARIABLE):
+            yield "warning", f"Set {KEY_VARIABLE}, or a new database password locks the sign-ins."
 
 
 async def _save_and_delete(store: SqlStore) -> None:
@@ -109,6 +115,9 @@ def _identity(settings: Settings) -> Iterator[Finding]:
         ),
         "SUBAGENTS_INSPECT_GROUPS has no effect without a trusted proxy.": (
             settings.inspect_groups and not settings.trust_proxy
+        ),
+        "SUBAGENTS_AUDIT_GROUPS has no effect without a trusted proxy.": (
+            settings.audit_groups and not settings.trust_proxy
         ),
         "Nobody signs in, so a visitor can reset the daily limits with a new browser profile. "
         "SUBAGENTS_DAILY_SHARED gives them one limit together.": (

@@ -24,7 +24,7 @@ TEXTS = {
     "code": "def get_user(id): return db.users['a'].x_1 # C++ 100%",
     "apart": "get the user, and the quick fox that is brown",
     "phrase": "the quick\n  brown fox",
-    "scripts": "ПРИВЕТ мир, हिन्दी भाषा, ＦＵＬＬ width 🙂",
+    "scripts": "ПРИВЕТ мир, हिन्दी भाषा, \uff26\uff35\uff2c\uff2c width 🙂",
     "long": "a" * 70 + "b",
 }
 QUERIES = {

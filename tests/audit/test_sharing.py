@@ -32,7 +32,9 @@ def visitor(name, sees="full"):
 
 async def link(store, **terms):
     usual = {"shows": "full", "audience": "anyone", "names": [], "days": None}
-    return await make_link(Place(store, place_of("user:a")), "c1", visitor("user:a"), **usual | terms)
+    return await make_link(
+        Place(store, place_of("user:a")), "c1", visitor("user:a"), **usual | terms
+    )
 
 
 async def seen(store, token, by):

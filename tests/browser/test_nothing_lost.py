@@ -6,7 +6,11 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from storage import open_store
+from subagents.runtime._threads import wait_for
+
 from ..support.apps import records_in
+from ..support.filed import auditor
 from ..support.model_server import Call, delegate
 from ..support.scripts import questions, quick, stuck
 from ..support.waiting import until
@@ -197,6 +201,10 @@ def test_two_tabs_that_both_reply_lose_nothing(team, visit, model, request, proc
     assert (copy.id, copy.title) == (right.conversation_id, "Start (copy)")
     assert questions(original) == ["Start", "Left"]
     assert questions(copy) == ["Start", "Right", "More"]
+
+    with closing(open_store(env["SUBAGENTS_STORE"])) as store:  # What the two share counts once.
+        (used,) = wait_for(auditor(store).usage())
+    assert used.requests == len(model.requests)
 
     left.delete("Start")
     right.reload()

@@ -93,6 +93,8 @@ def test_over_edits_stops_and_reloads(team, visit, model, seed, keep_running):
     assert f"· {meter.tokens:,} tokens" in tab.export("Web page").read_text()
     usage = json.loads(tab.export("JSON").read_text())["usage"]
     assert sum(usage[f"{kind}_tokens"] for kind in ("input", "cached", "output")) == meter.tokens
+    (figures,) = json.loads(printed(app, "usage", "--format", "json"))
+    assert (figures["total_tokens"], figures["requests"]) == (meter.tokens, usage["requests"])
 
 
 def test_a_reply_with_no_delegation_has_a_total_and_an_export(team, visit, model):

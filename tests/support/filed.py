@@ -17,7 +17,9 @@ THEN = datetime(2026, 3, 2, 12, tzinfo=UTC)
 def worked(*steps, task="A task.", answer="Done.", status="completed", day=0, **fields):
     """Each step is a call, or else a result of `look_up`."""
     calls = [
-        step if isinstance(step, ToolCall) else ToolCall(name="look_up", arguments="{}", result=step)
+        step
+        if isinstance(step, ToolCall)
+        else ToolCall(name="look_up", arguments="{}", result=step)
         for step in steps
     ]
     start = THEN + timedelta(days=day)

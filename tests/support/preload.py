@@ -16,4 +16,4 @@ def _compile_once(**source):
 
 
 sass.compile = _compile_once
-_page.page("Title", None)
+_page.page("Title", None, has_audit=False)
