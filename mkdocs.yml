@@ -29,6 +29,10 @@ nav:
           - panel.md
           - history.md
           - storage.md
+      - Question the record:
+          - search.md
+          - audit.md
+          - sharing.md
       - Run the app:
           - specialists.md
           - analyst.md

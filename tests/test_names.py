@@ -17,6 +17,7 @@ from subagents import ApprovalRequest, RunningAgent, __version__
 from subagents.agents._memory import Note
 from subagents.app._cli import main
 from subagents.app._settings import Settings, variable_of
+from subagents.audit import Figures, Found, Hit, Look
 from subagents.conversations._reader import Status
 from subagents.definitions._load import Loaded
 from subagents.definitions._problems import Problem
@@ -27,6 +28,7 @@ from .support.apps import ROOT
 PACKAGES = ["app", "records", "specialists", "teams", "testing", "ui"]
 MODULES = ["subagents", *(f"subagents.{name}" for name in PACKAGES), "storage"]
 RETURNED = [ApprovalRequest, Loaded, Note, Problem, RunningAgent, SqlStore, Status, SubagentHistory]
+RETURNED += [Figures, Found, Hit, Look]
 
 
 def signature(function):

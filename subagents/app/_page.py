@@ -33,7 +33,7 @@ def page(title: str, model: str | None, *, has_audit: bool) -> TagList:
     _fit_attachments_to_host()
     pages = [chat_nav_panel("Agents", ui.output_ui("agents_list"))]
     if has_audit:
-        pages.append(chat_nav_panel("Audit", subagent_audit_ui(AUDIT_ID)))
+        pages.append(chat_nav_panel("Audit", subagent_audit_ui(AUDIT_ID), content_width=960))
     drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=520, open=False)
     chat = page_chat(
         title,

@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel
 from shinychat.types import ConversationRecord, ConversationStore
 
 from .._errors import Refusal
-from ..conversations import TIMES_KEY, Access, Place
+from ..conversations import TIMES_KEY, Access, Place, is_only_a_browser
 from ..files import is_of_a_frame
 from ..records import DelegationRecord, Scope, redacted, well_formed, with_files, without_transcript
 from ..reports import Report, read_report
@@ -53,7 +53,7 @@ class Link(BaseModel):
     def is_for(self, name: str) -> bool:
         if self.audience == "anyone":
             return True
-        if name.startswith("browser:"):
+        if is_only_a_browser(name):
             return False
         return self.audience == "signed_in" or name.removeprefix("user:") in self.names
 

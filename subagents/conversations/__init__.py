@@ -15,7 +15,7 @@ from ._own_values import (
     title_usage_in,
     turn_places,
 )
-from ._place import Mark, Place
+from ._place import BROWSER, Mark, Place, is_only_a_browser
 from ._ratings import Rating, rate, ratings_in
 from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
@@ -26,6 +26,7 @@ from ._stored import StoredConversation, Watcher
 from ._writer import snapshot
 
 __all__ = [
+    "BROWSER",
     "DEFAULT_MAX_BYTES",
     "REFUSED",
     "REFUSED_FILE",
@@ -53,6 +54,7 @@ __all__ = [
     "Watcher",
     "file_table_of",
     "has_background",
+    "is_only_a_browser",
     "job_runner_of",
     "large_results",
     "mapped",

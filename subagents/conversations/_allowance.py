@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from .._errors import LimitReached
 from .._exceptions import outline
 from .._stores import HasTables, tables_of
+from ._place import is_only_a_browser
 
 SHARED = "not signed in"  # in place of an owner
 
@@ -101,7 +102,7 @@ class DailyAllowance:
 
     def _account(self) -> str:
         owner = self._whose()
-        return SHARED if self._limits.shared and owner.startswith("browser:") else owner
+        return SHARED if self._limits.shared and is_only_a_browser(owner) else owner
 
     def _send(self) -> "asyncio.Future[None]":
         """It goes on if the reply is stopped. After a failure, the next one carries the rest."""

@@ -16,6 +16,8 @@ from ._job_table import job_table_of
 from ._revisions import revisions_of
 from ._writer import snapshot
 
+BROWSER = "browser:"  # starts the name of an owner who is not signed in
+
 Mark = Literal["running", "waiting", "unseen"]
 
 # A copy of a record that also holds those of the turns that it lacks.
@@ -52,6 +54,10 @@ class Place:
 # A reply's lease is its conversation's id and its holder. This stands in for the holder too,
 # while a call waits for approval.
 WAITING = "waiting"
+
+
+def is_only_a_browser(owner: str) -> bool:
+    return owner.startswith(BROWSER)
 
 
 def as_it_is(record: ConversationRecord, turns: Sequence[Turn]) -> ConversationRecord:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from shiny import Session, req
 
+from ..conversations import BROWSER
+
 # Shiny takes `session.user` from the first of these that it finds, unchecked.
 CREDENTIAL_HEADERS = ("shiny-server-credentials", "rstudio-connect-credentials")
 
@@ -57,12 +59,12 @@ def user_owner(name: str) -> str:
 
 
 def is_namespaced(owner: str) -> bool:
-    return owner.startswith((USER, "browser:"))
+    return owner.startswith((USER, BROWSER))
 
 
 def browser_owner(token: str) -> str:
     # The token is all it takes to open the history, so it is not stored.
-    return f"browser:{hashlib.sha256(token.encode('utf-8', 'replace')).hexdigest()[:32]}"
+    return f"{BROWSER}{hashlib.sha256(token.encode('utf-8', 'replace')).hexdigest()[:32]}"
 
 
 def _claim(header: str) -> User | None:

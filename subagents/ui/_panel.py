@@ -6,6 +6,7 @@ from htmltools import Tag, tags
 from shiny import Inputs, Outputs, Session, module, reactive, ui
 from shinychat import chat_ui
 
+from ..conversations import is_only_a_browser
 from ..history import SubagentHistory, Tab, tab_of
 from ..reports import FORMATS
 from ._asking import serve_asking
@@ -138,8 +139,14 @@ def _serve(
         serve_sharing(session, requests, tab)
     if feedback:
         serve_feedback(session, requests, tab)
-    if tab.updater and tab.has_tables:
-        tab.updater.steps.append(lambda: tab.place and offers.send(looks=True, sharing=sharing))
+
+    async def offer() -> None:
+        if tab.place and tab.has_tables:
+            is_signed_in = not is_only_a_browser(tab.place.partition.scope)
+            await offers.send(looks=True, sharing=sharing, isSignedIn=is_signed_in)
+
+    if tab.updater:
+        tab.updater.steps.append(offer)
     if steering:
         serve_asking(input, session, tab, lambda delegation_id: picked.pick(delegation_id, 0))
 

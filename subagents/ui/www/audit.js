@@ -61,8 +61,8 @@ export class SubagentAudit extends HTMLElement {
     const find = () => {
       const { approvals, ...typed } = this.search.values();
       const given = Object.entries(typed).filter(([, value]) => value);
-      const everyDay = this.period.value ? { since: null } : {};
-      const filters = typed.words && !this.chosen.has("day") ? { ...this.filters(), ...everyDay } : this.filters();
+      const filters = this.filters();
+      if (typed.words && !this.chosen.has("day")) filters.since = null;
       this.hits.find({ ...filters, ...Object.fromEntries(given), approvals: approvals === "yes" });
     };
     this.search = form("subagents-fields-row", find);
@@ -72,7 +72,7 @@ export class SubagentAudit extends HTMLElement {
     this.search.append(words, ...filterFields({ dates: true }), labelled("List", kinds), submit("Find"));
     const about =
       "It keeps to what you chose above, but words are searched over all time. " +
-      "Owners are told of each record that you find, open or export.";
+      "Owners can see each record that you find, open or export.";
     return [element("h2", "", "Records"), element("subagent-note", "", about), this.search, this.hits.root];
   }
 

@@ -12,7 +12,7 @@ const ABOUT =
   "A link shows this conversation as it stands now, read-only. Nothing later is added. " +
   "Its reader never sees more of the subagents than the app allows them.";
 
-export async function showSharing({ id: panel, conversation }) {
+export async function showSharing({ id: panel, conversation, isSignedIn }) {
   const [note, made, listed] = [status(), element("div"), element("div")];
   const request = async (kind, fields) => {
     const answer = await ask(panel, kind, { conversation, ...fields });
@@ -33,6 +33,7 @@ export async function showSharing({ id: panel, conversation }) {
     if (token) showLink(made, token);
   });
   const audience = select("audience", Object.entries(AUDIENCES));
+  if (!isSignedIn) audience.value = "anyone"; // The app may have no sign-in at all.
   const names = Object.assign(labelled("Names, with commas between", input("names")), { hidden: true });
   audience.addEventListener("change", () => (names.hidden = audience.value !== "named"));
   terms.append(labelled("Subagents' work", select("shows", Object.entries(SHOWS))), labelled("For", audience), names);

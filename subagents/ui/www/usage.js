@@ -7,7 +7,7 @@ const MAX_BARS = { day: 62, other: 12 };
 const number = (amount) => amount.toLocaleString("en");
 
 function dollars({ cost, known_cost: known }) {
-  const amount = known && known < 1 ? known.toPrecision(2) : known.toFixed(2);
+  const amount = known.toFixed(known && known < 1 ? 4 : 2);
   if (cost !== null) return `$${amount}`;
   return known ? `$${amount} or more` : "unknown";
 }
