@@ -1,6 +1,7 @@
 """The tables as they stand. A change here needs a migration in migrations/versions."""
 
 import re
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -162,16 +163,30 @@ COUNTS = (
 )
 AMOUNTS = (*COUNTS, "known_cost", "seconds")
 
+
+def _amounts() -> list[sa.Column[Any]]:
+    kinds = {name: sa.BigInteger if name in COUNTS else sa.Double for name in AMOUNTS}
+    return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
+
+
 usage = sa.Table(
     "subagents_usage",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     *_names("owner", "item", "conversation_id", "day", "agent", "model"),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in COUNTS),
-    sa.Column("known_cost", sa.Double, nullable=False),
-    sa.Column("seconds", sa.Double, nullable=False),
+    *_amounts(),
     sa.Index("subagents_usage_item", "owner", "item"),
-    sa.Index("subagents_usage_day", "day"),
+)
+
+# Running sums of `usage`, so that a question reads few rows.
+usage_days = sa.Table(
+    "subagents_usage_days",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *_names("owner", "day", "agent", "model"),
+    *_amounts(),
+    sa.Index("subagents_usage_days_owner", "owner", "day"),
+    sa.Index("subagents_usage_days_day", "day"),
 )
 
 access = sa.Table(

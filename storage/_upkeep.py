@@ -25,10 +25,11 @@ from ._schema import (
     shares,
     spending,
     usage,
+    usage_days,
 )
 from ._sign_ins import read_sign_in, write_sign_in
 from ._tables import Notes
-from ._usage import SUMS, append_usage
+from ._usage import append_usage, sums_of
 
 Copied = Literal["new", "same", "differs", "replaced"]
 
@@ -158,7 +159,11 @@ def copy_beside(source: Database, key: Key, target: Database, new_key: Key) -> N
 def copy_logs(source: Database, whose: str, target: Database, owner: str) -> None:
     """One owner's usage and access log, as far as the target lacks them."""
     facts = [sa.func.min(usage.c[name]).label(name) for name in _FACTS_OF_USAGE]
-    totals = sa.select(usage.c.item, *facts, *SUMS).where(usage.c.owner == whose).group_by("item")
+    totals = (
+        sa.select(usage.c.item, *facts, *sums_of(usage))
+        .where(usage.c.owner == whose)
+        .group_by("item")
+    )
     looks = sa.select(access).where(access.c.owner == whose)
     used, looked = source.transact(
         lambda db: [list(map(dict, db.execute(query).mappings())) for query in (totals, looks)]
@@ -185,7 +190,7 @@ def forget_owner(database: Database, owner: str) -> None:
     def work(db: sa.Connection) -> None:
         for table in (memories, spending, credentials):
             db.execute(table.delete().where(table.c.owner == owner))
-        for table in (usage, access):
+        for table in (usage, usage_days, access):
             db.execute(table.update().where(table.c.owner == owner).values(owner=DELETED_OWNER))
 
     database.transact(work, lock=("owner", owner))

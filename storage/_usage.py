@@ -1,5 +1,6 @@
 """What was spent. Rows are only added, hold no text of a conversation, and outlive it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -7,17 +8,26 @@ from typing import Any
 import sqlalchemy as sa
 
 from ._database import Database
-from ._schema import AMOUNTS, COUNTS, conversations, feedback, usage
+from ._schema import AMOUNTS, conversations, feedback, usage, usage_days
 
 Row = dict[str, Any]
 
 ITEMS_IN_A_QUERY = 500
 _NEGLIGIBLE = 1e-9  # what a sum of floats may be off by
 
-SUMS = [
-    sa.cast(sa.func.sum(usage.c[name]), sa.BigInteger if name in COUNTS else sa.Double).label(name)
-    for name in AMOUNTS
-]
+_GROUPS = ("owner", "day", "agent", "model")
+
+
+_ADD_TO_DAY = (
+    usage_days.update()
+    .where(*(usage_days.c[name] == sa.bindparam(f"its_{name}") for name in _GROUPS))
+    .values({name: usage_days.c[name] + sa.bindparam(f"its_{name}") for name in AMOUNTS})
+)
+
+
+def sums_of(table: sa.Table) -> list[Any]:
+    """Cast, since PostgreSQL would give decimals."""
+    return [sa.cast(sa.func.sum(table.c[name]), table.c[name].type).label(name) for name in AMOUNTS]
 
 
 def append_usage(db: sa.Connection, owner: str, totals: Sequence[Mapping[str, Any]]) -> None:
@@ -25,7 +35,9 @@ def append_usage(db: sa.Connection, owner: str, totals: Sequence[Mapping[str, An
     counted: dict[str, Mapping[Any, Any]] = {}
     items = (total["item"] for total in totals)
     while some := list(islice(items, ITEMS_IN_A_QUERY)):
-        query = sa.select(usage.c.item, *SUMS).where(usage.c.owner == owner, usage.c.item.in_(some))
+        query = sa.select(usage.c.item, *sums_of(usage)).where(
+            usage.c.owner == owner, usage.c.item.in_(some)
+        )
         counted |= {row["item"]: row for row in db.execute(query.group_by("item")).mappings()}
     rows = []
     for total in totals:
@@ -35,6 +47,19 @@ def append_usage(db: sa.Connection, owner: str, totals: Sequence[Mapping[str, An
             rows.append({**total, **more, "owner": owner})
     if rows:
         db.execute(usage.insert(), rows)
+        _add_to_days(db, rows)
+
+
+def _add_to_days(db: sa.Connection, rows: list[Row]) -> None:
+    grouped: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        grouped[tuple(row[name] for name in _GROUPS)].append(row)
+    for values, members in grouped.items():
+        group = dict(zip(_GROUPS, values, strict=True))
+        more = {name: sum(row[name] for row in members) for name in AMOUNTS}
+        added = {f"its_{name}": value for name, value in (group | more).items()}
+        if db.execute(_ADD_TO_DAY, added).rowcount == 0:
+            db.execute(usage_days.insert(), group | more)
 
 
 class Usage:
@@ -42,7 +67,7 @@ class Usage:
         self._database = database
 
     async def owners(self) -> list[str]:
-        query = sa.select(usage.c.owner).distinct()
+        query = sa.select(usage_days.c.owner).distinct()
         return await self._database.run(lambda db: list(db.scalars(query)))
 
     async def grouped(
@@ -59,7 +84,7 @@ class Usage:
             sa.func.count().filter(feedback.c.thumb == thumb).label(f"thumbs_{thumb}")
             for thumb in ("up", "down")
         ]
-        spent = chosen(sa.select(*SUMS), dict(usage.c.items()))
+        spent = chosen(sa.select(*sums_of(usage_days)), dict(usage_days.c.items()))
         rated = sa.select(*thumbs).join_from(feedback, conversations)
         rated = chosen(rated, {**dict(feedback.c.items()), "owner": conversations.c.scope})
 

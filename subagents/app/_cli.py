@@ -93,6 +93,8 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
         raise StartupError(
             f"Cannot serve on {host}:{port}: {reason}. Try another --port."
         ) from None
+    # asyncio sets this only on sockets of its own. Without it, a second message waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:
         name = f"[{host}]" if ipv6 else host
         click.echo(f"Serving on http://{name}:{listener.getsockname()[1]}")

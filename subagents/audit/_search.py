@@ -8,13 +8,14 @@ from datetime import UTC, datetime
 from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
 
 from .._threads import in_thread
-from ..conversations import Reader, node_key
+from ..agents import LiveWork
+from ..conversations import Place, Reader, node_key, registry
 from ..records import DelegationRecord, Message, ToolCall, well_formed
 from ._indexer import indexer_of
 from ._items import is_message, messages_in
 from ._query import Match, Query
 from ._tables import Key, tables_in
-from ._visitor import Visitor, load, note_looks
+from ._visitor import Visitor, note_looks
 
 MAX_HITS = 1_000
 INDEX_SECONDS = 3  # for which someone at a page waits for the index
@@ -74,7 +75,7 @@ async def search(
     is_whole = await indexer_of(store).catch_up(query.owner, None if is_patient else INDEX_SECONDS)
     notes = [] if is_whole else [NOT_ALL_INDEXED]
     deadline = time.monotonic() + SEARCH_SECONDS
-    shelf = _Shelf(store, visitor)
+    shelf = _Shelf(store, visitor, await tables_in(store).get_leases())
     hits: list[Hit] = []
     async for key, item in _candidates(store, query):
         if chat_id in (None, key[0].chat_id) and visitor.may_open(key):
@@ -109,15 +110,17 @@ async def _candidates(store: ConversationStore, query: Query) -> AsyncIterator[t
 class _Shelf:
     """The conversations that were last read, since hits come in runs from one."""
 
-    def __init__(self, store: ConversationStore, visitor: Visitor) -> None:
+    def __init__(self, store: ConversationStore, visitor: Visitor, leases: set[str]) -> None:
         self._store = store
+        self._leases = leases
         self._visitor = visitor
         self._open: dict[Key, tuple[ConversationRecord, Reader]] = {}
 
     async def hits_in(self, key: Key, item_key: str, query: Query) -> list[Hit]:
         if key not in self._open:
-            conversation = await load(self._store, key)
-            if conversation is None or conversation.record is None:
+            conversation = registry.open(Place(self._store, key[0]), key[1], LiveWork())
+            await conversation.glance(self._leases)
+            if conversation.record is None:
                 return []
             if len(self._open) == _KEPT_OPEN:
                 del self._open[next(iter(self._open))]

@@ -129,6 +129,13 @@ class StoredConversation(Conversation):
             self.note_rewrite(by=None)
         return True
 
+    async def glance(self, leases: set[str]) -> None:
+        """Take up only the stored record, to be read. Quicker than `load`, it has no jobs."""
+        found = await self.saver.writer.read()
+        if found:
+            self.record, self.leases = found[0], leases
+            self.records = SavedRecords(self.record.values.get(VALUES_KEY))
+
     async def look_again(
         self, revision: str | None
     ) -> tuple[set[str], tuple[ConversationRecord, str] | None]:

@@ -1,5 +1,7 @@
 """The search index, usage, the access log, shared links and feedback."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -32,16 +34,20 @@ def upgrade() -> None:
     for statement in _WORDS[op.get_bind().dialect.name]:
         op.execute(statement)
 
-    counts = ["requests", "input_tokens", "cached_tokens", "output_tokens", "unpriced_tokens"]
-    counts += ["delegations", "failures"]
     op.create_table(
         "subagents_usage",
         sa.Column("id", sa.Integer, primary_key=True),
         *_texts("owner", "item", "conversation_id", "day", "agent", "model"),
-        *(sa.Column(name, sa.BigInteger, nullable=False) for name in counts),
-        *(sa.Column(name, sa.Double, nullable=False) for name in ("known_cost", "seconds")),
+        *_amounts(),
         sa.Index("subagents_usage_item", "owner", "item"),
-        sa.Index("subagents_usage_day", "day"),
+    )
+    op.create_table(
+        "subagents_usage_days",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_texts("owner", "day", "agent", "model"),
+        *_amounts(),
+        sa.Index("subagents_usage_days_owner", "owner", "day"),
+        sa.Index("subagents_usage_days_day", "day"),
     )
     op.create_table(
         "subagents_access",
@@ -69,6 +75,15 @@ def upgrade() -> None:
 def _conversation(**options: bool) -> sa.Column[int]:
     key = sa.ForeignKey("subagents_conversations.pk", ondelete="CASCADE")
     return sa.Column("conversation", sa.Integer, key, **options)  # type: ignore[arg-type]
+
+
+def _amounts() -> list[sa.Column[Any]]:
+    counts = ["requests", "input_tokens", "cached_tokens", "output_tokens", "unpriced_tokens"]
+    counts += ["delegations", "failures"]
+    return [
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in counts),
+        *(sa.Column(name, sa.Double, nullable=False) for name in ("known_cost", "seconds")),
+    ]
 
 
 def _texts(*names: str) -> list[sa.Column[str]]:
