@@ -38,6 +38,7 @@ nav:
           - analyst.md
           - gmail.md
           - deploying.md
+          - viewers.md
           - operating.md
           - security.md
   - Reference:

@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.method import heading, show
-from storage import open_store
 from subagents.records._archive import Archive
+from subagents.storage import open_store
 from tests.support.apps import ROOT
 from tests.support.postgres import Postgres
 from tests.support.processes import Forked

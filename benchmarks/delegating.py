@@ -14,8 +14,8 @@ from statistics import median
 from time import perf_counter
 from zoneinfo import ZoneInfo
 
-from storage import write_sign_in
-from storage._open import open_database
+from subagents.storage import write_sign_in
+from subagents.storage._open import open_database
 from tests.support.apps import BIN, App, records_in
 from tests.support.gmail import message
 from tests.support.services import Services

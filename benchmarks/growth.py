@@ -10,7 +10,7 @@ from functools import partial
 
 from shinychat.types import ConversationPartition
 
-from storage import open_store
+from subagents.storage import open_store
 
 from .conversations import WHERE, Visit
 from .method import at_most, heading, medians, ms, show

@@ -14,7 +14,7 @@ import httpx
 import psutil
 from shinychat.types import ConversationPartition
 
-from storage import open_store
+from subagents.storage import open_store
 from tests.support.apps import records_in
 from tests.support.postgres import Postgres
 from tests.support.stores import query

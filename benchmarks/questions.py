@@ -10,8 +10,8 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from time import perf_counter
 
-from storage import open_store
 from subagents.audit import indexer_of
+from subagents.storage import open_store
 from tests.support.apps import App
 from tests.support.filed import THEN, conversation_of, place_of, worked
 from tests.support.postgres import Postgres

@@ -9,7 +9,7 @@ from time import perf_counter
 
 from shinychat.types import ConversationPartition, ConversationRecord
 
-from storage import open_store
+from subagents.storage import open_store
 from tests.support.apps import App
 
 from .method import at_most, heading, medians, ms, show

@@ -13,7 +13,7 @@ from time import perf_counter
 import psutil
 from shinychat.types import FileConversationStore
 
-from storage import open_store
+from subagents.storage import open_store
 from tests.support.stores import bytes_in, statements_of
 
 from .conversations import MIB, WHERE, Visit, count_in

@@ -1,7 +1,5 @@
 """Runs rsconnect on an allow-list of files. Left alone, it would bundle everything, .env too."""
 
-import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,20 +8,12 @@ from pathlib import Path
 
 import click
 
+from subagents.deploy import LIBRARY_SUFFIXES, SKIPPED, looks_private, variables_in
+
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ("subagents", "storage")
 AGENTS_DIR = "SUBAGENTS_AGENTS_DIR"
-CODE = (".py", ".js", ".css", ".md", ".svg", ".png")
 
-_SKIPPED = re.compile(r"\..*|__pycache__|node_modules|tests?|test_.*\.py|conftest\.py")
-_PRIVATE = re.compile(
-    r"id_(rsa|ecdsa|ed25519).*|.*\.(env|pem|key|p12|pfx|token|pickle)|client_secret.*"
-    r"|.*\.(db|sqlite3?|duckdb)(-\w+)?"
-    r"|(.*[-_.])?(token|secret|credential|password|key|service[-_]account)s?(\.(?!py$|md$)\w+)?",
-    re.IGNORECASE,
-)
-_PRIVATE_START = re.compile(rb'\ASQLite format 3|-----BEGIN [A-Z ]*PRIVATE KEY|"refresh_token": *"')
-_SETS = ("-E", "--environment")
 _TAKE_A_VALUE = {"-c", "--cacert", "-p", "--python", "-n", "--name", "-t", "--title", "-A"}
 
 
@@ -43,13 +33,15 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
     OPTIONS go to `rsconnect deploy shiny`, such as `--name my-server -E SUBAGENTS_STORE`.
     """
     files = {ROOT / "app.py", ROOT / "requirements.txt"}
-    files.update(f for name in PACKAGES for f in _files_in(ROOT / name) if f.suffix in CODE)
+    files.update(
+        f for name in PACKAGES for f in _files_in(ROOT / name) if f.suffix in LIBRARY_SUFFIXES
+    )
     files.update(file for path in include for file in _included(path.resolve()))
     for before, option in pairwise(["", *options]):
         # rsconnect would take it as one more file to bundle.
         if (ROOT / option).exists() and option and before not in _TAKE_A_VALUE:
             raise click.ClickException(f"To bundle {option}, give it with --include.")
-    variables = _variables(options)
+    variables = variables_in(options)
     if manifest and variables:
         raise click.ClickException(
             "A manifest holds no variables. Set them in Connect, not with -E."
@@ -65,17 +57,6 @@ def main(manifest: bool, only_list: bool, include: Sequence[Path], options: Sequ
     rsconnect = Path(sys.executable).with_name("rsconnect")
     allow_list = ["--entrypoint", "app:app", "--exclude", "**", ".", *names]
     sys.exit(subprocess.call([rsconnect, *action, *allow_list, *options], cwd=ROOT))
-
-
-def _variables(options: Sequence[str]) -> dict[str, str | None]:
-    """Those given as `-E NAME=VALUE` or `-E NAME`."""
-    pairs = pairwise(["", *options])
-    found = (
-        re.fullmatch(r"(?s)(?:-E|--environment=?)(.+)", a + b if a in _SETS else b)
-        for a, b in pairs
-    )
-    given = (match[1].partition("=") for match in found if match)
-    return {name: value if sign else os.environ.get(name) for name, sign, value in given}
 
 
 def _check_agents(folder: str, files: set[Path]) -> None:
@@ -104,23 +85,19 @@ def _files_in(path: Path) -> Iterator[Path]:
         return
     for child in path.iterdir():
         # A link could lead to anything.
-        if not (_SKIPPED.fullmatch(child.name) or child.is_symlink()):
+        if not (SKIPPED.fullmatch(child.name) or child.is_symlink()):
             yield from _files_in(child)
 
 
 def _included(path: Path) -> Iterator[Path]:
     if not path.is_relative_to(ROOT):
         raise click.ClickException(f"{path} is outside the project, so it cannot be bundled.")
-    if any(map(_SKIPPED.fullmatch, path.relative_to(ROOT).parts)):
+    if any(map(SKIPPED.fullmatch, path.relative_to(ROOT).parts)):
         raise click.ClickException(
             f"{path.relative_to(ROOT)} is hidden or a test, so is not bundled."
         )
     for file in _files_in(path):
-        with file.open("rb") as opened:
-            start = opened.read(10_000)
-        if _PRIVATE_START.search(start) or any(
-            map(_PRIVATE.fullmatch, file.relative_to(ROOT).parts)
-        ):
+        if looks_private(file, ROOT):
             raise click.ClickException(
                 f"{file.relative_to(ROOT)} looks like a secret or a database, so nothing was "
                 "deployed. Move it out. Give secrets with -E NAME."

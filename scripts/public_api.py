@@ -7,7 +7,7 @@ import griffe
 
 # Users get these from functions and cannot import them, so no `__all__` leads to them.
 RETURNED = {"Loaded", "Note", "Problem", "SqlStore", "Status", "SubagentHistory"}
-RETURNED |= {"Figures", "Found", "Hit", "Look"}
+RETURNED |= {"Figures", "Found", "Hit", "Look", "Requester"}
 # These can be imported, but only the library makes them.
 HANDED_OVER = {"ApprovalRequest", "RunningAgent"}
 PYDANTICS = {"model_config", "model_post_init"}

@@ -5,12 +5,15 @@ import shutil
 
 import pytest
 from chatlas import ChatOpenAICompletions
+from click.testing import CliRunner
 from hypothesis import HealthCheck, Phase, settings
 
-from storage import open_store
+from subagents.app._cli import main
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from .support.apps import App
+from .support.connect import Uploads
 from .support.model_server import ModelServer
 from .support.postgres import Postgres
 from .support.services import Services
@@ -32,6 +35,8 @@ HOSTS = ("CONNECT_", "POSIT_", "RSTUDIO_", "SHINYAPPS_", "RSCLOUD_", "LANGSMITH_
 for name in list(os.environ):
     if name.startswith(OWN + HOSTS):
         del os.environ[name]
+
+os.environ["PYTHON_DOTENV_DISABLED"] = "1"
 
 # Nor may one reach a real service. Nothing can listen on port 0.
 for name in ("WTTR", "OPEN_METEO", "GEOCODING", "DUCKDUCKGO", "GMAIL"):
@@ -97,6 +102,12 @@ def services(monkeypatch):
         yield server
 
 
+@pytest.fixture
+def uploads():
+    with Uploads() as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
@@ -128,6 +139,19 @@ def store(store_url):
     opened = open_store(store_url)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def cli(store_url, monkeypatch):
+    """Runs `subagents` on the test's store, and returns what it printed."""
+    monkeypatch.setattr(os, "environ", os.environ | {"SUBAGENTS_STORE": store_url})
+
+    def invoke(*arguments, code=0, **options):
+        result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False, **options)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return invoke
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from .support.installs import run
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 # Their apps run in the browser tests, and the tutorial's scripts below.
-WITH_APPS = ("embedding.md", "tutorial.md")
+WITH_APPS = ("audit.md", "embedding.md", "tutorial.md")
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ import pytest
 from playwright.sync_api import expect
 from shinychat.types import ConversationPartition
 
-from storage import open_store
 from subagents import Memory
 from subagents._stores import tables_of
 from subagents.records._archive import Archive
+from subagents.storage import open_store
 
 from .support.apps import ROOT, records_in
 from .support.filed import auditor

@@ -12,23 +12,24 @@ import tomllib
 import click
 from pydantic import BaseModel
 
-from storage._store import SqlStore
 from subagents import ApprovalRequest, RunningAgent, __version__
 from subagents.agents._memory import Note
 from subagents.app._cli import main
+from subagents.app._offer import Requester
 from subagents.app._settings import Settings, variable_of
 from subagents.audit import Figures, Found, Hit, Look
 from subagents.conversations._reader import Status
 from subagents.definitions._load import Loaded
 from subagents.definitions._problems import Problem
 from subagents.history._history import SubagentHistory
+from subagents.storage._store import SqlStore
 
 from .support.apps import ROOT
 
-PACKAGES = ["app", "records", "specialists", "teams", "testing", "ui"]
+PACKAGES = ["app", "records", "specialists", "storage", "teams", "testing", "ui"]
 MODULES = ["subagents", *(f"subagents.{name}" for name in PACKAGES), "storage"]
 RETURNED = [ApprovalRequest, Loaded, Note, Problem, RunningAgent, SqlStore, Status, SubagentHistory]
-RETURNED += [Figures, Found, Hit, Look]
+RETURNED += [Figures, Found, Hit, Look, Requester]
 
 
 def signature(function):

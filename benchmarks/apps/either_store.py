@@ -7,7 +7,6 @@ from shiny import App, reactive
 from shinychat import Chat, chat_drawer, page_chat
 from shinychat.types import FileConversationStore, HistoryOptions
 
-from storage import open_store
 from subagents import (
     DelegationDisclosure,
     LeadAgent,
@@ -16,6 +15,7 @@ from subagents import (
     subagent_chat,
     subagent_chat_history,
 )
+from subagents.storage import open_store
 from subagents.ui import subagent_chat_server, subagent_chat_ui
 
 

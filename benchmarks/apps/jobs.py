@@ -5,9 +5,9 @@ import os
 import random
 from pathlib import Path
 
-from storage import _leases
 from subagents import Subagent
 from subagents.app import create_app
+from subagents.storage import _leases
 
 if os.environ.get("SHORT_LEASES"):  # for the short form, which times nothing
     _leases.LEASE_SECONDS, _leases.RENEW_SECONDS = 4.0, 0.5

@@ -1,9 +1,10 @@
 """The lead, the kinds of subagent, and their tools. Its public names are in `subagents`."""
 
 from ._code import CodeAgent
+from ._connect import ConnectViewer
 from ._defined import DefinedAgent, restrict
 from ._dispatcher import Dispatcher
-from ._endings import CONTINUE, TRY_AGAIN, bad_ending_of, explanation
+from ._endings import CONTINUE, TRY_AGAIN, bad_ending_of, closing_note, explanation
 from ._extract import Shape, extract
 from ._files import files_of_lead, files_on_branch, uploads_in
 from ._handle import RunningAgent, current_agent
@@ -38,6 +39,7 @@ __all__ = [
     "TOO_MUCH_IN_BACKGROUND",
     "TRY_AGAIN",
     "CodeAgent",
+    "ConnectViewer",
     "Contents",
     "DefinedAgent",
     "Dispatcher",
@@ -59,6 +61,7 @@ __all__ = [
     "Subagent",
     "Subtasks",
     "bad_ending_of",
+    "closing_note",
     "current_agent",
     "delegated",
     "dispatcher_of",

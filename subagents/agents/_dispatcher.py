@@ -37,6 +37,7 @@ from ..runtime import (
     traits_of,
 )
 from ..tools import OwnTool
+from ._connect import ConnectViewer
 from ._direct import direct_message
 from ._files import files_on_branch, with_stand_ins
 from ._follow_up import (
@@ -88,6 +89,7 @@ class Dispatcher:
         self.around_tool: Callable[[], AbstractContextManager[object]] = nullcontext
         self.names_causes = True
         self.allows_direct: Callable[[], bool] = lambda: False  # messages that start with @name
+        self.viewer: ConnectViewer | None = None
         self.allowance: Allowance | None = None
         # Where there is a store for it, this makes background work outlast the process.
         self.start_job: Callable[[Order, str], Awaitable[bool]] | None = None
@@ -319,6 +321,8 @@ class Dispatcher:
             prices=self.prices,
             unpriced=work.unpriced,
             memory=lead.memory,
+            viewer=self.viewer,
+            secrets=self.viewer.secrets if self.viewer else (),
             subtask_defaults=self._subtask_defaults,
             record_of=work.record_of,
             send_to_background=partial(self._send_to_background, work),

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._errors import LimitReached
+from .._errors import LimitReached, Refusal
 from ..runtime import Delegation, Job, current_call, on_loop, traits_of
 from ..tools import WORKSPACE_VARIABLE, open_workspace
+from ._connect import NO_VIEWER
 from ._handoff import Handoff
 from ._memory import credentials_in
 from ._roster import Roster
@@ -68,6 +69,22 @@ class RunningAgent:
         """
         memory = tree_of(self._job).memory
         return await credentials_in(memory, service) if memory else None
+
+    async def viewer_credentials(self, audience: str | None = None) -> dict[str, Any]:
+        """On Posit Connect: the OAuth credentials of the viewer who started this work.
+
+        If there are none, it raises. It never gives the publisher's. It needs posit-sdk.
+
+        Args:
+            audience: The GUID of the OAuth integration, if the content has several.
+
+        Example:
+            >>> token = (await current_agent().viewer_credentials())["access_token"]
+        """
+        viewer = tree_of(self._job).viewer
+        if viewer is None:
+            raise Refusal(NO_VIEWER)
+        return await viewer.credentials(audience)
 
     def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
         """Give the conversation to one of this agent's subagents, until that one ends.

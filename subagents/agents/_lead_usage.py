@@ -34,7 +34,8 @@ def with_all_usage(turns: list[Turn], used: Usage, model: Model) -> list[Turn]:
 
 
 def _usages_in(turn: Turn) -> Iterator[Usage]:
-    if isinstance(turn, AssistantTurn) and turn.tokens is not None:
+    # One with no tokens at all was made here, as for a message to @name.
+    if isinstance(turn, AssistantTurn) and any(turn.tokens or ()):
         calls = sum(isinstance(content, ContentToolRequest) for content in turn.contents)
         yield usage_of(turn).model_copy(update={"tool_calls": calls})
     yield from map(Usage.model_validate, remarks_in(turn, _UNKEPT))

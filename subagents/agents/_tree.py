@@ -9,6 +9,7 @@ from chatlas.types import Content
 
 from ..records import DelegationRecord
 from ..runtime import Agent, Job, Tree
+from ._connect import ConnectViewer
 from ._handoff import Stack
 from ._handoff_turns import without_handoffs
 from ._memory import Memory
@@ -31,6 +32,7 @@ class LeadTree(Tree):
     agents: Sequence[Agent]  # the lead's
     stack: Stack
     memory: Memory | None
+    viewer: ConnectViewer | None
     names_causes: bool  # False in an app that hides errors from its users
     subtask_defaults: Subtasks
     record_of: Callable[[str], DelegationRecord | None]  # live or saved

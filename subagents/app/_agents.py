@@ -21,10 +21,12 @@ class Agents(NamedTuple):
     passed_over: PassedOver
 
 
-def gather_agents(settings: Settings, given: Sequence[Agent], tools: Tools = ()) -> Agents:
+def gather_agents(
+    settings: Settings, given: Sequence[Agent], tools: Tools = (), *, has_model: bool = False
+) -> Agents:
     if not settings.enabled:
         return Agents([], [], PassedOver())
-    if not settings.model:
+    if not (settings.model or has_model):
         given = [agent for agent in given if agent is not research_team]
     if settings.agents_dir is None:
         return Agents(list(given), [], PassedOver())

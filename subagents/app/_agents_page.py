@@ -11,20 +11,19 @@ from ..records import clip, counted
 from ..runtime import Agent
 from ..teams import Team
 from ._agents import Agents
-from ._settings import Settings
 
 MAX_DESCRIPTION_CHARS = 400
 
 
-def agents_page(agents: Agents, settings: Settings) -> TagList:
-    if not settings.enabled:
+def agents_page(agents: Agents, *, is_enabled: bool, has_model: bool) -> TagList:
+    if not is_enabled:
         return TagList(tags.h2("Agents", class_="h4"), tags.p("Subagents are switched off."))
     skipped = [problem for problem in agents.problems if problem.skipped]
     notes = [problem for problem in agents.problems if not problem.skipped]
     keys = [_where(key, files) for key, files in agents.passed_over.keys.items()]
     others = agents.passed_over.files
     hint = "To add your own, put Markdown files in a folder, and name it in SUBAGENTS_AGENTS_DIR."
-    if not settings.model:
+    if not has_model:
         hint = f"With no language model, only the built-in agents can be used. {hint}"
     return TagList(
         tags.h2(counted(len(agents.all), "agent"), class_="h4"),

@@ -1,25 +1,26 @@
 """The `subagents` command."""
 
 import os
-import runpy
 import socket
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 import uvicorn
 
-from storage import StoreError
-
 from .._errors import Refusal
+from .._version import __version__
 from ..records import DisclosureError
+from ..storage import StoreError
 from ._app import create_app
 from ._copy import copy
 from ._delete import delete_owner, prune
+from ._deploying import deploy, new
 from ._doctor import doctor
+from ._env import load_env, misspellings
 from ._gmail_login import gmail_login, gmail_logout
 from ._inspect import export, list_conversations, show
+from ._own_app import app_file, load_app
 from ._questions import access_log, reindex, search, usage
 from ._settings import StartupError, apply_flags
 
@@ -28,6 +29,8 @@ MAX_MESSAGE_BYTES = 48 * 1024**2
 # On a slow line, a ping waits behind a long conversation.
 PING_SECONDS = 300
 SHUT_DOWN_SECONDS = 15
+
+_WITH_AN_APP = ("run", "doctor", "new", "deploy")  # For these, .env is the one beside it.
 
 
 class _Commands(click.Group):
@@ -39,16 +42,21 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands)
-@click.version_option(package_name="shiny-subagents")
-def main() -> None:
+@click.version_option(__version__)
+@click.pass_context
+def main(context: click.Context) -> None:
     """A chat app whose subagents' work is saved with each conversation."""
+    if context.invoked_subcommand not in _WITH_AN_APP:
+        load_env(Path.cwd())
+        for warning in misspellings():
+            click.echo(f"Warning: {warning}", err=True)
 
 
 @main.command()
 @click.option(
     "--app",
     "file",
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    type=app_file,
     help="Your own app.py, in place of the built-in app.",
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to serve on.")
@@ -81,8 +89,9 @@ def main() -> None:
 @click.option("--gmail-url", metavar="URL", help="That of Gmail's API.")
 def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
     """Serve the app. Each option after --port replaces its environment variable."""
+    load_env(file.parent if file else Path.cwd())
     apply_flags(settings)
-    app = _load(file) if file else create_app()
+    app = load_app(file) if file else create_app()
     ipv6 = ":" in host
     try:
         listener = socket.create_server(
@@ -112,6 +121,8 @@ def run(file: Path | None, host: str, port: int, **settings: Any) -> None:
 
 
 for command in (
+    new,
+    deploy,
     doctor,
     list_conversations,
     show,
@@ -127,11 +138,3 @@ for command in (
     gmail_logout,
 ):
     main.add_command(command)
-
-
-def _load(file: Path) -> Any:
-    sys.path.insert(0, str(file.parent))
-    app = runpy.run_path(str(file)).get("app")
-    if app:
-        return app
-    raise StartupError(f"{file} defines no `app`.")

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import click
 from shinychat.types import ConversationPartition
 
-from storage import (
+from ..history import browser_owner, is_namespaced, user_owner
+from ..records import counted
+from ..storage import (
     Copied,
     Database,
     Key,
@@ -32,9 +34,6 @@ from storage import (
     write_notes,
     write_whole,
 )
-
-from ..history import browser_owner, is_namespaced, user_owner
-from ..records import counted
 from ._file_store import conversation_folders, name_behind, read_conversation
 from ._settings import Settings, StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, with_progress

@@ -6,7 +6,10 @@ from typing import Any
 
 import click
 
-from storage import (
+from ..audit import indexer_of
+from ..records import counted
+from ..runtime import wait_for
+from ..storage import (
     Database,
     Key,
     Listed,
@@ -17,10 +20,6 @@ from storage import (
     forget_owner,
     list_all,
 )
-
-from ..audit import indexer_of
-from ..records import counted
-from ..runtime import wait_for
 from ._settings import StartupError, read_settings
 from ._terminal import dry_run_option, echo, opened, owners_named, store_option, with_progress
 

@@ -6,24 +6,35 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import click
 from chatlas import UserTurn
 from shinychat.types import ConversationPartition
 
-from storage import KEY_VARIABLE, Sqlite, SqlStore, StoreError, all_sign_ins, read_sign_in
-
 from .._errors import describe
-from ..agents import HOW_TO_PRICE, LeadAgent, no_price_warning, unpriced_under_a_limit
+from ..agents import (
+    HOW_TO_PRICE,
+    LeadAgent,
+    dispatcher_of,
+    no_price_warning,
+    setups_of,
+    unpriced_under_a_limit,
+)
 from ..definitions import AsMeant
 from ..history import first_record, on_connect
 from ..models import MODEL_VARIABLE, Model
 from ..records import ToolCall, counted, cut
 from ..runtime import Limits, wait_for
 from ..specialists import calculator
-from ._agents import BUILT_IN, gather_agents
+from ..storage import KEY_VARIABLE, Sqlite, SqlStore, StoreError, all_sign_ins, read_sign_in
+from ._agents import BUILT_IN, Agents, gather_agents
+from ._app import offers_of
 from ._client import open_client
+from ._env import load_env, misspellings
+from ._offer import Offers, Requester
+from ._own_app import app_file, load_app
 from ._settings import Settings, StartupError, apply_flags, read_settings
 from ._stores import risk_of
 from ._terminal import echo, opened, store_option
@@ -35,22 +46,71 @@ TRIAL_LIMITS = Limits(max_requests=8, max_tokens=50_000, timeout=120)
 
 
 @click.command()
+@click.option("--app", "file", type=app_file, help="By default, the app.py in this folder, if any.")
 @store_option
 @click.option("--model", metavar="PROVIDER/MODEL", help=f"By default, {MODEL_VARIABLE}.")
 @click.option("--agents-dir", metavar="FOLDER", help="By default, SUBAGENTS_AGENTS_DIR.")
-def doctor(**flags: Any) -> None:
-    """Check the store, identities, agents, model and prices.
+def doctor(file: Path | None, **flags: Any) -> None:
+    """Check the settings, your app, the store, identities, agents, model and prices.
 
     It runs one small delegation on the model, which a hosted provider will charge for.
     """
+    file = file or _app_here()
+    load_env(file.parent if file else Path.cwd())
     apply_flags(flags)
-    settings = read_settings()
+    settings, app = read_settings(), _OwnApp(file)
+    checks = {
+        "settings": _spelling,
+        "app": app.check,
+        "store": _store,
+        "work": _work,
+        "identity": _identity,
+        "agents": partial(_agents, app=app),
+        "model": _model,
+        "prices": partial(_prices, app=app),
+    }
     failed = False
-    for topic, check in CHECKS.items():
-        for level, text in _findings(check, settings):
+    for topic, check in checks.items():
+        for level, text in _findings(check, settings):  # type: ignore[arg-type]
             echo(f"{level:<8} {topic:<9} {text}")
             failed = failed or level == "failed"
     sys.exit(int(failed))
+
+
+def _app_here() -> Path | None:
+    """Loading a file runs it, so one that has nothing to do with us is left alone."""
+    file = Path.cwd() / "app.py"
+    return file if file.is_file() and b"subagents" in file.read_bytes() else None
+
+
+class _OwnApp:
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        self._offers: Offers | None = None
+
+    def check(self, settings: Settings) -> Iterator[Finding]:
+        if self._file is None:
+            return
+        app = load_app(self._file)
+        self._offers = offers_of(app)
+        if self._offers is None:
+            yield "ok", f"{self._file} loads. It makes its own leads, which are not checked."
+            return
+        lead = self._offers.to(Requester(None, frozenset())).new_lead()
+        dispatcher_of(lead).check_rules()
+        setups = list(setups_of(self._offers.usual.agents.all))
+        tools = sorted({tool.name for setup in setups for tool in setup.tools})
+        yield "ok", f"{self._file} loads, with the tools: {cut(', '.join(tools), 1_000) or 'none'}."
+
+    def agents(self, settings: Settings) -> tuple[Path | None, Agents]:
+        """And their folder."""
+        if self._offers:
+            return self._offers.settings.agents_dir, self._offers.usual.agents
+        return settings.agents_dir, gather_agents(settings, BUILT_IN)
+
+
+def _spelling(settings: Settings) -> Iterator[Finding]:
+    yield from (("warning", text) for text in misspellings())
 
 
 def _findings(
@@ -75,7 +135,7 @@ def _store(settings: Settings) -> Iterator[Finding]:
         for owner, service in sign_ins:
             read_sign_in(database, owner, service)
         if sign_ins and not isinstance(database, Sqlite) and not os.environ.get(KEY_VARIABLE):
-            yield "warning", f"Set {KEY_VARIABLE}, or a new database password locks the sign-ins."
+            yield "warning", f"Sign-ins are locked by a new database password. See {KEY_VARIABLE}."
 
 
 async def _save_and_delete(store: SqlStore) -> None:
@@ -128,15 +188,15 @@ def _identity(settings: Settings) -> Iterator[Finding]:
     yield from (("warning", text) for text, applies in warnings.items() if applies)
 
 
-def _agents(settings: Settings) -> Iterator[Finding]:
+def _agents(settings: Settings, app: _OwnApp) -> Iterator[Finding]:
+    folder, found = app.agents(settings)
+    names = cut(", ".join(agent.name for agent in found.all), 1_000)
     if not settings.enabled:
         yield "warning", "Subagents are switched off."
-    elif settings.agents_dir is None:
-        yield "ok", "Only the built-in agents. To check a folder of your own, give --agents-dir."
+    elif folder is None:
+        yield "ok", f"{names}. To check a folder of your own, give --agents-dir."
     else:
-        found = gather_agents(settings, BUILT_IN)
-        loaded = sum(agent not in BUILT_IN for agent in found.all)
-        yield "ok", f"{counted(loaded, 'agent')} in {settings.agents_dir}."
+        yield "ok", f"{counted(len(found.all), 'agent')}, with those in {folder}: {names}."
         for problem in found.problems:
             is_fault = problem.skipped and not isinstance(problem, AsMeant)
             yield "failed" if is_fault else "warning", str(problem)
@@ -172,9 +232,9 @@ def _model(settings: Settings) -> Iterator[Finding]:
             yield "warning", f"No language model is in use. Name one in {MODEL_VARIABLE}."
 
 
-def _prices(settings: Settings) -> Iterator[Finding]:
+def _prices(settings: Settings, app: _OwnApp) -> Iterator[Finding]:
     with suppress(StartupError):  # The other checks say why.
-        client, agents = open_client(settings.model), gather_agents(settings, BUILT_IN).all
+        client, agents = open_client(settings.model), app.agents(settings)[1].all
         unpriced = partial(unpriced_under_a_limit, Model.of(client), agents, settings.prices)
         wait_for(client.close_async())
         escaping = unpriced(is_limited=bool(settings.daily_cost))
@@ -184,13 +244,3 @@ def _prices(settings: Settings) -> Iterator[Finding]:
             yield "ok", f"No price is known for {names}, so no max_cost can hold. {HOW_TO_PRICE}"
         elif settings.model:
             yield "ok", "Each model has a price, so cost limits hold."
-
-
-CHECKS = {
-    "store": _store,
-    "work": _work,
-    "identity": _identity,
-    "agents": _agents,
-    "model": _model,
-    "prices": _prices,
-}

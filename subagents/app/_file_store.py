@@ -10,11 +10,10 @@ from pathlib import Path
 
 from shinychat.types import ConversationPartition, ConversationRecord, FileConversationStore
 
-from storage import StoreError
-
 from ..conversations import mapped, unescape
 from ..history import file_store_name
 from ..runtime import wait_for
+from ..storage import StoreError
 
 MAX_GUESSES = 200_000
 

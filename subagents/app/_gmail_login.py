@@ -7,14 +7,13 @@ from typing import Any
 
 import click
 
-from storage import write_sign_in
-
 from .._decoding import decoded
 from .._errors import describe
 from .._exceptions import SubagentsError
 from ..history import USER, is_namespaced, user_owner
 from ..runtime import wait_for
 from ..specialists import GMAIL_SCOPE, GMAIL_SERVICE, Mailbox
+from ..storage import write_sign_in
 from ._settings import StartupError, read_settings
 from ._terminal import echo, opened, store_option
 

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 import click
 
-from storage import Database, Listed, list_all
-
 from ..audit import Action
 from ..reports import (
     FORMATS,
@@ -24,6 +22,7 @@ from ..reports import (
     walk,
 )
 from ..runtime import wait_for
+from ..storage import Database, Listed, list_all
 from ._settings import Settings, StartupError, read_settings
 from ._terminal import (
     disclosure_option,

@@ -29,7 +29,7 @@ _assets = HTMLDependency(
 )
 
 
-def page(title: str, model: str | None, *, has_audit: bool) -> TagList:
+def page(title: str, last_line: Tag, *, has_audit: bool) -> TagList:
     _fit_attachments_to_host()
     pages = [chat_nav_panel("Agents", ui.output_ui("agents_list"))]
     if has_audit:
@@ -44,7 +44,7 @@ def page(title: str, model: str | None, *, has_audit: bool) -> TagList:
         pages_navbar=pages,
         drawer=drawer,
         allow_attachments=True,
-        footer=_footer(model),
+        footer=last_line,
     )
     return TagList(chat, _assets)
 
@@ -68,7 +68,7 @@ def greeting(examples: Sequence[str], *, delegates: bool) -> str:
     )
 
 
-def _footer(model: str | None) -> Tag:
+def footer(model: str | None) -> Tag:
     if model:
         return tags.span(f"Model: {model}", Tag("subagent-spent", data_panel=f"{PANEL_ID}-panel"))
     return tags.span(

@@ -8,12 +8,11 @@ from typing import Any, get_args
 
 import click
 
-from storage import Database, SqlStore, all_owners
-
 from .._stores import tables_of
 from ..audit import MAX_HITS, NOT_ALL_INDEXED, STATUSES, By, Figures, Hit, Look, Query, indexer_of
 from ..reports import csv_text, decision
 from ..runtime import wait_for
+from ..storage import Database, SqlStore, all_owners
 from ._settings import StartupError, read_settings
 from ._terminal import (
     disclosure_option,

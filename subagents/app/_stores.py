@@ -3,17 +3,15 @@
 import asyncio
 import logging
 import os
-from pathlib import Path
 
 from platformdirs import user_data_path
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from storage import Database, Sqlite, SqlStore, StoreError, is_local, open_database
-
 from .._threads import in_thread
-from ..history import lasting_folder, posit_product
+from ..history import is_deployed, lasting_folder, risk_of_place, warn_once
 from ..runtime import wait_for
+from ..storage import Database, Sqlite, SqlStore, StoreError, is_local, open_database
 from ._settings import Settings, StartupError
 
 ADVICE = "Name a PostgreSQL database in SUBAGENTS_STORE."
@@ -21,14 +19,10 @@ ADVICE = "Name a PostgreSQL database in SUBAGENTS_STORE."
 log = logging.getLogger("subagents")
 
 
-def _deployed() -> bool:
-    return posit_product() in ("CONNECT", "CONNECT_CLOUD")
-
-
 async def store_url(settings: Settings) -> str:
     if settings.store:
         return settings.store
-    if not _deployed():
+    if not is_deployed():
         return f"sqlite:///{user_data_path('shiny-subagents', appauthor=False)}/conversations.db"
     return f"sqlite:///{await lasting_folder() or '.subagents'}/conversations.db"
 
@@ -37,13 +31,7 @@ def risk_of(database: Database) -> str | None:
     """How this place could lose conversations."""
     if not isinstance(database, Sqlite):
         return None
-    where = f"Conversations are kept in {database.path}"
-    in_bundle = database.path.resolve().is_relative_to(Path.cwd().resolve())
-    if posit_product() == "CONNECT_CLOUD" or (_deployed() and in_bundle):
-        return f"{where}, on a temporary disk: the next deploy may erase them. {ADVICE}"
-    if not is_local(database.path):
-        return f"{where}, on a disk that hosts may share, where SQLite can be damaged. {ADVICE}"
-    return None
+    return risk_of_place(database.path, may_be_shared=not is_local(database.path))
 
 
 class StoreOpener:
@@ -57,7 +45,7 @@ class StoreOpener:
         self._settings = settings
         self._store: SqlStore | None = None
         self._opening = asyncio.Lock()
-        if settings.store or not _deployed() or os.environ.get("CONNECT_CONTENT_DATA_DIR"):
+        if settings.store or not is_deployed() or os.environ.get("CONNECT_CONTENT_DATA_DIR"):
             try:
                 self._open(wait_for(store_url(settings)))
             except StoreError as error:
@@ -79,7 +67,7 @@ class StoreOpener:
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         async def once_open(scope: Scope, receive: Receive, send: Send) -> None:
-            if self._store or scope["type"] == "lifespan" or await self._open_late():
+            if self._store or scope["type"] == "lifespan" or await self.open_late():
                 await app(scope, receive, send)
             else:
                 text = "The app cannot open its store. Its log says why."
@@ -87,7 +75,7 @@ class StoreOpener:
 
         return once_open
 
-    async def _open_late(self) -> bool:
+    async def open_late(self) -> bool:
         async with self._opening:
             try:
                 if self._store is None:
@@ -101,5 +89,5 @@ class StoreOpener:
         database = open_database(url)
         risk = risk_of(database)
         if risk:
-            log.warning("%s", risk)
+            warn_once(risk)
         self._store = SqlStore(database)

@@ -9,12 +9,11 @@ from typing import TypeVar
 import click
 import psutil
 
-from storage import Database, SqlStore, open_database
-
 from ..audit import Inquiry, Visitor, owner_scope
 from ..history import user_owner
 from ..records import clip, well_formed
 from ..runtime import wait_for
+from ..storage import Database, SqlStore, open_database
 from ._settings import Settings
 from ._stores import store_url
 from ._viewer import VIEWING, Viewer

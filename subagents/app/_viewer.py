@@ -12,6 +12,7 @@ from ..records import (
     Scope,
     mask_secrets,
 )
+from ._offer import Requester
 from ._settings import Settings
 
 
@@ -34,6 +35,18 @@ def viewer_of(session: Session, chat_id: str, settings: Settings) -> Viewer:
         return Viewer(user_owner(settings.owner), sees)
     is_auditor = bool(user and user.groups & settings.audit_groups)
     return Viewer(owner_of(session, chat_id, user), sees, is_auditor)
+
+
+def requester_of(session: Session, settings: Settings) -> Requester:
+    user = user_of(session) if settings.trust_proxy else None
+    return Requester(user.name, user.groups) if user else Requester(None, frozenset())
+
+
+def requester_behind(owner: str, groups: frozenset[str], settings: Settings) -> Requester:
+    """For work with no tab. All who are not signed in may share an owner with a user's name."""
+    name = owner.removeprefix(USER)
+    is_signed_in = owner.startswith(USER) and settings.trust_proxy and name != settings.owner
+    return Requester(name, groups) if is_signed_in else Requester(None, frozenset())
 
 
 def _owns(viewer: Viewer, scope: Scope) -> bool:

@@ -14,7 +14,11 @@ from ._stores import StoreOpener
 
 class WorkWithoutTabs:
     def __init__(
-        self, stores: StoreOpener, host_for: Callable[[Place], Host], *, runs_jobs: bool
+        self,
+        stores: StoreOpener,
+        host_for: Callable[[Place, frozenset[str]], Host],
+        *,
+        runs_jobs: bool,
     ) -> None:
         self._stores = stores
         self._host_for = host_for

@@ -12,7 +12,7 @@ from shinychat.types import ConversationPartition, ConversationRecord, Conversat
 
 from .._exceptions import outline
 from .._threads import in_thread, keep_task
-from ..conversations import large_results, node_key
+from ..conversations import large_results, node_key, origin_of, records_in_jobs
 from ..records import VALUES_KEY, Archive, DelegationRecord
 from ._items import messages_in, tags_of, texts_of
 from ._tables import IndexEntry, Key, Tables, tables_in
@@ -69,7 +69,15 @@ class Indexer:
 
     async def deleting(self, partition: ConversationPartition, conversation_id: str) -> None:
         """What it has spent is counted before it goes."""
-        await self._try((partition, conversation_id), with_words=False)
+        key = partition, conversation_id
+        await self._try(key, with_words=False)
+        try:
+            records = await records_in_jobs(self._tables.jobs, *key)
+            used = [used_by(record, conversation_id) for record in records]
+            if used:
+                await self._tables.index.write(*key, new=[], used=used, gone=(), revision=None)
+        except Exception as error:
+            self._warn(f"Counting the jobs of {conversation_id}", error)
 
     async def _index_later(self) -> None:
         try:
@@ -123,7 +131,9 @@ class Indexer:
         while True:
             items = await in_thread(lambda: list(islice(changed, ITEMS_IN_A_WRITE)))
             is_last = len(items) < ITEMS_IN_A_WRITE
-            used = [used_by(item, stored) for item in items]
+            used = [
+                used_by(item, stored.id, origin_of(stored, item.delegation_id)) for item in items
+            ]
             await self._tables.index.write(
                 *key,
                 new=await self._entries(key, items, stamps) if with_words else [],

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 from ..records import DelegationRecord, Settled, ToolCall, Unsettled
 from ._items import DECIDED, decisions_in, tags_of, texts_of
-from ._words import OVERFLOW, Term, Word, folded, tag, terms_in
+from ._words import OVERFLOW, Term, Word, folded, pieces_of, tag, terms_in
 
 MAX_QUERY_CHARS = 200
 STATUSES = (*get_args(Settled), *get_args(Unsettled))
@@ -73,7 +73,8 @@ class Query:
         start, end = self.period
         if not (self.tags <= tags_of(item) and start <= item.started_at.timestamp() < end):
             return []
-        texts = [(step, text, folded(text)) for step, text in texts_of(item)]
+        pieces = ((step, piece) for step, text in texts_of(item) for piece in pieces_of(text))
+        texts = [(step, piece, folded(piece)) for step, piece in pieces] if self.terms else []
         if not all(any(term.is_in(plain) for *_, plain in texts) for term in self.terms):
             return []
         if self.approvals:

@@ -14,7 +14,15 @@ from shinychat.types import ConversationRecord, ConversationStore
 from .._errors import Refusal
 from ..conversations import TIMES_KEY, Access, Place, is_only_a_browser
 from ..files import is_of_a_frame
-from ..records import DelegationRecord, Scope, redacted, well_formed, with_files, without_transcript
+from ..records import (
+    DelegationRecord,
+    Scope,
+    counted,
+    redacted,
+    well_formed,
+    with_files,
+    without_transcript,
+)
 from ..reports import Report, read_report
 from ..runtime import Branch
 from ._tables import Key, tables_in
@@ -45,6 +53,7 @@ class Link(BaseModel):
     leaf: str
     scope: Scope
     delegation_ids: list[str]
+    unfinished: int  # those that were left out for that
 
     @property
     def has_expired(self) -> bool:
@@ -90,7 +99,9 @@ async def make_link(
         raise Refusal("Wait until the reply has ended.")
     reader = owner.reader(conversation)
     branch = Branch(_turns_of(stored), running=None)
-    records = (await reader.read_all(transcripts=False)).records
+    reading = await reader.read_all(transcripts=False)
+    records = [record for record in reading.records if record.anchor in branch]
+    settled = [record.delegation_id for record in records if record.outcome.settled]
     now = datetime.now(UTC)
     link = Link(
         made_at=now,
@@ -101,7 +112,8 @@ async def make_link(
         title=well_formed(stored.title),
         leaf=stored.current_leaf,
         scope=reader.access.scope,
-        delegation_ids=[r.delegation_id for r in records if r.anchor in branch and r.ended_at],
+        delegation_ids=settled,
+        unfinished=len(records) - len(settled),
     )
     token, shares = secrets.token_urlsafe(24), tables_in(place.store).shares
     terms = link.model_dump(mode="json")
@@ -155,7 +167,10 @@ async def shared_report(store: ConversationStore, token: str, visitor: Visitor) 
     branch = Branch(turns, running=None)
     report = await read_report(reader, stored, turns, branch, transcripts=True, files=True)
     await note_looks(store, visitor.name, "opened a link", [(key, None)])
-    return report if sees_work else replace(report, notes=[_LEFT_OUT])
+    if not sees_work:
+        return replace(report, notes=[_LEFT_OUT])
+    unfinished = f"{counted(link.unfinished, 'subagent')} had not ended when this link was made."
+    return replace(report, notes=[*report.notes, unfinished]) if link.unfinished else report
 
 
 def _as_it_was(stored: ConversationRecord, link: Link) -> ConversationRecord:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
 
 from .._stores import HasTables, tables_of
+from ..conversations import JobTable
 from ._words import Word
 
 Row = dict[str, Any]
@@ -76,6 +77,7 @@ class Tables(Protocol):
     usage: UsageTable
     access: AccessTable
     shares: ShareTable
+    jobs: JobTable
     watcher: object
 
     async def get_with_revision(

@@ -50,12 +50,12 @@ def figures_from(row: Row) -> Figures:
     )
 
 
-def used_by(item: DelegationRecord, stored: ConversationRecord) -> Row:
-    """Its `item` is the same in a copy of the conversation, so that it counts once."""
+def used_by(item: DelegationRecord, conversation_id: str, origin: str = "") -> Row:
+    """A message is named by its `origin`, so that one in a copy too counts once."""
     key, is_delegation = item.delegation_id, not is_message(item)
     return _amounts(item.usage) | {
-        "item": key if is_delegation else f"{origin_of(stored, key)} {key}",
-        "conversation_id": stored.id,
+        "item": key if is_delegation else f"{origin} {key}",
+        "conversation_id": conversation_id,
         "day": f"{item.started_at.astimezone(UTC):%F}",
         "agent": item.agent,
         "model": item.model or "",

@@ -5,6 +5,10 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+
+import orjson
 
 MAX_WORD_CHARS = 64  # The rest of a longer one is checked only in the text.
 MIN_START_CHARS = 3  # A shorter word must be whole.
@@ -12,7 +16,7 @@ MAX_INDEXED_BYTES = 800_000  # PostgreSQL takes a megabyte.
 OVERFLOW = "0overflow0"  # An item with too many words has this one, and is read for every query.
 
 # So that no single call keeps the event loop's thread waiting.
-_PIECE_CHARS = 50_000
+_PIECE_CHARS = 10_000
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul. These are indexed in pairs of characters.
 _UNSPACED = (
@@ -22,7 +26,12 @@ _UNSPACED = (
 _LETTER = f"[^\\W_{_UNSPACED}]"
 _RUN = re.compile(f"({_LETTER}+)|([{_UNSPACED}]+)")
 _ASCII_WORD = re.compile("[a-z0-9]+")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Accents, the vowel marks of Hebrew and Arabic, and what is invisible inside a word.
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670"
+    "\xad\u200c\u200d]"
+)
+_JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.")
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "’": "'"}
 )
@@ -42,7 +51,7 @@ def folded(text: str) -> str:
 def words_in(texts: Iterable[str]) -> set[str]:
     words: set[str] = set()
     size = 0
-    for piece in _pieces(texts):
+    for piece in chain.from_iterable(map(pieces_of, texts)):
         new = set(_words_of(folded(piece))) - words
         size += sum(len(word.encode()) + 1 for word in new)
         if size > MAX_INDEXED_BYTES:
@@ -94,11 +103,20 @@ def terms_in(query: str) -> list[Term]:
     return [Term(text) for text in typed if folded(text).strip()]
 
 
-def _pieces(texts: Iterable[str]) -> Iterator[str]:
-    """They overlap, so each word is whole in one."""
-    for text in texts:
-        for start in range(0, len(text), _PIECE_CHARS):
-            yield text[start : start + _PIECE_CHARS + 4 * MAX_WORD_CHARS]
+def pieces_of(text: str) -> Iterator[str]:
+    """They overlap, so each word or phrase is whole in one."""
+    text = _unescaped(text)
+    for start in range(0, len(text), _PIECE_CHARS):
+        yield text[start : start + _PIECE_CHARS + 4 * MAX_WORD_CHARS]
+
+
+def _unescaped(text: str) -> str:
+    """In a tool's JSON, the first word of a line would start with the n of its line break."""
+    if "\\" in text and text.lstrip()[:1] in ("{", "[", '"'):
+        with suppress(ValueError):
+            orjson.loads(text)
+            return _JSON_ESCAPES.sub(lambda escape: orjson.loads(f'"{escape[0]}"'), text)
+    return text
 
 
 def _words_of(text: str) -> Iterator[str]:

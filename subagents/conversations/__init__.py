@@ -5,6 +5,7 @@ from ._allowance import DailyAllowance, DailyLimits
 from ._conversation import Conversation, Saving
 from ._file_keeping import Opened, file_table_of
 from ._job_runner import Host, JobRunner, has_background, job_runner_of
+from ._job_table import JobTable
 from ._job_view import JobCall
 from ._own_values import (
     TIMES_KEY,
@@ -16,6 +17,7 @@ from ._own_values import (
     turn_places,
 )
 from ._place import BROWSER, Mark, Place, is_only_a_browser
+from ._progress import records_in_jobs
 from ._ratings import Rating, rate, ratings_in
 from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
@@ -38,6 +40,7 @@ __all__ = [
     "Host",
     "JobCall",
     "JobRunner",
+    "JobTable",
     "Mark",
     "Opened",
     "Place",
@@ -62,6 +65,7 @@ __all__ = [
     "origin_of",
     "rate",
     "ratings_in",
+    "records_in_jobs",
     "registry",
     "snapshot",
     "times_in",

@@ -52,6 +52,7 @@ class Host:
     saving: Callable[[str], Saving]  # for a conversation's id
     session: contextvars.Context | None = None  # the context of its owner's tab, if it is one
     has_session_rights: bool = False  # such as Connect's token for the viewer
+    groups: frozenset[str] = frozenset()  # its owner's
 
 
 class JobRunner:
@@ -59,7 +60,7 @@ class JobRunner:
 
     def __init__(self, store: ConversationStore, table: JobTable) -> None:
         # The app sets this, so that a job can go on while its owner has no tab.
-        self.host_for: Callable[[Place], Host] | None = None
+        self.host_for: Callable[[Place, frozenset[str]], Host] | None = None
         self._store = weakref.ref(store)
         self._table = table
         self._tabs: list[tuple[ConversationPartition, Host]] = []
@@ -108,6 +109,7 @@ class JobRunner:
             scope=saving.access.scope,
             max_bytes=saving.max_bytes,
             needs_session=host.has_session_rights,
+            groups=host.groups,
             records=[as_allowed(stub, saving.access)],
             is_as_asked=not order.attachments,
         )
@@ -205,7 +207,7 @@ class JobRunner:
         """One that is allowed the very scope that the job was started in."""
         hosts = [host for partition, host in self._tabs if partition == place.partition]
         if self.host_for and not progress.needs_session:
-            hosts.append(self.host_for(place))
+            hosts.append(self.host_for(place, progress.groups))
         for host in hosts:
             saving = host.saving(row.conversation_id)
             if saving.access and saving.access.scope == progress.scope:

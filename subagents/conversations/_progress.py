@@ -4,9 +4,12 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel
+from shinychat.types import ConversationPartition
 
+from .._threads import in_thread
 from ..records import DelegationRecord, Entry, Message, Outcome, Settled, Thinking, ToolCall
 from ..runtime import bounded, calls_in, has_whole_transcript, is_unfinished
+from ._job_table import JobTable
 
 MAX_RESTARTS = 20  # with no step taken in between
 
@@ -32,6 +35,7 @@ class Progress(BaseModel):
     scope: dict[str, Any]
     max_bytes: int
     needs_session: bool  # It acts with the rights of its owner's session.
+    groups: frozenset[str] = frozenset()  # its owner's, when it began
     records: list[DelegationRecord]  # Its own is the first.
     is_as_asked: bool = True  # whether that has the whole order, with nothing masked or attached
     asking: list[Asking] = []
@@ -109,3 +113,13 @@ def _cut_back(record: DelegationRecord) -> DelegationRecord:
 
 def _is_said(entry: Entry) -> bool:
     return isinstance(entry, Message) and entry.role == "assistant"
+
+
+async def records_in_jobs(
+    jobs: JobTable, partition: ConversationPartition, conversation_id: str
+) -> list[DelegationRecord]:
+    """As last stored, of a conversation's unfinished jobs."""
+    rows = [await jobs.get(job_id) for job_id in await jobs.versions(partition, conversation_id)]
+    texts = [row.progress for row in rows if row]
+    read = await in_thread(lambda: list(map(Progress.model_validate_json, texts)))
+    return [record for progress in read for record in progress.records]

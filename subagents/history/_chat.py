@@ -35,7 +35,7 @@ def subagent_chat(
     lead: LeadAgent,
     requester: Callable[[], Any],
     store: ConversationStore | StoreName = "file",
-    owner: str | Callable[[], str] | None = None,
+    owner: str | Callable[[], str | None] | None = None,
     greeting: Any = None,
     trust_ui: bool = False,
     model_titles: bool = False,
@@ -56,7 +56,7 @@ def subagent_chat(
         lead, requester, max_bytes, save_disclosure: As for `subagent_chat_history`.
         store: Any shinychat store, or "file" or "memory" for one of shinychat's own.
         owner: Whose history this is. By default the signed-in user on Posit Connect, and
-            anywhere else the browser.
+            anywhere else the browser. A function returns None for a visitor who is not signed in.
         greeting: As for shinychat's Chat.
         trust_ui: Leave the HTML of tool cards, and of tags that your code appends, uncleaned.
             Text is always cleaned.
@@ -94,6 +94,8 @@ def subagent_chat(
         if owner is None:
             return owner_of(session, id, user_of(session) if on_connect() else None)
         found = owner() if callable(owner) else owner
+        if found is None:
+            return owner_of(session, id, None)
         if not isinstance(found, str) or not found:
             raise ValueError(f"owner must be a name, not {found!r}.")
         return found

@@ -19,7 +19,8 @@ from ..records import (
 )
 from ._gate import Gate
 from ._reactive_tools import reactive_tools
-from ._shinychat import has_history
+from ._risks import warn_of_risks
+from ._shinychat import has_history, store_of
 from ._tab import Tab
 from ._tab_files import TabFiles
 
@@ -54,6 +55,9 @@ def subagent_chat_history(
     if chat is not None:
         _check_chat(chat, lead, conversation_id)
         conversation_id = chat.history.conversation_id
+        kept = store_of(chat)
+        if kept:
+            warn_of_risks(*kept)
     gate = Gate(lead, requester, save_disclosure)
     tab = Tab(chat, lead, gate, max_bytes, conversation_id)
     tab.dispatcher.file_store = TabFiles(tab, tab.conversation)

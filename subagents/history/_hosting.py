@@ -8,25 +8,20 @@ from shiny.session import session_context
 from ..agents import Order
 from ..conversations import Host, Place, Saving, job_runner_of
 from ._large_results import TabResults
-from ._owner import on_connect
 from ._tab import Tab
-
-# With it, Connect lets content act as its viewer. Without it, content acts as its publisher.
-VIEWER_TOKEN = "posit-connect-user-session-token"
 
 
 def host_jobs(session: Session, tab: Tab, place: Place, entered: TabResults) -> None:
     jobs = job_runner_of(place.store)
     if jobs is None:
         return
-    headers = session.root_scope().http_conn.headers  # type: ignore[attr-defined]
     with session_context(session), reactive.isolate():
         context = contextvars.copy_context()
 
     def saving(conversation_id: str) -> Saving:
         return context.copy().run(tab.saving, conversation_id)
 
-    host = Host(tab.dispatcher, saving, context, on_connect() and VIEWER_TOKEN in headers)
+    host = Host(tab.dispatcher, saving, context, tab.dispatcher.viewer is not None, tab.groups)
 
     async def start_job(order: Order, conversation_id: str) -> bool:
         conversation = entered.find(conversation_id)

@@ -31,6 +31,17 @@ def on_connect() -> bool:
     return posit_product() == "CONNECT"
 
 
+def is_deployed() -> bool:
+    return posit_product() in ("CONNECT", "CONNECT_CLOUD")
+
+
+def viewer_token_of(session: Session) -> str | None:
+    """With it, Connect lets content act as its viewer, and not as its publisher."""
+    headers = session.root_scope().http_conn.headers  # type: ignore[attr-defined]
+    token: str | None = headers.get("posit-connect-user-session-token")
+    return token if token and on_connect() else None
+
+
 def user_of(session: Session) -> User | None:
     """Who the proxy says is signed in. Any client can send these headers, so trust needs one.
 

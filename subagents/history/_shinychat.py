@@ -12,9 +12,14 @@ from shiny import Session, reactive
 from shinychat import Chat
 from shinychat._chat_bookmark import serialize_chatlas_turn
 from shinychat._history import HistoryController, extend_record_linear
-from shinychat._history_store import resolve_history_dir, resolve_store, sanitize_scope
+from shinychat._history_store import (
+    InMemoryConversationStore,
+    resolve_history_dir,
+    resolve_store,
+    sanitize_scope,
+)
 from shinychat._history_title import MAX_TITLE_LEN, fallback_title
-from shinychat.types import ConversationRecord, ConversationStore
+from shinychat.types import ConversationRecord, ConversationStore, FileConversationStore
 
 from .._exceptions import SubagentsError
 
@@ -63,6 +68,38 @@ async def lasting_folder() -> Path | None:
     """The folder that the host keeps over a redeploy, if it offers one."""
     folder = await resolve_history_dir()
     return None if folder == Path(".shinychat", "conversations") else folder
+
+
+async def folder_of(store: ConversationStore) -> Path | None:
+    """None unless it is shinychat's file store."""
+    if not isinstance(store, FileConversationStore):
+        return None
+    return store._dir or await resolve_history_dir()
+
+
+def is_in_memory(store: ConversationStore) -> bool:
+    return isinstance(store, InMemoryConversationStore)
+
+
+def store_of(chat: Chat) -> tuple[ConversationStore, int | None] | None:
+    """With the bytes past which shinychat deletes an owner's oldest conversations."""
+    controller = chat.history._controller
+    return (controller.store, controller.max_store_bytes) if controller else None
+
+
+def first_inputs(chat_id: str, browser_token: str) -> dict[str, str]:
+    """What a page sends as it connects."""
+    values = {"browser_token": browser_token, "url_id": "", "current_id": ""}
+    return {f"{chat_id}_history_{name}": value for name, value in values.items()}
+
+
+def message_input(chat_id: str, text: str) -> dict[str, Any]:
+    return {f"{chat_id}_user_input:shinychat.userInput": {"text": text, "attachments": []}}
+
+
+def chat_action_in(frame: dict[str, Any]) -> dict[str, Any]:
+    """Empty for any other frame."""
+    return dict(frame.get("custom", {}).get("shinyChatMessage", {}).get("action", {}))
 
 
 def file_store_name(name: str) -> str:

@@ -8,7 +8,7 @@ from shiny.session import get_current_session
 from shinychat import Chat
 
 from .._exceptions import log_unexpected
-from ..agents import LeadAgent, LiveWork, Steerable, dispatcher_of
+from ..agents import ConnectViewer, LeadAgent, LiveWork, Steerable, dispatcher_of
 from ..conversations import (
     Access,
     Conversation,
@@ -25,6 +25,7 @@ from ..records import VALUES_KEY, DelegationRecord
 from ._attachments import Attachments
 from ._gate import Gate
 from ._listing import Listing
+from ._owner import viewer_token_of
 from ._page_updater import PageUpdater, anywhere
 
 
@@ -43,6 +44,7 @@ class Tab:
         self.dispatcher = dispatcher_of(lead)
         self.updater: PageUpdater | None = None
         self.keeps_running = False
+        self.groups: frozenset[str] = frozenset()  # its viewer's, for work that outlasts it
         self.has_tables = False  # whether its store is that of `open_store`
         self.attachments: Attachments | None = None
         self.listing = Listing()
@@ -57,6 +59,8 @@ class Tab:
         session = get_current_session()
         if session and not session.is_stub_session():
             self.dispatcher.names_causes = not session.app.sanitize_errors
+            token = viewer_token_of(session)
+            self.dispatcher.viewer = ConnectViewer(token) if token else None
             self.updater = PageUpdater(session, self._access_now)
             self.dispatcher.listeners.append(lambda _: self.changed())
             session.on_ended(self._on_ended)

@@ -11,6 +11,7 @@ from ._hosting import host_jobs
 from ._navigation import Navigation
 from ._notices import Notices
 from ._other_tabs import OtherTabs
+from ._risks import warn_of_risks
 from ._shinychat import Controller, stop_clicks
 from ._sidebar import Sidebar
 from ._start import Start
@@ -46,6 +47,7 @@ def wire(
         tab.place = store.place
         if tab.has_tables:
             indexer_of(store.place.store).start()
+        warn_of_risks(store.place.store, None)
         sidebar.start()
         tab.changed()
         host_jobs(session, tab, store.place, visit.entered)

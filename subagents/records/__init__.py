@@ -28,6 +28,7 @@ from ._masking import (
     mask_given as mask_given,
     mask_secrets,
     note_secret as note_secret,
+    own_secrets as own_secrets,
 )
 from ._models import (
     Approval,

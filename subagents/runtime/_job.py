@@ -99,6 +99,7 @@ class Tree:
     files: TreeFiles = field(init=False)
     around_tool: Callable[[], AbstractContextManager[object]] = nullcontext
     journal: Journal | None = None
+    secrets: Iterable[str] = ()  # its viewer's, which grow as tools ask for them
     refusals: Refusals = field(default_factory=Refusals)
     # Large results as models get them, by hash, where the stored text has more masked.
     unguessed: dict[str, str] = field(default_factory=dict)

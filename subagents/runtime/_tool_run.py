@@ -10,7 +10,7 @@ from chatlas import ContentToolRequest, ContentToolResult, Tool
 from .._errors import Refusal
 from .._threads import in_thread
 from ..files import Artifact, Described, Returned
-from ..records import File, clip
+from ..records import File, clip, own_secrets
 from ..tools import FILES, FILES_NOTE, OwnTool, call_tool, open_workspace
 from ._job import Job
 from ._workspace import MAX_NEW_FILES, not_kept
@@ -26,6 +26,7 @@ async def run_tool(
     """`for_code` is for a result that is an answer, from which no row of a frame may be missing."""
     if isinstance(tool, OwnTool):
         return await call_tool(tool, request, arguments)
+    own_secrets.set(job.tree.secrets)  # For the rest of this task, which takes in the result.
     files, workspace = job.tree.files, job.workspace
     await files.restore()
     was_opened = False

@@ -5,7 +5,7 @@ from typing import Any
 from chatlas import ContentToolResult
 from htmltools import TagList
 
-from ..records import Card, well_formed
+from ..records import Card, map_text, mask_given, well_formed
 from ._values import printed
 
 _MARKUP_FIELDS = ("icon", "html", "footer")
@@ -48,5 +48,5 @@ def stored_display(display: object) -> dict[str, Any] | None:
         return None
     return {
         name: {"html": value, "dependencies": []} if name in _MARKUP_FIELDS else value
-        for name, value in card.model_dump(exclude_defaults=True).items()
+        for name, value in map_text(card, mask_given).model_dump(exclude_defaults=True).items()
     }

@@ -43,7 +43,7 @@ def serve_sharing(session: Session, requests: Requests, tab: Tab) -> None:
             visitor_of(tab),
             shows=_one_of(Shows, field(message, "shows", str)),
             audience=_one_of(Audience, field(message, "audience", str)),
-            names=[name.strip() for name in names.split(",") if name.strip()],
+            names=[name.strip() for name in names.splitlines() if name.strip()],
             days=field(message, "days", int),
         )
         return {"token": token, **await links(message)}

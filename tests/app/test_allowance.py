@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from storage import StoreError
 from subagents import LeadAgent, Subagent
 from subagents.agents._lead import dispatcher_of
 from subagents.app._settings import Settings
 from subagents.conversations import DailyAllowance, _allowance
 from subagents.history import subagent_chat_history, tab_of
 from subagents.history._titles import model_title
+from subagents.storage import StoreError
 
 from ..support.model_server import Call, Status, delegate, echo
 from ..support.stores import query

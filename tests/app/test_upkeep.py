@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from shinychat.types import ConversationPartition, FileConversationStore
 
-from storage import open_store, write_sign_in
 from subagents._stores import tables_of
 from subagents.conversations._revisions import revisions_of
 from subagents.history._owner import browser_owner
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store, write_sign_in
 
 from ..support.stores import ODD, conversation, query
 

@@ -25,6 +25,9 @@ TEXTS = {
     "apart": "get the user, and the quick fox that is brown",
     "phrase": "the quick\n  brown fox",
     "scripts": "ПРИВЕТ мир, हिन्दी भाषा, \uff26\uff35\uff2c\uff2c width 🙂",
+    "json": json.dumps({"letter": "Sir,\nRefund\tme: привет 😀 C:\\temp"}),
+    "marks": "مُحَمَّد שָׁלוֹם hy\xadphen",
+    "far": "é " * 9_997 + "distant words",
     "long": "a" * 70 + "b",
 }
 QUERIES = {
@@ -50,6 +53,9 @@ QUERIES = {
     "th": [],
     "привет हिन्दी full": ["scripts"],
     "🙂": ["scripts"],
+    "refund me C:\\temp": ["json"],
+    "محمد שלום hyphen": ["marks"],
+    '"distant words"': ["far"],
     "a" * 70 + "b": ["long"],
     "a" * 70 + "c": [],
     # To one engine or the other, each of these is an operator.

@@ -7,11 +7,13 @@ import json
 from contextlib import closing
 from datetime import date
 
-from storage import open_store
+from subagents._stores import tables_of
 from subagents.audit import indexer_of
 from subagents.conversations import Place, Rating, rate, ratings_in
+from subagents.conversations._progress import Progress
 from subagents.records import Usage
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from ..support.filed import auditor, file, place_of, worked
 from ..support.stores import query
@@ -63,6 +65,20 @@ async def test_a_conversation_that_is_deleted_at_once_still_counts(store, store_
     await store.delete(place_of("user:a"), "c1")
     assert await totals(store, "owner") == {"user:a": (140, 1.25)}
     assert "secret" not in str(query(store_url, "SELECT * FROM subagents_usage"))
+
+
+async def test_so_does_its_unfinished_job(store):
+    indexer_of(store)
+    await file(store, "user:a")
+    job = Progress(
+        scope={}, max_bytes=1024, needs_session=False, records=[worked(status="waiting")]
+    )
+    await tables_of(store).jobs.add(
+        place_of("user:a"), "c1", "j", job.model_dump_json().encode(), 1
+    )
+    assert await totals(store, "owner") == {"user:a": (100, 1)}
+    await store.delete(place_of("user:a"), "c1")
+    assert await totals(store, "owner") == {"user:a": (140, 1.25)}
 
 
 def rows_of(text):
@@ -117,5 +133,8 @@ def test_a_copy_of_the_store_has_the_logs_and_the_feedback(store, store_url, cli
         cli("copy", store_url, target)
         for command in (["usage"], ["usage", "--by", "day"], ["access-log"]):
             assert cli(*command, "--store", target) == cli(*command)
+    cli("delete-owner", "b", "--yes")
+    cli("copy", store_url, target)
+    assert cli("usage", "--by", "day", "--store", target) == cli("usage", "--by", "day")
     with closing(open_store(target)) as copy:
         assert wait_for(ratings_in(Place(copy, place_of("user:a")), "c1")) == {"n_0001": rating}

@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from storage import open_store
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from ..support.apps import records_in
 from ..support.filed import auditor

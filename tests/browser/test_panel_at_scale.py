@@ -6,9 +6,9 @@ from contextlib import closing
 from playwright.sync_api import expect
 from shinychat.types import ConversationPartition
 
-from storage import open_store
 from subagents.records._archive import Archive
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from ..support.model_server import delegate
 from ..support.records import record

@@ -1,10 +1,13 @@
 """Search, the audit page, the access log, sharing and feedback, as people use them."""
 
 import json
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
+from ..support.docs import examples
+from ..support.installs import run
 from ..support.model_server import Call, delegate
 from ..support.visitors import signed_in
 from .test_finding import expect_hit_in_view
@@ -134,7 +137,7 @@ def test_a_link_is_read_only_and_ends_in_an_open_tab_of_another_process(team, as
     ada.panel.get_by_role("button", name="Share").click()
     terms = ada.page.get_by_role("dialog")
     terms.get_by_label("For").select_option("Named people")
-    terms.get_by_label("Names").fill("bo, cy")
+    terms.get_by_label("Names").fill("cy\nbo\ndi, jr")
     terms.get_by_role("button", name="Make a link").click()
     link = terms.get_by_label("Your link").input_value().replace(app.url, other.url)
     assert serious_findings(ada.page, "dialog") == []
@@ -183,3 +186,15 @@ def test_feedback_is_kept_counted_and_exported(team, as_user):
     assert thumbs == {"lead": (0, 1), "worker": (1, 0)}
     second.get_by_role("button", name="Thumb down").click()
     expect(second.get_by_label("Note on your feedback")).to_be_hidden()
+
+
+def test_the_docs_app_and_script_find_what_was_said(serve, visit, tmp_path):
+    script, app = examples("audit.md")
+    (tmp_path / "app.py").write_text(app)
+    tab = visit(serve(tmp_path / "app.py").url)
+    tab.ask("Hi", "Done.")
+    tab.page.get_by_role("button", name="Audit").click()
+    tab.page.get_by_label("Words").fill("hail")
+    tab.page.keyboard.press("Enter")
+    expect(tab.page.locator(".subagents-hit")).to_contain_text(["Hail, friend!"])
+    assert run(sys.executable, "-c", script, cwd=tmp_path).startswith("me ")

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 from shinychat.types import ConversationPartition, ConversationRecord
 
-from storage import open_store
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from ..support.waiting import until
 from .conftest import APPS

@@ -2,8 +2,8 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from storage import write_sign_in
-from storage._open import open_database
+from subagents.storage import write_sign_in
+from subagents.storage._open import open_database
 
 from ..support.gmail import message
 from ..support.model_server import Call, delegate, echo

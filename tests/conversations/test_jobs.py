@@ -9,7 +9,6 @@ from chatlas import UserTurn
 from chatlas.types import ContentImageInline, ContentPDF
 from shinychat.types import ConversationPartition
 
-from storage import _engine, _jobs, open_store
 from subagents import CodeAgent, DelegationDisclosure, LeadAgent, Limits, Subagent, mask_secrets
 from subagents.agents._lead import dispatcher_of
 from subagents.conversations import _job_runner, _stretch
@@ -22,6 +21,7 @@ from subagents.conversations._stretch import Stretch
 from subagents.history._snapshot import first_record, with_unsaved_turns
 from subagents.records import Thinking, ToolCall
 from subagents.runtime._threads import wait_for
+from subagents.storage import _engine, _jobs, open_store
 from subagents.teams import Team
 
 from ..support.model_server import Call, Thought, delegate, echo

@@ -8,7 +8,6 @@ import pytest
 from chatlas import AssistantTurn, UserTurn
 from shinychat.types import ConversationPartition, FileConversationStore
 
-from storage import StoreError, open_store
 from subagents import CodeAgent, LeadAgent
 from subagents._stores import tables_of
 from subagents.agents._lead import dispatcher_of
@@ -17,6 +16,7 @@ from subagents.conversations._place import Place
 from subagents.conversations._registry import registry
 from subagents.history._shinychat import named_store
 from subagents.history._snapshot import first_record, with_unsaved_turns
+from subagents.storage import StoreError, open_store
 from subagents.testing import ScriptedChat, delegate
 
 from ..support.apps import records_in

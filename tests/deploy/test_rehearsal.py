@@ -1,27 +1,18 @@
 """A rehearsal of a deployment: real rsconnect, nginx, PostgreSQL and Chromium, but no Connect."""
 
-import io
 import os
-import shutil
 import sys
-import tarfile
 
 import pytest
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 
 from ..support.apps import records_in
-from ..support.connect import Proxy, Uploads
+from ..support.connect import Proxy
 from ..support.installs import clean_venv, run
 from ..support.visitors import signed_in, titles_for
 
 SUMS = {"user-a": ("41 * 19 + 7", "786"), "user-b": ("156 * 23", "3588")}
-
-
-@pytest.fixture
-def uploads():
-    with Uploads() as server:
-        yield server
 
 
 @pytest.fixture
@@ -33,11 +24,7 @@ def deploy(project, uploads, tmp_path):
         # rsconnect would otherwise look for a newer release of itself.
         env = os.environ | {"HOME": str(tmp_path), "RSCONNECT_DISABLE_VERSION_CHECK": "1"}
         run(sys.executable, "scripts/deploy.py", *options, cwd=project, env=env)
-        folder = tmp_path / "bundle"
-        shutil.rmtree(folder, ignore_errors=True)
-        with tarfile.open(fileobj=io.BytesIO(uploads.bundles[-1])) as bundle:
-            bundle.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
-            bundle.extractall(folder)
+        folder = uploads.unpack(tmp_path / "bundle")
         top = {"app.py", "manifest.json", "requirements.txt", "storage", "subagents"}
         assert {path.name for path in folder.iterdir()} == top
         assert not any(

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from storage import write_sign_in
 from subagents import Memory, run_agent
 from subagents._stores import tables_of
 from subagents.specialists import gmail
 from subagents.specialists._gmail import _mailbox
 from subagents.specialists._gmail._mime import read_mail
+from subagents.storage import write_sign_in
 
 from ..support.gmail import message, part
 from ..support.model_server import Call, echo

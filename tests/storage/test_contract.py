@@ -14,11 +14,11 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from shinychat.types import ConversationPartition
 
-from storage import StoreError, _parts, open_store
-from storage._conversations import Key
-from storage._schema import metadata
 from subagents._stores import tables_of
 from subagents.runtime._threads import wait_for
+from subagents.storage import StoreError, _parts, open_store
+from subagents.storage._conversations import Key
+from subagents.storage._schema import metadata
 
 from ..support.stores import MINE, ODD, bytes_in, connected, conversation, query, statements_of
 from ..support.waiting import eventually
@@ -192,7 +192,7 @@ def test_the_migrations_build_the_schema(store, store_url):
 
 async def test_an_older_schema_is_migrated_with_its_data(store_url):
     config = Config()
-    config.set_main_option("script_location", "storage:migrations")
+    config.set_main_option("script_location", "subagents.storage:migrations")
     with connected(store_url) as config.attributes["connection"]:
         command.upgrade(config, "0002")
     query(store_url, "INSERT INTO subagents_memories VALUES ('me', 'a', '[{}]')")

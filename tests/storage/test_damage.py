@@ -8,8 +8,8 @@ import pytest
 from chatlas import AssistantTurn, Turn, UserTurn
 from shinychat.types import ConversationPartition
 
-from storage import StoreError
 from subagents.history._snapshot import first_record
+from subagents.storage import StoreError
 
 from ..support.records import Visit, saved_with
 from ..support.stores import query

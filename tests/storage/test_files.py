@@ -7,12 +7,12 @@ import random
 import pytest
 from shinychat.types import ConversationPartition
 
-from storage import StoreError
 from subagents._stores import tables_of
 from subagents.conversations import _file_keeping
 from subagents.conversations._file_keeping import InTables
 from subagents.conversations._place import Place
 from subagents.files import Artifact, LocalFiles
+from subagents.storage import StoreError
 
 from ..support.stores import MINE, conversation, query
 

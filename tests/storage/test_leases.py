@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from storage import _leases, open_store
 from subagents._stores import tables_of
+from subagents.storage import _leases, open_store
 
 from ..support.stores import query
 from ..support.waiting import eventually

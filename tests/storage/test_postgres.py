@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from storage import StoreError, open_store
 from subagents._stores import tables_of
+from subagents.storage import StoreError, open_store
 
 from ..support.stores import MINE, conversation, query
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from storage import StoreError, open_store
 from subagents._stores import tables_of
+from subagents.storage import StoreError, open_store
 
 from ..support.stores import query
 
@@ -41,8 +41,11 @@ async def test_new_and_released_ones_are_encrypted(store, store_url, tmp_path):
 
 async def test_the_key_can_be_changed_and_a_wrong_one_loses_nothing(store, store_url, monkeypatch):
     await tables_of(store).set_credentials("a", "gmail", SIGN_IN)
+    monkeypatch.setenv("SUBAGENTS_SECRET_KEY", "a slip")
+    assert await read(store_url) == SIGN_IN
     monkeypatch.setenv("SUBAGENTS_SECRET_KEY", "first")
     assert await read(store_url) == SIGN_IN
+    await tables_of(store).set_credentials("a", "gmail", SIGN_IN)
     monkeypatch.setenv("SUBAGENTS_SECRET_KEY", "second")
     with pytest.raises(StoreError, match="SUBAGENTS_OLD_SECRET_KEY"):
         await read(store_url)

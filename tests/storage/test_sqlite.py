@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from storage import StoreError, open_store
-from storage._open import open_database
 from subagents._stores import tables_of
+from subagents.storage import StoreError, open_store
+from subagents.storage._open import open_database
 
 from ..support.stores import MINE, conversation, query
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from shinychat.types import ConversationPartition
 
-from storage import open_store
 from subagents.records._format import decode
 from subagents.runtime._threads import wait_for
+from subagents.storage import open_store
 
 from .processes import Forked
 from .stores import query

@@ -1,9 +1,13 @@
 """Stand-ins for Posit Connect: the API that rsconnect uploads to, and nginx for its proxy."""
 
+import io
 import json
+import shutil
 import subprocess
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl
 
 from .apps import free_port
 from .programs import program
@@ -21,10 +25,20 @@ class Uploads(HTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.bundles = []
         self.contents_made = 0
+        self.variables = {}
+        self.exchanges = []  # of a viewer's session token for their credentials
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
+
+    def unpack(self, folder):
+        """The last bundle, in place of what is there."""
+        shutil.rmtree(folder, ignore_errors=True)
+        with tarfile.open(fileobj=io.BytesIO(self.bundles[-1])) as bundle:
+            bundle.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
+            bundle.extractall(folder)
+        return folder
 
     def __exit__(self, *_):
         self.shutdown()
@@ -48,7 +62,12 @@ class _Api(BaseHTTPRequestHandler):
             "app_mode": "python-shiny",
         }
         found = content | {"content_url": url, "dashboard_url": url}
-        if path.endswith("/bundles"):
+        status = 200
+        if path == "v1/oauth/integrations/credentials":
+            status, found = self.exchange(dict(parse_qsl(body.decode())))
+        elif path.endswith("/environment"):
+            self.server.variables |= {each["name"]: each["value"] for each in json.loads(body)}
+        elif path.endswith("/bundles"):
             self.server.bundles.append(body)
         elif path.endswith("/deploy"):
             found = {"task_id": "1"}
@@ -60,10 +79,18 @@ class _Api(BaseHTTPRequestHandler):
             self.server.contents_made += 1
         elif path == "server_settings":
             found = {"version": "2025.01.0"}
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(found).encode())
+
+    def exchange(self, form):
+        """The fields are those that posit-sdk sends and reads."""
+        self.server.exchanges.append(form)
+        kind, _, user = form["subject_token"].partition("-of-")
+        if kind != "session-token":
+            return 400, {"code": 212, "error": f"Invalid token {form['subject_token']}."}
+        return 200, {"access_token": f"plain words for {user}", "token_type": "Bearer"}
 
     do_GET = do_POST = do_PATCH = answer
 
@@ -121,6 +148,20 @@ NAMING_A_WORKER = """
         }
         location PREFIX_w_1a2b/ { proxy_pass http://127.0.0.1:FIRST/chat/; }
         location PREFIX__sockjs__/ { proxy_pass http://127.0.0.1:FIRST/chat/__sockjs__/; }
+"""
+
+# Before two Shiny Servers that stand in for Connect's processes.
+OVER_SOCKJS = """
+        location PREFIX {
+            rewrite ^PREFIX(.*)$ /chat/$1 break;
+            proxy_pass http://127.0.0.1:$process_port;
+            proxy_http_version 1.1;
+            proxy_buffering off;
+            proxy_set_header Upgrade $http_upgrade;
+            proxy_set_header Connection upgrade;
+            proxy_set_header Host $http_host;
+            proxy_set_header Via $credentials;
+        }
 """
 
 

@@ -34,24 +34,49 @@ server {{
 """
 
 
-class ShinyServer(App):
-    """Serves `file` at /chat/. `disabled` names the SockJS transports to do without."""
+# Connect tells an app who its viewer is, and this server does not. SockJS lets `Via` through.
+_AS_CONNECT = """\
+const prototype = require("module").prototype, compile = prototype._compile;
+const headers = "{'RStudio-Connect-Credentials': conn.headers.via || ''}";
+prototype._compile = function (source, ...rest) {
+  const call = "createWebSocketClient(pathInfo";
+  return compile.call(this, source.replace(`${call})`, `${call}, ${headers})`), ...rest);
+};
+"""
 
-    def __init__(self, folder, file, *, env=None, disabled="jsonp-polling"):
+
+class ShinyServer(App):
+    """Serves `file` at /chat/. `disabled` names the SockJS transports to do without.
+
+    Given a `python`, it stands in for one process of Connect, and `file` is a whole bundle.
+    """
+
+    def __init__(self, folder, file, *, env=None, disabled="jsonp-polling", python=None):
         super().__init__(folder, env=env)
+        self._python = python or sys.executable
         assert UNPACKED.exists(), "Shiny Server is not here. scripts/test fetches it."
         self.url += "chat/"
         (folder / "logs").mkdir()
         (folder / "site/chat").mkdir(parents=True)
-        shutil.copy(file, folder / "site/chat/app.py")
+        (folder / "preload.js").write_text(_AS_CONNECT if python else "")
+        self.replace(file)
         # Like PostgreSQL, it runs nothing as root.
         as_root = os.getuid() == 0
         user = "nobody" if as_root else getpass.getuser()
         config = _CONFIG.format(user=user, folder=folder, port=self.port, disabled=disabled)
         (folder / "server.conf").write_text(config)
-        self.command = [NODE, UNPACKED / "usr/lib/shiny-server/lib/main.js", folder / "server.conf"]
+        main = UNPACKED / "usr/lib/shiny-server/lib/main.js"
+        self.command = [NODE, "--require", folder / "preload.js", main, folder / "server.conf"]
         if as_root:
             self.command = ["unshare", "--map-user=nobody", "--map-group=65534", *self.command]
+
+    def replace(self, file):
+        site = self.folder / "site/chat"
+        if file.is_dir():
+            shutil.rmtree(site)
+            shutil.copytree(file, site)
+        else:
+            shutil.copy(file, site / "app.py")
 
     @property
     def log(self):
@@ -79,7 +104,9 @@ class ShinyServer(App):
         ours = {name: value for name, value in os.environ.items() if name.startswith("SUBAGENTS_")}
         settings = [f"{name}={value}" for name, value in (ours | env).items()]
         script = self.folder / "python"
-        script.write_text(f'#!/bin/sh\nexec env {shlex.join([*settings, sys.executable])} "$@"\n')
+        script.write_text(
+            f'#!/bin/sh\nexec env {shlex.join([*settings, str(self._python)])} "$@"\n'
+        )
         script.chmod(0o755)
 
     def _has_started(self, logged):

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from storage import open_store
 from subagents import LeadAgent, Memory
+from subagents.storage import open_store
 from subagents.teams import Team
 
 from ..support.model_server import Call, Status, delegate, echo

@@ -5,7 +5,7 @@ where a secret would stand: `_named`, `_unnamed`, `_columns` and `_nearby`. Neit
 a name, an expression, a type or a placeholder.
 """
 
-from ._given import note_secret
+from ._given import note_secret, own_secrets
 from ._mask import MASK, mask_certain, mask_given, mask_secrets
 
-__all__ = ["MASK", "mask_certain", "mask_given", "mask_secrets", "note_secret"]
+__all__ = ["MASK", "mask_certain", "mask_given", "mask_secrets", "note_secret", "own_secrets"]

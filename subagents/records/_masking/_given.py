@@ -4,7 +4,8 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from urllib.parse import quote, unquote
 
 from ._credentials import credentials_in
@@ -18,6 +19,9 @@ MIN_WORD_CHARS = 12  # A password such as "postgres" would mask that word everyw
 
 _noted: frozenset[str] = frozenset()
 
+# Those of one user's work. For the whole process, there would be too many to look for.
+own_secrets: ContextVar[Iterable[str]] = ContextVar("own_secrets", default=())
+
 
 def note_secret(name: str, value: object) -> None:
     """Know a setting that did not come from the environment, in case it holds a secret."""
@@ -29,7 +33,8 @@ def note_secret(name: str, value: object) -> None:
 
 
 def given_secrets() -> frozenset[str]:
-    return _in_environment(tuple(os.environ.items())) | _noted
+    own = _forms_of(tuple(own_secrets.get()))
+    return _in_environment(tuple(os.environ.items())) | _noted | own
 
 
 def given_in(text: str, secrets: Iterable[str]) -> Iterator[Span]:
@@ -54,7 +59,10 @@ def _secrets_in(name: str, value: str) -> frozenset[str]:
     found |= {unquote(secret) for secret in found}
     if _is_secret(name, value):
         found.add(value.strip())
-    secrets = [secret for secret in found if _is_distinctive(secret)]
+    return _forms_of([secret for secret in found if _is_distinctive(secret)])
+
+
+def _forms_of(secrets: Sequence[str]) -> frozenset[str]:
     escaped = (json.dumps(secret)[1:-1] for secret in secrets)
     in_urls = (quote(secret, safe="", errors="replace") for secret in secrets)
     return frozenset({*secrets, *escaped, *in_urls})

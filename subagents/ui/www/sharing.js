@@ -34,7 +34,7 @@ export async function showSharing({ id: panel, conversation, isSignedIn }) {
   });
   const audience = select("audience", Object.entries(AUDIENCES));
   if (!isSignedIn) audience.value = "anyone"; // The app may have no sign-in at all.
-  const names = Object.assign(labelled("Names, with commas between", input("names")), { hidden: true });
+  const names = Object.assign(labelled("Names, one to a line", Object.assign(element("textarea", "form-control"), { name: "names" })), { hidden: true });
   audience.addEventListener("change", () => (names.hidden = audience.value !== "named"));
   terms.append(labelled("Subagents' work", select("shows", Object.entries(SHOWS))), labelled("For", audience), names);
   terms.append(labelled("Lasts", select("days", LIFETIMES)), submit("Make a link"));
@@ -54,7 +54,7 @@ function linksTable(links, revoke) {
   const rows = links.map((link) => [
     when(link.made_at),
     SHOWS[link.shows],
-    link.audience === "named" ? link.names.join(", ") : AUDIENCES[link.audience],
+    link.audience === "named" ? link.names.join("; ") : AUDIENCES[link.audience],
     link.until ? `${when(link.until)}${link.expired ? " (expired)" : ""}` : "No end",
     button("Revoke", "outline-danger", () => revoke(link.id)),
   ]);

@@ -4,9 +4,11 @@ import asyncio
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -14,6 +16,7 @@ from ._database import Database
 from ._leases import Leases
 
 SWEEP_SECONDS = 2.0
+STUCK_SECONDS = 60.0
 
 # It runs one stretch of a job, on the app's own loop. What it leaves undone is started again.
 RunStretch = Callable[[str, int], Future[None]]
@@ -35,6 +38,17 @@ class Engine:
         self._woken = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._is_closed = False
+        self._swept_at: float | None = None  # when it last did its round with no fault
+        self._has_failed = False
+
+    @property
+    def state(self) -> Literal["unused", "starting", "ok", "failing"]:
+        if self._thread is None:
+            return "unused"
+        is_stuck = self._swept_at is not None and time.monotonic() > self._swept_at + STUCK_SECONDS
+        if self._has_failed or is_stuck or not self._thread.is_alive():
+            return "failing"
+        return "starting" if self._swept_at is None else "ok"
 
     def launch(self, run: RunStretch) -> bool:
         """It returns at once. False if another store of this process has the engine."""
@@ -74,12 +88,13 @@ class Engine:
                 under_way = await _dbos.tidy(lambda: self._database.run(self._leases.alive))
                 for job_id, stretch in due - under_way:
                     await _dbos.start(job_id, stretch)
-                last_fault = ""
+                last_fault, self._swept_at = "", time.monotonic()
             except Exception as error:
                 fault = repr(error).partition("\\n")[0]  # The engine holds only ids.
                 if fault != last_fault and not self._is_closed:
                     log.error("Background jobs cannot be started just now. %s", fault)
                 last_fault = fault
+            self._has_failed = bool(last_fault)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), SWEEP_SECONDS)
         if engine:

@@ -84,7 +84,7 @@ class Database(ABC):
         Any number of processes may do so at once.
         """
         config = Config()
-        config.set_main_option("script_location", "storage:migrations")
+        config.set_main_option("script_location", "subagents.storage:migrations")
 
         def check(db: sa.Connection) -> None:
             if not sa.inspect(db).has_table("subagents_schema"):

@@ -1,12 +1,13 @@
 """Owners' sign-ins to outside services, encrypted. All of it blocks."""
 
 import logging
+import os
 
 import sqlalchemy as sa
 
 from ._database import Database, StoreError
 from ._schema import credentials
-from ._sealing import Sealer, SignIn
+from ._sealing import OLD_KEY_VARIABLE, Sealer, SignIn
 
 log = logging.getLogger("subagents")
 
@@ -41,10 +42,12 @@ def write_sign_in(database: Database, owner: str, service: str, sign_in: SignIn 
 
 
 def seal_all(database: Database) -> None:
-    """Encrypt those that are not, or are under an earlier key."""
+    """Encrypt those that are not. A key changes only on request: a new one may be a slip."""
     sealer = Sealer(database.own_secret)
     rows = database.transact(lambda db: db.execute(sa.select(credentials)).all())
-    stale = [row for row in rows if not sealer.is_current(row.data)]
+    may_change = os.environ.get(OLD_KEY_VARIABLE)
+    chosen = [row for row in rows if may_change or isinstance(row.data, dict)]
+    stale = [row for row in chosen if not sealer.is_current(row.data)]
     for row in stale:
         try:
             _seal_again(database, sealer, row.owner, row.service)

@@ -1,6 +1,7 @@
 """What the running app does to a store. Each operation is one transaction, off the event loop."""
 
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from ._leases import Leases
 from ._schema import conversations, memories, spending, unseen
 from ._shares import Shares
 from ._sign_ins import read_sign_in, write_sign_in
+from ._sqlite import Sqlite
 from ._usage import Usage
 
 Notes = list[dict[str, Any]]
@@ -60,6 +62,10 @@ class Tables:
     def password(self) -> str | None:
         """So that a chat can mask it."""
         return self.database.password
+
+    @property
+    def file(self) -> Path | None:
+        return self.database.path if isinstance(self.database, Sqlite) else None
 
     def close(self) -> None:
         self.watcher = None

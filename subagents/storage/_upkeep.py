@@ -170,7 +170,9 @@ def copy_logs(source: Database, whose: str, target: Database, owner: str) -> Non
     )
 
     def work(db: sa.Connection) -> None:
-        append_usage(db, owner, used)
+        # The target may have a deleted owner's under their name.
+        elsewhere = set(db.scalars(sa.select(usage.c.item))) if whose == DELETED_OWNER else ()
+        append_usage(db, owner, [total for total in used if total["item"] not in elsewhere])
         for look in looked:
             if db.scalar(sa.select(access.c.id).where(access.c.id == look["id"])) is None:
                 db.execute(access.insert(), look | {"owner": owner})

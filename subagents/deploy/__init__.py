@@ -1,0 +1,19 @@
+"""An app of one's own: its first files, its bundle, and the trial before it is sent. Internal."""
+
+from ._bundle import Bundle
+from ._private import LIBRARY_SUFFIXES, SKIPPED, looks_private
+from ._rsconnect import rsconnect, rsconnect_memory, variables_in
+from ._scaffold import scaffold
+from ._trial import try_bundle
+
+__all__ = [
+    "LIBRARY_SUFFIXES",
+    "SKIPPED",
+    "Bundle",
+    "looks_private",
+    "rsconnect",
+    "rsconnect_memory",
+    "scaffold",
+    "try_bundle",
+    "variables_in",
+]

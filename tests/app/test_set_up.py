@@ -1,0 +1,89 @@
+"""`.env`, misspelt variables, a user's own app under doctor, and the health route."""
+
+import codecs
+
+import httpx
+import pytest
+
+from subagents.app._env import misspellings
+
+from ..support.stores import query
+from ..support.waiting import until
+
+READ = {"PYTHON_DOTENV_DISABLED": "", "SUBAGENTS_STORE": None}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        b"SUBAGENTS_STORE=sqlite:///${a}.db",
+        codecs.BOM_UTF8 + b"SUBAGENTS_STORE=sqlite:///${a}.db\r\n",
+        "# é\r\nexport SUBAGENTS_STORE = 'sqlite:///${a}.db'  # here\r\n".encode("utf-16"),
+    ],
+)
+def test_a_command_reads_env_as_people_save_it(cli, tmp_path, monkeypatch, written):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_bytes(written)
+    assert f"There is no store at {tmp_path}/${{a}}.db" in cli("list", env=READ, code=1)
+
+
+@pytest.mark.parametrize("line", ["KEY='the-secret", "the-secret", "set KEY the-secret"])
+def test_a_bad_line_is_named_and_not_quoted(cli, tmp_path, monkeypatch, line):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n")
+    output = cli("list", env=READ, code=1)
+    assert ("Line 3 of" in output, "the-secret" in output) == (True, False)
+
+
+def test_the_app_and_doctor_read_the_one_beside_it_and_a_variable_wins(cli, serve, tmp_path):
+    cli("new", tmp_path / "mine")
+    file = tmp_path / "mine" / "app.py"
+    (file.parent / ".env").write_text("SUBAGENTS_STORE=wrong\nSUBAGENTS_DAILY_COSTS=1")
+    (file.parent / "storage.py").write_text("raise SystemExit('not ours')")
+    assert (
+        "Did you mean SUBAGENTS_DAILY_COST?" in serve(file, env={"PYTHON_DOTENV_DISABLED": ""}).log
+    )
+
+    output = cli("doctor", "--app", file, env={"PYTHON_DOTENV_DISABLED": ""})
+    for said in (
+        "Did you mean SUBAGENTS_DAILY_COST?",
+        "calculate, count_stock",
+        "calculator, clerk",
+    ):
+        assert said in output
+    file.write_text(file.read_text().replace("tools=[count_stock]", "tools=[]"))
+    assert "count_stock" in cli("doctor", "--app", file).partition("clerk.md")[2]
+    file.write_text("import subagents, nowhere")
+    assert "No module named 'nowhere'" in cli("doctor", "--app", file, code=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("SUBAGENTS_STOER", "SUBAGENTS_STORE?"),
+        ("SUBAGENT_STORE", "SUBAGENTS_STORE?"),
+        ("SUBAGENTS_MODEL", "CHATLAS_CHAT_PROVIDER_MODEL?"),
+        ("SUBAGENTS_SECRETKEY", "SUBAGENTS_SECRET_KEY?"),
+        ("SUBAGENTS_ZZZ", "list of settings."),
+    ],
+)
+def test_a_misspelt_variable_gets_a_suggestion(monkeypatch, name, advice):
+    assert list(misspellings()) == []
+    monkeypatch.setenv(name, "the-value")
+    (warning,) = misspellings()
+    assert warning.startswith(name)
+    assert warning.endswith(advice)
+
+
+def test_health_tells_of_the_store_and_nothing_else(serve, postgres_url):
+    app = serve(env={"SUBAGENTS_STORE": postgres_url})
+
+    def health():
+        response = httpx.get(f"{app.url}health", trust_env=False)
+        return response.status_code, response.json()
+
+    assert health() == (200, {"store": "ok", "jobs": "unused"})
+    query(postgres_url, "ALTER TABLE subagents_leases RENAME TO away")
+    until(lambda: health() == (503, {"store": "failing", "jobs": "unused"}))
+    query(postgres_url, "ALTER TABLE away RENAME TO subagents_leases")
+    until(lambda: health()[0] == 200)
