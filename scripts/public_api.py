@@ -8,6 +8,8 @@ import griffe
 # Users get these from functions and cannot import them, so no `__all__` leads to them.
 RETURNED = {"Loaded", "Note", "Problem", "SqlStore", "Status", "SubagentHistory"}
 RETURNED |= {"Figures", "Found", "Hit", "Look", "Requester"}
+# These have classes of their own with such names.
+NOT_FROM = ("subagents.reports", "subagents.specialists")
 # These can be imported, but only the library makes them.
 HANDED_OVER = {"ApprovalRequest", "RunningAgent"}
 PYDANTICS = {"model_config", "model_post_init"}
@@ -25,7 +27,7 @@ class PublicApi(griffe.Extension):
                 del cls.members[name]
         if cls.name in RETURNED | HANDED_OVER:
             cls.members.pop("__init__", None)
-        if cls.name in RETURNED:
+        if cls.name in RETURNED and not cls.path.startswith(NOT_FROM):
             # So that the reference need not name the private module that holds it.
             cls.package.set_member(cls.name, griffe.Alias(cls.name, cls))
 

@@ -62,6 +62,11 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a test often waits for a server."""
+    return os.cpu_count() + 1
+
+
 def pytest_ignore_collect(collection_path, config):
     is_slow = any(collection_path.match(f"tests/{name}") for name in SLOW)
     return True if is_slow and config.getoption("quick") else None

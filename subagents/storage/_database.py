@@ -15,6 +15,8 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
+from .._exceptions import SubagentsError
+
 T = TypeVar("T")
 Lock = tuple[str, ...]
 Word = tuple[str, bool]  # and whether a longer one that starts with it will do
@@ -28,7 +30,7 @@ log = logging.getLogger("subagents")
 _alembic = threading.Lock()  # It keeps its state in a module.
 
 
-class StoreError(Exception):
+class StoreError(SubagentsError):
     """The store could not be opened, read or written. The message holds none of its data."""
 
 

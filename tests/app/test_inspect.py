@@ -93,7 +93,8 @@ def test_export_holds_the_conversation_and_goes_through_the_policy(run, tmp_path
             for d in ("outcomes", "none")
         )
         assert ("Pears" in outcomes, "Be exact." in outcomes) == (True, False)
-        assert ("Done." in none, "Pears" in none, "Lead." in none) == (True, False, False)
+        has_the_chat = kind != "csv"  # That has only the subagents.
+        assert ("Done." in none, "Pears" in none, "Lead." in none) == (has_the_chat, False, False)
     for name, start in [("a.HTML", "<!doctype"), ("a.md", "# Go")]:
         run("export", "c_one", "-o", tmp_path / name)
         assert (tmp_path / name).read_text().startswith(start)

@@ -54,7 +54,7 @@ def test_a_search_steps_through_its_hits_and_into_a_large_result(team, visit, mo
 def test_a_link_opens_at_its_step_and_only_for_its_owner(team, visit, model, browser):
     tab = with_quinces(team, visit, model)
     tab.rows.first.click()
-    link = tab.transcript.get_by_role("link", name="Link to step 51").get_attribute("href")
+    link = tab.transcript.get_by_role("link", name="Link to step 51").evaluate("a => a.href")
     expect(visit(link).transcript.get_by_text("found-Quince")).to_be_in_viewport()
     with browser.new_context() as other:
         stranger = visit(link, other)
@@ -69,7 +69,7 @@ def test_a_link_opens_a_subagent_whose_branch_was_edited_away(team, visit, model
     tab.ask("Go", "Done.")
     tab.open_panel()
     tab.pick("Pears.")
-    link = tab.transcript.get_by_role("link", name="Link to this subagent").get_attribute("href")
+    link = tab.transcript.get_by_role("link", name="Link to this subagent").evaluate("a => a.href")
     tab.edit(0, "No", "Oh.")
     expect(tab.transcript).not_to_contain_text("Three.")
     linked = visit(link)

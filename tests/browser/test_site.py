@@ -35,8 +35,9 @@ def test_the_reference_has_every_public_name_and_no_other(site):
     headings = re.findall(r'<h[34] id="([\w.]+)"', (site / "api.html").read_text())
     # public.txt names a member by its class alone, and a returned class only by its members.
     returned = {"Loaded", "Note", "Problem", "SqlStore", "Status", "SubagentHistory"}
+    returned |= {"Figures", "Found", "Hit", "Look", "Requester"}
     shown = {without_package(name) for name in headings if name.split(".")[-1] not in returned}
-    assert shown == public
+    assert shown == {name for name in public if not name.startswith("storage.")}  # only an alias
 
 
 @pytest.mark.parametrize(("link", "missing"), [("no.md", "page"), ("agents.md#no", "anchor")])

@@ -54,7 +54,13 @@ class Tab:
         seen = len(self.frames)
         self.send(text)
         expect(self.chat).to_contain_text(answer)
-        self.wait_for_frame('"history_update"', seen)
+        self.wait_until_saved(seen)
+
+    def wait_until_saved(self, seen):
+        """Another tab's change can bring a list too, so it has to follow the reply's end."""
+        self.wait_for_frame('"chunk_end"', seen)
+        ended = next(n for n in range(seen, len(self.frames)) if '"chunk_end"' in self.frames[n])
+        self.wait_for_frame('"history_update"', ended)
 
     def attach(self, name, data, media_type="text/plain"):
         file = {"name": name, "mimeType": media_type, "buffer": data}
@@ -77,10 +83,10 @@ class Tab:
         self.page.locator(".shiny-chat-history-menu").get_by_text(action).click()
 
     def delete(self, title):
-        seen = len(self.frames)
         self.menu(title, "Delete")
         self.page.get_by_role("button", name="Confirm delete").click()
-        self.wait_for_frame('"history_update"', seen)
+        titles = self.sidebar.locator(".shiny-chat-history-item-title")
+        expect(titles.and_(self.page.get_by_text(title, exact=True))).to_have_count(0)
 
     def start_edit(self, index, text):
         message = self.chat.locator(".shiny-chat-user-message").nth(index)

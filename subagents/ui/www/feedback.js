@@ -1,6 +1,6 @@
 // A thumb and a note, under each reply and on the picked delegation.
-import { element, setText } from "./dom.js";
-import { form, input, status, submit } from "./forms.js";
+import { button, element, setText } from "./dom.js";
+import { input, status } from "./forms.js";
 import { ask } from "./requests.js";
 import { stateOf } from "./state.js";
 
@@ -23,8 +23,10 @@ export class SubagentRating extends HTMLElement {
       return made;
     });
     this.note = input("note", { placeholder: "Add a note", ariaLabel: "Note on your feedback", maxLength: 2000 });
-    this.form = form("subagents-buttons", () => this.rate(this.rating.thumb, "Saved."));
-    this.form.append(this.note, submit("Save", "outline-secondary"));
+    const save = () => this.rate(this.rating.thumb, "Saved.");
+    this.note.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && save());
+    this.form = element("div", "subagents-buttons");
+    this.form.append(this.note, button("Save", "outline-secondary", save));
     this.status = status();
     this.append(...this.thumbs, this.form, this.status);
   }
