@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from chatlas import Tool
@@ -11,6 +11,7 @@ from chatlas.types import ToolInfo
 
 from .._errors import Refusal
 from ..runtime import (
+    Agent,
     Call,
     Delegation,
     Limits,
@@ -32,6 +33,7 @@ from ..tools import (
     tool_of,
 )
 from ._local import tool_request
+from ._roster import Roster
 from ._setup import Setup
 
 
@@ -46,7 +48,8 @@ class CodeAgent:
             one, each task gets a new instance. What it returns is the answer.
         name, description: By default, the target's name and docstring.
         isolated: Whether each task runs in a process of its own. See `isolated()`.
-        limits: As for `Subagent`. Only `timeout` has anything to bound.
+        limits: As for `Subagent`. They bound it and all that it starts.
+        subagents: Those that it may name in `current_agent().delegate`.
 
     Example:
         >>> LeadAgent(client, subagents=[CodeAgent(count_words)])
@@ -60,7 +63,11 @@ class CodeAgent:
         *,
         isolated: bool = False,
         limits: Limits | None = None,
+        subagents: Iterable[Agent] = (),
     ) -> None:
+        self._agents = list(Roster(subagents).agents.values())
+        if isolated and self._agents:
+            raise ValueError("An isolated agent cannot have subagents: it is in another process.")
         function = _function_of(target)
         titled = target if hasattr(target, "run") else function
         self.name = name or _attribute(target, "name") or _own_name(titled)
@@ -84,7 +91,7 @@ class CodeAgent:
 
     def _traits(self) -> Setup:
         # With its tool, so that an approval rule above it can name it.
-        return Setup(name=self.name, tools=[self._tool], uses_model=False)
+        return Setup(name=self.name, tools=[self._tool], agents=self._agents, uses_model=False)
 
     @property
     def _takes_text(self) -> bool:

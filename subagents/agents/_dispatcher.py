@@ -32,6 +32,7 @@ from ..runtime import (
     Permissions,
     ResultStore,
     TreeFiles,
+    current_call,
     limits_cost,
     new_anchor,
     traits_of,
@@ -57,7 +58,7 @@ from ._reports import MAX_IN_BACKGROUND, TOO_MUCH_IN_BACKGROUND, start_order
 from ._roster import Roster, attachments_in
 from ._setup import Setup, setup_of
 from ._subtasks import Subtasks, resolved
-from ._tree import LeadTree, Order
+from ._tree import LeadTree, Order, tree_of
 
 
 class LeadChat(Chat[Any, Any]):
@@ -237,6 +238,12 @@ class Dispatcher:
         tree = self._tree_in(work, conversation_id, anchor)
         budget = Budget.of(self._lead.limits)
         return Job(tree, Model.of(self._lead), budget, Permissions(self.setup.rules))
+
+    def calling_job(self) -> Job | None:
+        """The one whose tool is running here, if it is this lead's and has not ended."""
+        call = current_call.get(None)
+        is_ours = call and tree_of(call.job).lead == self.lead_job and not call.job.ended
+        return call.job if call and is_ours else None
 
     def lead_job(self) -> Job:
         return self.work.reply or self.new_root()

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import LimitReached, Refusal
-from ..runtime import Delegation, Job, current_call, on_loop, traits_of
+from ..records import DelegationRecord
+from ..runtime import Agent, Delegation, Job, current_call, on_loop, traits_of
 from ..tools import WORKSPACE_VARIABLE, open_workspace
 from ._connect import NO_VIEWER
+from ._from_code import block_for, delegate_from_code
 from ._handoff import Handoff
 from ._memory import credentials_in
 from ._roster import Roster
@@ -85,6 +87,34 @@ class RunningAgent:
         if viewer is None:
             raise Refusal(NO_VIEWER)
         return await viewer.credentials(audience)
+
+    async def delegate(self, agent: str | Agent, task: str) -> DelegationRecord:
+        """Run a child of this agent, and return its record. A failure is an outcome.
+
+        The child has this agent's budget and approvals, and stops with it.
+
+        Args:
+            agent: The name of one of this agent's subagents, or any agent itself.
+            task: All that it is told.
+
+        Raises:
+            SubagentsError: The limits allow no more delegations.
+
+        Example:
+            >>> draft = await current_agent().delegate("writer", task)
+        """
+        return await delegate_from_code(self._job, agent, task)
+
+    def delegate_sync(self, agent: str | Agent, task: str) -> DelegationRecord:
+        """`delegate()` for a tool that is not async.
+
+        Args:
+            agent, task: As for `delegate`.
+
+        Example:
+            >>> current_agent().delegate_sync("writer", task).outcome.answer
+        """
+        return block_for(self._job, self.delegate(agent, task))
 
     def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
         """Give the conversation to one of this agent's subagents, until that one ends.

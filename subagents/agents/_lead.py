@@ -36,6 +36,7 @@ from ..runtime import (
 from ..tools import OwnTool, register
 from ._dispatcher import Dispatcher, LeadChat
 from ._files import with_stand_ins
+from ._from_code import block_for, delegate_from_code
 from ._handle import RunningAgent
 from ._live_work import LiveWork
 from ._memory import Memory
@@ -148,6 +149,8 @@ class LeadAgent(LeadChat):
     ) -> DelegationRecord:
         """Run one subagent and return its record. A failure is an outcome, not an exception.
 
+        Inside a tool of this lead or its subagents, it is a child of the agent that called that.
+
         Args:
             agent: The name of one of the lead's subagents. It is waited for, even if it is a
                 `background` one.
@@ -163,6 +166,10 @@ class LeadAgent(LeadChat):
                 "attachments must be chatlas contents, such as content_image_file(), or Artifacts."
             )
         given = await self._dispatcher.attach(attachments)
+        caller = self._dispatcher.calling_job()
+        if caller:
+            caller.tree.files.note_uploads(given)
+            return await delegate_from_code(caller, chosen, task, attachments=given)
         return await self._dispatcher.start_delegation(chosen, task, given).wait()
 
     def delegate_sync(
@@ -176,7 +183,9 @@ class LeadAgent(LeadChat):
         Example:
             >>> lead.delegate_sync("poet", "A haiku on rain.").outcome.answer
         """
-        return wait_for(self.delegate(agent, task, attachments=attachments))
+        caller = self._dispatcher.calling_job()
+        work = self.delegate(agent, task, attachments=attachments)
+        return block_for(caller, work) if caller else wait_for(work)
 
     async def follow_up(self, delegation_id: str, message: str) -> DelegationRecord:
         """Ask a subagent more, and return the new record, which `continues` the old one.

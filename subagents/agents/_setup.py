@@ -130,7 +130,7 @@ class Setup(Traits):
                 setup.check_rules()
             tools = [*map(_adopted, setup.tools), *setup.own_tools(job, attachments)]
             prompt = self.prompt
-            if job.review:
+            if job.review and job.review.instruction:
                 prompt = f"{prompt or ''}\n\n{job.review.instruction}".strip()
             if await _has_lessons(job):
                 prompt = f"{prompt or ''}\n\n{_LESSONS}".strip()
@@ -171,7 +171,7 @@ class _Subtask(Agent):
         self._original = current_call.get().job
 
     def _traits(self) -> Traits:
-        return Traits(can_resume=True)
+        return Traits(agents=self._setup.agents, can_resume=True)
 
     async def _run(self, delegation: Delegation) -> str:
         assert self._setup.subtasks

@@ -9,11 +9,11 @@ from ..models import AnyChat, Model
 from ..runtime import LEAD, Agent, Delegation, Limits, NeedsApproval
 from ..tools import AnyTool, MCPServer, as_tools
 from ._defined import DefinedAgent
+from ._review import AnswerReview, Until, check_output, check_until
 from ._roster import Roster
 from ._setup import Setup
 from ._skills import Skill, as_skills
 from ._subtasks import Subtasks, as_subtasks
-from ._typed import TypedAnswer, check_output
 
 
 class Subagent(DefinedAgent):
@@ -40,6 +40,9 @@ class Subagent(DefinedAgent):
         handoff: Whether a model hands it the conversation, instead of delegating to it.
         background: Whether the lead's call returns at once. The lead gets the outcome later.
         output: A pydantic model that its answer has to fit. It is then in `outcome.data`.
+        until: An agent that has to accept its answer, or a function of the answer that returns
+            True, or text that says what to mend.
+        max_rounds: The most answers that `until` is given, up to 20.
 
     Example:
         >>> Subagent("stock", "Looks up stock levels.", prompt="Be exact.", tools=[lookup])
@@ -63,6 +66,8 @@ class Subagent(DefinedAgent):
         handoff: bool = False,
         background: bool = False,
         output: type[BaseModel] | None = None,
+        until: Until | None = None,
+        max_rounds: int = 3,
     ) -> None:
         super().__init__(name, description, prompt, model, limits, needs_approval)
         if callable(tools):
@@ -76,8 +81,9 @@ class Subagent(DefinedAgent):
         if handoff and background:
             raise ValueError("An agent that talks with the user cannot work in the background.")
         check_output(output)
-        if handoff and output:
-            raise ValueError("An agent that talks with the user cannot have an output.")
+        check_until(until, max_rounds)
+        if handoff and (output or until):
+            raise ValueError("An agent that talks with the user cannot have an output or `until`.")
         if remembers and name == LEAD:
             raise ValueError(f"An agent named {LEAD!r} would share the lead's notes. Rename it.")
         self.prompt = prompt
@@ -89,6 +95,8 @@ class Subagent(DefinedAgent):
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
         self._output = output
+        self._until = until
+        self._max_rounds = max_rounds
         self._finish(model)
 
     def __repr__(self) -> str:
@@ -115,9 +123,10 @@ class Subagent(DefinedAgent):
     async def _run(self, delegation: Delegation) -> str:
         if self._chat:
             delegation.model = Model.of(self._chat)
-        if self._output is None:
+        if self._output is None and self._until is None:
             return await self._traits().run_task(delegation)
-        typed = delegation.review = TypedAnswer(self._output)
+        review = AnswerReview(delegation, self._output, self._until, self._max_rounds)
+        delegation.review = review
         await self._traits().run_task(delegation)
-        delegation.answer_data = typed.data
-        return typed.text
+        delegation.answer_data = review.data
+        return review.answer

@@ -24,6 +24,16 @@ def mark(request: ContentToolRequest, **marks: str | None) -> None:
     request.extra[_KEY] = earlier | marks if isinstance(earlier, dict) else marks
 
 
+def mark_anchor(request: ContentToolRequest, anchor: str | None) -> None:
+    """For a tool of the app's own that delegates. It does not become one of ours by this."""
+    request.extra[f"{_KEY}_anchor"] = anchor
+
+
+def _anchor_of(request: ContentToolRequest) -> str | None:
+    marked = request.extra.get(f"{_KEY}_anchor")
+    return marked if isinstance(marked, str) else read_mark(request, "anchor")
+
+
 def mark_decision(request: ContentToolRequest, decision: Approval) -> None:
     """The lead has no record, so its turns keep the decisions on its own calls."""
     request.extra[f"{_KEY}_approval"] = decision.model_dump(mode="json", exclude_none=True)
@@ -71,7 +81,7 @@ class Branch:
 
     def __init__(self, turns: Sequence[Turn], running: str | None) -> None:
         requests = (c for t in turns for c in t.contents if isinstance(c, ContentToolRequest))
-        self._replies = {read_mark(request, "anchor") for request in requests} | {running, None}
+        self._replies = set(map(_anchor_of, requests)) | {running, None}
         # A reply that was killed may have left only its question. The question being
         # answered now is not one of those, even if an edit gave it the same words.
         last = len(turns) - 1

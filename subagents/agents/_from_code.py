@@ -1,0 +1,61 @@
+"""A delegation that a tool or a code agent starts. It is a child of that agent."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from ..records import DelegationRecord
+from ..runtime import (
+    Agent,
+    Delegation,
+    Job,
+    current_call,
+    is_agent,
+    mark_anchor,
+    traits_of,
+    whole_at_work,
+)
+from ._roster import Roster
+from ._tree import tree_of
+
+
+async def delegate_from_code(
+    parent: Job, agent: str | Agent, task: str, **options: Any
+) -> DelegationRecord:
+    """Raises `LimitReached` if the parent's budget allows no more delegations."""
+    if parent.ended:
+        raise RuntimeError(f"{parent.name} has ended, so it can start nothing.")
+    if is_agent(agent):
+        chosen = Roster([agent]).check(agent.name, task)
+    else:
+        own = traits_of(parent.agent) if isinstance(parent, Delegation) else tree_of(parent)
+        chosen = Roster(own.agents).check(agent, task)
+    call = current_call.get(None)
+    if call and call.job is parent and parent.id is None:
+        mark_anchor(call.request, parent.tree.anchor)
+    # Not taken back here, where it could keep a sibling from starting. A model's next request does.
+    parent.budget.give_up_slot()
+    return await _with_whole_answer(
+        await Delegation(chosen, task, parent, **options).wait(), parent
+    )
+
+
+def block_for(parent: Job, work: Coroutine[Any, Any, DelegationRecord]) -> DelegationRecord:
+    """From the thread of a sync tool."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        assert parent.loop
+        return asyncio.run_coroutine_threadsafe(work, parent.loop).result()
+    work.close()
+    raise RuntimeError("A blocking call would wait for itself here. Await the async form.")
+
+
+async def _with_whole_answer(record: DelegationRecord, parent: Job) -> DelegationRecord:
+    """Code passes an answer on, and would not notice a preview."""
+    reference = record.outcome.reference
+    whole = await whole_at_work(parent.tree, reference.sha256) if reference else None
+    if whole is None:
+        return record
+    outcome = record.outcome.model_copy(update={"answer": whole, "reference": None})
+    return record.model_copy(update={"outcome": outcome})
