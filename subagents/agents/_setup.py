@@ -75,6 +75,7 @@ class Setup(Traits):
     on_request: Sequence[Callback] = ()
     on_result: Sequence[Callback] = ()
     withheld: frozenset[str] = frozenset()  # tools of ours that were taken from the lead
+    shares_its_rules: bool = False  # with leads that have other tools, which they may name
     is_asked_by_a_person: bool = False  # whether its calls are the user's, and not a model's
 
     def check(self) -> None:
@@ -94,7 +95,7 @@ class Setup(Traits):
                 tool for setup in setups for tool in (*setup.tools, *setup.own_tools(), hand_back)
             ]
             check_guardable(self.rules, tools)
-            if not any(setup.mcp_servers for setup in setups):
+            if not (self.shares_its_rules or any(setup.mcp_servers for setup in setups)):
                 check_names(self.rules, (tool.name for tool in tools))
 
     def own_tools(

@@ -5,8 +5,11 @@ import gc
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -85,7 +88,7 @@ def create_app(
         check_interception()
     except UnsupportedShinychat as error:
         raise StartupError(str(error)) from None
-    _load_env_of(sys._getframe(1).f_globals)  # noqa: SLF001
+    _load_env_of(sys._getframe(1))  # noqa: SLF001
     config = read_settings()
     if agents_dir is not None and config.agents_dir is None:
         config = config.model_copy(update={"agents_dir": Path(agents_dir)})
@@ -187,9 +190,13 @@ def offers_of(app: object) -> Offers | None:
     return _offers.get(app) if isinstance(app, App) else None
 
 
-def _load_env_of(caller: dict[str, Any]) -> None:
-    if caller.get("__package__") != __package__:  # A command has read its own.
-        load_env(Path(caller["__file__"]).parent if "__file__" in caller else Path.cwd())
+def _load_env_of(caller: FrameType) -> None:
+    """Of the file that is being run, which may call us through a function in another."""
+    if caller.f_globals.get("__package__") != __package__:  # A command has read its own.
+        frames = (frame for frame, _ in traceback.walk_stack(caller))
+        running = next((each for each in frames if each.f_code.co_name == "<module>"), caller)
+        file = running.f_globals.get("__file__")
+        load_env(Path(file).parent if file else Path.cwd())
     for warning in misspellings():
         warn_once(warning)
 
@@ -201,4 +208,9 @@ def _check(offer: Offer) -> None:
         log.warning("%d agent file(s) were not loaded. The Agents page says why.", skipped)
     trial = dispatcher_of(offer.new_lead())
     trial.check_rules()
+    if offer.is_one_of_several:
+        try:
+            dispatcher_of(replace(offer, is_one_of_several=False).new_lead()).check_rules()
+        except ValueError as doubt:
+            log.warning("%s That is right only if some viewer's own agents have it.", doubt)
     warn_of(tuple(trial.unpriced(is_limited=bool(offer.daily_limits and offer.daily_limits.cost))))

@@ -72,7 +72,7 @@ def deploy(
         click.echo(f"Warning: {warning}", err=True)
     if only_list:
         echo("\n".join(sorted(bundle.names)))
-    bundle.check_imports()
+    _check_imports(bundle, is_fatal=check)
     if only_list:
         return
     if output and output.exists() and not (output.is_dir() and not any(output.iterdir())):
@@ -84,7 +84,7 @@ def deploy(
         try_bundle(bundle, {name: value or "" for name, value in variables.items()})
         echo("It answered.")
     if output:
-        bundle.write(output)
+        bundle.write_to_keep(output)
         echo(f"Wrote the bundle in {output}.")
     elif manifest:
         _write_manifest(bundle, options)
@@ -119,6 +119,14 @@ def _check_options(
         raise StartupError("A bundle holds no variables. Set them on the host, not with -E.")
     for name in (name for name, value in variables.items() if value is None):
         raise StartupError(f"-E {name} has no value. Set it here or in .env.")
+
+
+def _check_imports(bundle: Bundle, *, is_fatal: bool) -> None:
+    lacking = " ".join(bundle.missing_imports())
+    if lacking and is_fatal:
+        raise StartupError(f"{lacking} If the app does without, give --no-check.")
+    if lacking:
+        click.echo(f"Warning: {lacking}", err=True)
 
 
 def _check_agents(agents_dir: str | None, bundle: Bundle) -> None:

@@ -90,6 +90,8 @@ class _OwnApp:
 
     def check(self, settings: Settings) -> Iterator[Finding]:
         if self._file is None:
+            if Path("app.py").is_file():
+                yield "warning", "app.py was not run, as it does not name the library. Give --app."
             return
         app = load_app(self._file)
         self._offers = offers_of(app)

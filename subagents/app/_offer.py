@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chatlas import Chat
 
-from ..agents import LeadAgent
+from ..agents import LeadAgent, dispatcher_of
 from ..conversations import DailyLimits
 from ..definitions import PassedOver
 from ..models import AnyChat, Model, as_prices
@@ -30,6 +30,8 @@ EXAMPLES = (
     "Who is Alan Turing?",
     "Quiz me on my times tables.",
 )
+
+MAX_REMEMBERED = 64  # lists of tools
 
 # Not the policy, the scope or the memory: one for all visitors would mix up their data.
 LEAD_OPTIONS = {
@@ -59,10 +61,13 @@ class Offer:
     examples: Sequence[str]
     daily_limits: DailyLimits | None
     options: Mapping[str, Any]
+    is_one_of_several: bool
 
     def new_lead(self, **more: Any) -> LeadAgent:
         lead = LeadAgent(self.client, subagents=self.agents.all, **self.options, **more)
         lead.system_prompt = self.prompt
+        dispatcher = dispatcher_of(lead)
+        dispatcher.setup = replace(dispatcher.setup, shares_its_rules=self.is_one_of_several)
         return lead
 
 
@@ -80,7 +85,7 @@ class Offers:
         self._given: Sequence[Agent] = arguments["subagents"]
         # So that most visits open no client, and read no file.
         self._client_for = functools.cache(open_client)
-        self._agents_with = functools.lru_cache(maxsize=64)(self._gather)
+        self._gathered: dict[object, tuple[object, Agents]] = {}
         self.usual = self._offer({})
 
     def to(self, requester: Requester) -> Offer:
@@ -116,7 +121,8 @@ class Offers:
             prompt, examples = None if prompt is PROMPT else prompt, ()
             # The rules may name subagents' tools, and the lead is left with none that act.
             options |= {"subtasks": False, "needs_approval": ()}
-        return Offer(client, model, agents, prompt, examples, chosen["daily_limits"], options)
+        limits, may_differ = chosen["daily_limits"], self.for_viewer is not None
+        return Offer(client, model, agents, prompt, examples, limits, options, may_differ)
 
     def _model_of(self, model: object) -> tuple[AnyChat, str | None]:
         if isinstance(model, Chat):
@@ -125,8 +131,14 @@ class Offers:
             raise TypeError(f'model must be a chatlas Chat or "provider/model", not {model!r}.')
         return self._client_for(model), model or None
 
-    def _gather(self, tools: tuple[Any, ...], has_model: bool) -> Agents:
-        return gather_agents(self.settings, self._given, tools, has_model=has_model)
+    def _agents_with(self, tools: tuple[Any, ...], has_model: bool) -> Agents:
+        key = has_model, *map(id, tools)  # A tool need not be hashable, so it is held instead.
+        if key not in self._gathered:
+            if len(self._gathered) == MAX_REMEMBERED:
+                self._gathered.clear()
+            agents = gather_agents(self.settings, self._given, tools, has_model=has_model)
+            self._gathered[key] = tools, agents
+        return self._gathered[key][1]
 
 
 def _picked(wanted: Sequence[Agent | str], known: Sequence[Agent]) -> list[Agent]:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from .._errors import Refusal
 from ._imports import missing_imports
-from ._private import LIBRARY_SUFFIXES, SKIPPED, holds_a_key, is_never_sent, looks_private
+from ._private import (
+    LIBRARY_SUFFIXES,
+    SKIPPED,
+    holds_a_key,
+    is_never_sent,
+    looks_private,
+    may_hold_a_password,
+)
 from ._requirements import REQUIREMENTS, read_requirements
 
 MAX_FILES = 10_000
@@ -34,6 +41,7 @@ class Bundle:
         self.requirements = read_requirements(folder)
         self._exclude = exclude
         self._left_out: dict[str, str] = {}  # with why
+        self._tests: list[str] = []
         try:
             asked = [file for path in include for file in self._included(path)]
             self._own = self._chosen(asked)
@@ -52,15 +60,18 @@ class Bundle:
             file.is_relative_to((self.folder / path).resolve()) for file in self._own.values()
         )
 
-    def check_imports(self) -> None:
-        lacking = list(missing_imports(self._own, self._left_out, self.requirements))
-        if lacking:
-            raise Refusal(" ".join(lacking))
+    def missing_imports(self) -> list[str]:
+        return list(missing_imports(self._own, [*self._left_out, *self._tests], self.requirements))
 
     def write(self, target: Path) -> None:
         _copy(self._own | self._library, target)
         for name, text in self._made().items():
             (target / name).write_text(text, "utf-8")
+
+    def write_to_keep(self, target: Path) -> None:
+        """It may be inside the app's folder, where no later bundle must take it in."""
+        self.write(target)
+        (target / _COPY_MARK).touch()
 
     def write_in_place(self) -> tuple[list[str], str]:
         """What the app's own folder lacks. Returns the bundle's names, and its requirements'."""
@@ -99,6 +110,8 @@ class Bundle:
             self._left_out[name] = "it looks like a secret, a database or a saved chat"
         elif holds_a_key(file):
             self._left_out[name] = "it seems to hold a key or a password"
+        elif may_hold_a_password(file):
+            self.warnings.append(f"{name} is in the bundle, and may hold a password.")
         return name not in self._left_out
 
     def _included(self, given: str) -> Iterator[Path]:
@@ -120,8 +133,10 @@ class Bundle:
                 continue
             if path.is_symlink():  # It could lead to anything.
                 self._left_out[name] = "it is a link"
-            elif SKIPPED.fullmatch(path.name):
+            elif path.name.startswith(".") or path.name == "__pycache__":
                 self._note_hidden_agents(path)
+            elif folder == self.folder and SKIPPED.fullmatch(path.name):  # Below, it may be data.
+                self._tests.append(name)
             elif path.is_dir():
                 yield from self._files_in(path)
             elif path.is_file():
@@ -134,7 +149,7 @@ class Bundle:
             return True
         is_excluded = any(fnmatch(name, pattern.rstrip("/")) for pattern in self._exclude)
         is_environment = (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
-        return is_excluded or is_environment or name in _OF_DEPLOYS
+        return is_excluded or is_environment or name in _OF_DEPLOYS or (path / _COPY_MARK).exists()
 
     def _note_hidden_agents(self, path: Path) -> None:
         """Coding tools keep theirs in such folders as .claude/agents."""

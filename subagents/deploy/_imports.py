@@ -1,6 +1,7 @@
 """Finds what an app imports, and its bundle would not have."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import packages_distributions
@@ -12,6 +13,8 @@ from .._errors import Refusal
 from ._requirements import REQUIREMENTS, Requirements
 
 _OURS = ("subagents", "storage")
+_MISSING = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception)\b")
+_ABOUT_THE_HOST = re.compile(r"\b(sys|os|platform)\.(platform|name|system|version)")
 
 
 def missing_imports(
@@ -40,6 +43,8 @@ def _outside_imports(files: Mapping[str, Path]) -> dict[str, str]:
     for name in reached:
         for module in _imported_by(_tree_of(files[name], name)):
             own = [each for each in sources if _top_of(each) == module]
+            if not own and b"sys.path" in files[name].read_bytes():
+                own = [each for each in sources if module in PurePosixPath(each[:-3]).parts]
             reached += [each for each in own if each not in reached]
             if not own and module not in (*sys.stdlib_module_names, *_OURS):
                 outside.setdefault(module, name)
@@ -67,6 +72,10 @@ def _imported_by(node: ast.AST) -> Iterator[str]:
             yield module.partition(".")[0]
         case ast.If() if ast.unparse(node.test).endswith("TYPE_CHECKING"):
             children = [*node.orelse]
+        case ast.If() if _ABOUT_THE_HOST.search(ast.unparse(node.test)):
+            children = []
+        case ast.With() if any(_MISSING.search(ast.unparse(item)) for item in node.items):
+            children = []
         case ast.Try() if any(map(_takes_a_missing_import, node.handlers)):
             children = [*node.orelse, *node.finalbody]
     for child in children:
@@ -74,5 +83,4 @@ def _imported_by(node: ast.AST) -> Iterator[str]:
 
 
 def _takes_a_missing_import(handler: ast.ExceptHandler) -> bool:
-    caught = ast.unparse(handler.type) if handler.type else ""
-    return "ImportError" in caught or "ModuleNotFoundError" in caught
+    return handler.type is None or bool(_MISSING.search(ast.unparse(handler.type)))

@@ -5,16 +5,17 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ..records import mask_certain
+from ..records import mask_certain, mask_secrets
 
 LIBRARY_SUFFIXES = (".py", ".js", ".css", ".md", ".svg", ".png", ".txt")
 MAX_READ_BYTES = 2_000_000
 
 SKIPPED = re.compile(r"\..*|__pycache__|node_modules|tests?|test_.*\.py|conftest\.py")
 
+_CODE_AND_SETTINGS = (".py", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".json", ".sh", "")
 _PRIVATE_NAME = re.compile(
     r"id_(rsa|ecdsa|ed25519).*|.*\.(env|pem|key|p12|pfx|token|pickle)|client_secret.*"
-    r"|.*\.(db|sqlite3?|duckdb)(-\w+)?|(turns|ui)\.jsonl|record\.json|\.?env\..*(?<!\.py)"
+    r"|.*\.(db|sqlite3?|duckdb)(-\w+)?|(turns|ui)\.jsonl|record\.json|env|\.?env\..*(?<!\.py)"
     r"|(.*[-_.])?(token|secret|credential|password|key|service[-_]account)s?(\.(?!py$|md$)\w+)?",
     re.IGNORECASE,
 )
@@ -38,6 +39,14 @@ def holds_a_key(file: Path) -> bool:
     data = _start_of(file, MAX_READ_BYTES)
     text = "" if b"\0" in data else data.decode("utf-8", "replace")
     return mask_certain(text) != text
+
+
+def may_hold_a_password(file: Path) -> bool:
+    """Code or settings with a literal beside a secret's name. That is only a guess."""
+    if file.suffix not in _CODE_AND_SETTINGS:
+        return False
+    text = _start_of(file, MAX_READ_BYTES).decode("utf-8", "replace")
+    return mask_secrets(text) != text
 
 
 def is_never_sent(file: Path) -> bool:

@@ -14,12 +14,15 @@ from packaging.utils import canonicalize_name
 from .._decoding import Unreadable, read_text_file
 from .._errors import Refusal
 from .._version import __version__
+from ..records import mask_certain
 
 REQUIREMENTS = "requirements.txt"
 PROJECT = "shiny-subagents"
 MAX_DEPTH = 10  # of files that include others
 
-_NAMES_THE_LIBRARY = re.compile(r"shiny[-_.]subagents", re.IGNORECASE)
+_NAMES_THE_LIBRARY = re.compile(
+    r"(?<![\w.-])shiny[-_.]subagents(?![-_.]?(?!git\b)[a-z])", re.IGNORECASE
+)
 _INCLUDES = re.compile(r"(?:-r|--requirement)[ =]*(.+)")
 
 
@@ -66,6 +69,7 @@ def read_requirements(folder: Path) -> Requirements:
     for line in _declared_in(folder):
         need = _parse(line)
         if not _NAMES_THE_LIBRARY.search(need.name if need else line):
+            _check_can_be_sent(line, folder)
             lines.append(line)
         elif need and not need.specifier.contains(__version__, prereleases=True):
             raise Refusal(f"The app asks for {need}, but {__version__} is installed to be bundled.")
@@ -78,6 +82,15 @@ def read_requirements(folder: Path) -> Requirements:
     if any("--hash" in line for line in lines):
         raise Refusal("The library's needs cannot join requirements with hashes. Leave those out.")
     return Requirements(lines, frozenset(extras))
+
+
+def _check_can_be_sent(line: str, folder: Path) -> None:
+    if mask_certain(line) != line:
+        advice = "Write ${NAME} in its place, and set that variable."
+        raise Refusal(f"A requirement holds a key or a password: {mask_certain(line)} {advice}")
+    path = re.sub(r"^(-e|--editable)[ =]*|^\S+ *@ *", "", line)
+    if path.startswith(("/", "..", "~", "file:")):
+        raise Refusal(f"The host will not have {path}. Put it in {folder}, as ./name.")
 
 
 def _declared_in(folder: Path) -> list[str]:

@@ -10,6 +10,18 @@ from subagents.app._env import misspellings
 from ..support.stores import query
 from ..support.waiting import until
 
+FACTORY = """
+from dataclasses import dataclass
+from subagents.app import create_app
+
+@dataclass
+class Unhashable:
+    def __call__(self) -> int:
+        "Counts."
+
+def build():
+    return create_app(tools=[Unhashable()])
+"""
 READ = {"PYTHON_DOTENV_DISABLED": "", "SUBAGENTS_STORE": None}
 
 
@@ -87,3 +99,11 @@ def test_health_tells_of_the_store_and_nothing_else(serve, postgres_url):
     until(lambda: health() == (503, {"store": "failing", "jobs": "unused"}))
     query(postgres_url, "ALTER TABLE away RENAME TO subagents_leases")
     until(lambda: health()[0] == 200)
+
+
+def test_an_app_made_by_a_factory_has_the_env_beside_app_py(serve, tmp_path):
+    (tmp_path / "pkg").mkdir()
+    (tmp_path / "pkg" / "build.py").write_text(FACTORY)
+    (tmp_path / "app.py").write_text("from pkg.build import build\napp = build()")
+    (tmp_path / ".env").write_text("SUBAGENTS_DAILY_COSTS=1")
+    assert "Did you mean" in serve(tmp_path / "app.py", env={"PYTHON_DOTENV_DISABLED": ""}).log

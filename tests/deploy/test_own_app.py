@@ -10,7 +10,7 @@ from subagents import SubagentsError
 from subagents.deploy import _trial
 from subagents.storage import open_store
 
-from ..support.apps import BIN
+from ..support.apps import BIN, ROOT
 from ..support.installs import run
 from ..support.model_server import Status
 
@@ -49,6 +49,7 @@ def test_a_new_app_passes_its_test_answers_and_is_never_overwritten(mine, cli, s
 
 def test_its_own_files_go_and_what_is_private_is_named_and_stays(mine, deploy):
     goes = ["www/logo é.svg", "data/sales.csv", "skills/a/SKILL.md", "pkg/tokens.py", "pkg/env.py"]
+    goes += ["skills/test/SKILL.md", "data/test/a.csv", "www/node_modules/a/b.js"]
     silent = [".env", ".shinychat/a/turns.jsonl", "tests/data.csv", "env/pyvenv.cfg", "env/lib.py"]
     named = ["token.json", "prod.env", "chats/c1/turns.jsonl", "secrets/a.txt"]
     write(mine, dict.fromkeys([*goes, *silent, *named, "big.bin", ".claude/agents/a.md"], "A=1"))
@@ -74,13 +75,15 @@ def test_its_own_files_go_and_what_is_private_is_named_and_stays(mine, deploy):
         ({"tools.py": "import pandas"}, [], "tools.py imports pandas, but requirements.txt lacks"),
         ({"tools.py": "def f():\n from PIL import Image"}, [], "lacks pillow"),
         ({"tools.py": "import nowhere.at_all"}, [], "imports nowhere, but no package"),
-        ({"tools.py": "import test_app"}, [], "imports test_app"),
+        ({"tools.py": "import test_app"}, [], "Add --include test_app.py"),
         ({"tools.py": "import ("}, [], "tools.py is not valid Python"),
         ({"tools.py": f"KEY = '{KEY}'"}, [], "tools.py seems to hold a key"),
         ({"subagents/a.py": ""}, [], "would hide the library"),
         ({"requirements.txt": "shiny-subagents==0.0.1"}, [], "is installed to be bundled"),
         ({"requirements.txt": "shiny-subagents[postgress]"}, [], "no extra 'postgress'"),
         ({"requirements.txt": "-r requirements.txt"}, [], "in a circle"),
+        ({"requirements.txt": f"a @ git+https://{KEY}@example.com/a"}, [], "holds a key"),
+        ({"requirements.txt": "-e ../beside"}, [], "will not have ../beside"),
         ({}, ["-E", "NOT_SET_ANYWHERE"], "has no value"),
         ({}, ["-E", "SUBAGENTS_AGENTS_DIR=.agents"], "Add --include .agents"),
     ],
@@ -112,6 +115,26 @@ def test_the_librarys_needs_take_its_place_in_the_requirements(mine, deploy, tmp
     pinned = {line.partition("==")[0] for line in lines if "==" in line}
     assert {"chatlas", "psycopg[binary]", "shiny"} & pinned == {"chatlas", "psycopg[binary]"}
     assert "is there already" in deploy("--output", tmp_path / "out", "--no-check", code=1)
+
+
+def test_a_good_app_is_not_refused_and_a_doubt_is_a_warning(mine, deploy):
+    guarded = [
+        "import sys, contextlib\nsys.path.insert(0, 'lib')\nimport helper",
+        "if sys.platform == 'win32':\n import win32api",
+        "with contextlib.suppress(ImportError):\n import nowhere",
+    ]
+    write(mine, {"tools.py": "\n".join(guarded), "lib/helper.py": ""})
+    write(mine, {"config.yml": "password: Xk29sLq0vbT7zz"})
+    assert "config.yml is in the bundle, and may hold a password" in deploy("--list")
+    write(mine, {"tools.py": "import pandas", "requirements.txt": "shiny-subagents-tools==0.1.0"})
+    assert "lacks pandas" in deploy("--output", mine / "bundle", "--no-check")
+    assert "shiny-subagents-tools==0.1.0" in (mine / "bundle" / "requirements.txt").read_text()
+    assert "bundle/" not in deploy("--list", "--no-check")
+
+
+@pytest.mark.parametrize("example", ["dashboard", "report"])
+def test_an_example_has_all_that_it_imports(cli, example):
+    assert "app.py" in listed(cli("deploy", ROOT / "examples" / example, "--list"))
 
 
 def test_a_manifest_lists_files_that_are_in_the_folder(mine, deploy):

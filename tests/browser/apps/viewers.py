@@ -32,4 +32,6 @@ def for_viewer(viewer):
     return None if viewer.name else {"subagents": [], "daily_limits": DailyLimits(replies=1)}
 
 
-app = create_app(subagents=[worker], for_viewer=for_viewer)
+app = create_app(
+    subagents=[worker], for_viewer=for_viewer, needs_approval={"fetch": lambda _: False}
+)
