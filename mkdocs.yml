@@ -17,6 +17,7 @@ nav:
           - handoff.md
           - subtasks.md
           - long-work.md
+          - state.md
           - memory.md
           - mcp.md
       - Keep them in check:

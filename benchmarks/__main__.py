@@ -20,6 +20,7 @@ NAMES = (
     "files",
     "load",
     "masking",
+    "recall",
 )
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ from ..runtime import (
     Originals,
     Permissions,
     ResultStore,
+    StateLog,
+    StateOnBranch,
     TreeFiles,
     current_call,
     limits_cost,
@@ -38,6 +40,7 @@ from ..runtime import (
     traits_of,
 )
 from ..tools import OwnTool
+from ._auto_memory import remember_unasked
 from ._connect import ConnectViewer
 from ._direct import direct_message
 from ._files import files_on_branch, with_stand_ins
@@ -95,6 +98,8 @@ class Dispatcher:
         # Where there is a store for it, this makes background work outlast the process.
         self.start_job: Callable[[Order, str], Awaitable[bool]] | None = None
         self.own_replies: WeakSet[Reply] = WeakSet()
+        self.on_state_write: Callable[[], None] = lambda: None  # from any thread
+        self.first_state = StateLog()  # until the conversation has an id
         self.prices = prices
         self.originals = Originals()
         self._lead = lead
@@ -163,9 +168,13 @@ class Dispatcher:
         if direct and not (data_model or work.stack.handoffs) and self.allows_direct():
             own_model, setup = Model(direct, {}), replace(setup, is_asked_by_a_person=True)
         exchange = Exchange(reply, turns, model=own_model, data_model=data_model)
+        reply.takes_steering = not (data_model or setup.is_asked_by_a_person)
+        is_for_the_lead = reply.takes_steering and not work.stack.handoffs
 
         async def run() -> None:
             await tree.files.adopt(question.contents, self.uploads)
+            if setup.remembers == "auto" and is_for_the_lead:
+                await remember_unasked(reply, exchange, work, lead.limits)
             await setup.run(reply, exchange, attachments)
 
         reply.start(question, exchange, run, controller)
@@ -245,6 +254,20 @@ class Dispatcher:
         is_ours = call and tree_of(call.job).lead == self.lead_job and not call.job.ended
         return call.job if call and is_ours else None
 
+    def state_log(self, work: LiveWork, conversation_id: str | None) -> StateLog:
+        if conversation_id is None:
+            return self.first_state
+        log = work.state_of(conversation_id)
+        if work is self.work and conversation_id == self._lead.conversation_id:
+            early, self.first_state = self.first_state, StateLog()
+            log.take(early.changes())
+            log.take(work.keeper.saved_state() if work.keeper else ())
+        return log
+
+    def state_now(self) -> StateOnBranch:
+        """For code that is in no tool."""
+        return self._state_in(self.work, self._lead.conversation_id, None)
+
     def lead_job(self) -> Job:
         return self.work.reply or self.new_root()
 
@@ -308,6 +331,13 @@ class Dispatcher:
             raise Refusal(TOO_MUCH_IN_BACKGROUND)
         start_order(order, self.root_in(work, conversation_id, order.anchor), BackgroundDelegation)
 
+    def _state_in(
+        self, work: LiveWork, conversation_id: str | None, anchor: str | None
+    ) -> StateOnBranch:
+        running = work.reply.tree.anchor if work.reply else None
+        log = self.state_log(work, conversation_id)
+        return StateOnBranch(log, self._lead.get_turns(), anchor, also=[running] if running else [])
+
     def _tree(self, anchor: str | None = None) -> LeadTree:
         return self._tree_in(self.work, self._lead.conversation_id, anchor)
 
@@ -322,12 +352,15 @@ class Dispatcher:
             agents=self.setup.agents,
             approvals=work.approvals,
             stack=work.stack,
+            state=self._state_in(work, conversation_id, anchor),
+            on_state_write=self.on_state_write,
             names_causes=self.names_causes,
             results=self.results,
             allowance=self.allowance,
             prices=self.prices,
             unpriced=work.unpriced,
             memory=lead.memory,
+            remembers_unasked=self.setup.remembers == "auto",
             viewer=self.viewer,
             secrets=self.viewer.secrets if self.viewer else (),
             subtask_defaults=self._subtask_defaults,

@@ -29,6 +29,11 @@ def closing_note(status: Settled | Unsettled) -> str:
     return f"*(This reply {_ENDINGS.get(status, 'was interrupted')}.)*"
 
 
+def not_delivered(messages: Sequence[str]) -> str:
+    quoted = "\n\n".join(map(as_code, messages))
+    return f"\n\n*(The reply ended before this reached it:)*\n\n{quoted}"
+
+
 def explanation(error: Exception, *, names_cause: bool) -> str:
     """As Markdown. An app that hides errors shows only the advice."""
     advice = advice_on(error)

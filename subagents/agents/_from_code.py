@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from ..records import DelegationRecord
 from ..runtime import (
@@ -15,8 +15,10 @@ from ..runtime import (
     traits_of,
     whole_at_work,
 )
-from ._roster import Roster
+from ._roster import Roster, agents_of
 from ._tree import tree_of
+
+Result = TypeVar("Result")
 
 
 async def delegate_from_code(
@@ -27,12 +29,11 @@ async def delegate_from_code(
         raise RuntimeError(f"{parent.name} has ended, so it can start nothing.")
     if is_agent(agent):
         chosen = Roster([agent]).check(agent.name, task)
+    elif isinstance(parent, Delegation):
+        chosen = Roster(agents_of(traits_of(parent.agent), parent)).check(agent, task)
     else:
-        own = traits_of(parent.agent) if isinstance(parent, Delegation) else tree_of(parent)
-        chosen = Roster(own.agents).check(agent, task)
-    call = current_call.get(None)
-    if call and call.job is parent and parent.id is None:
-        mark_anchor(call.request, parent.tree.anchor)
+        chosen = Roster(tree_of(parent).agents).check(agent, task)
+    tie_to_the_branch(parent)
     # Not taken back here, where it could keep a sibling from starting. A model's next request does.
     parent.budget.give_up_slot()
     return await _with_whole_answer(
@@ -40,7 +41,14 @@ async def delegate_from_code(
     )
 
 
-def block_for(parent: Job, work: Coroutine[Any, Any, DelegationRecord]) -> DelegationRecord:
+def tie_to_the_branch(job: Job) -> None:
+    """What a tool of the lead's own leaves behind belongs to the reply that called it."""
+    call = current_call.get(None)
+    if call and call.job is job and job.id is None:
+        mark_anchor(call.request, job.tree.anchor)
+
+
+def block_for(parent: Job, work: Coroutine[Any, Any, Result]) -> Result:
     """From the thread of a sync tool."""
     try:
         asyncio.get_running_loop()

@@ -1,15 +1,19 @@
 """A running agent, as code sees it."""
 
 import os
+from collections.abc import MutableMapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._errors import LimitReached, Refusal
 from ..records import DelegationRecord
-from ..runtime import Agent, Delegation, Job, current_call, on_loop, traits_of
+from ..runtime import Agent, Delegation, Job, State, StateOnBranch, current_call, on_loop, traits_of
 from ..tools import WORKSPACE_VARIABLE, open_workspace
+from ._asking import ask_from_code
 from ._connect import NO_VIEWER
-from ._from_code import block_for, delegate_from_code
+from ._dispatcher import Dispatcher
+from ._from_code import block_for, delegate_from_code, tie_to_the_branch
 from ._handoff import Handoff
 from ._memory import credentials_in
 from ._roster import Roster
@@ -45,6 +49,11 @@ class RunningAgent:
     def data(self) -> dict[str, Any]:
         """For your code to read and write. No model sees it, and it is not saved."""
         return self._job.data
+
+    @property
+    def state(self) -> MutableMapping[str, Any]:
+        """JSON values that all agents' code shares, and that are saved with the conversation."""
+        return State(lambda: tree_of(self._job).state, partial(_note_write, self._job))
 
     @property
     def parent(self) -> "RunningAgent | None":
@@ -116,6 +125,28 @@ class RunningAgent:
         """
         return block_for(self._job, self.delegate(agent, task))
 
+    async def ask(self, question: str) -> str | None:
+        """Put a question to the user, and wait. None if nobody is there, or they decline.
+
+        Args:
+            question: Up to 4,000 characters.
+
+        Example:
+            >>> audience = await current_agent().ask("Who is it for?") or "anyone"
+        """
+        return await ask_from_code(self._job, question)
+
+    def ask_sync(self, question: str) -> str | None:
+        """`ask()` for a tool that is not async.
+
+        Args:
+            question: As for `ask`.
+
+        Example:
+            >>> current_agent().ask_sync("Who is it for?")
+        """
+        return block_for(self._job, self.ask(question))
+
     def hand_off(self, agent: str, task: str = "Talk with the user.") -> "RunningAgent":
         """Give the conversation to one of this agent's subagents, until that one ends.
 
@@ -174,6 +205,25 @@ class _SeenFromAnotherProcess(RunningAgent):
     @property
     def workspace(self) -> Path:
         return self._workspace
+
+
+def state_of(dispatcher: Dispatcher) -> State:
+    """The lead's. Inside a tool, it is that of the agent which called the tool."""
+
+    def find() -> StateOnBranch:
+        caller = dispatcher.calling_job()
+        return tree_of(caller).state if caller else dispatcher.state_now()
+
+    def on_write() -> None:
+        caller = dispatcher.calling_job()
+        return _note_write(caller) if caller else dispatcher.on_state_write()
+
+    return State(find, on_write)
+
+
+def _note_write(job: Job) -> None:
+    tie_to_the_branch(job)
+    tree_of(job).on_state_write()
 
 
 def current_agent() -> RunningAgent:

@@ -1,11 +1,11 @@
 """What other agents add to an agent's turns: it is saved with them, and its model gets summaries.
 
-Each stretch of another agent's speech, each closing summary and each report from the background
-is a marked call and its result. So the turns stay valid, and the marks survive wherever the turns
-are stored.
+Each stretch of another agent's speech, each closing summary, each report from the background, and
+whatever joins the user's message is a marked call and its result. So the turns stay valid, and the
+marks survive wherever the turns are stored.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, Turn, UserTurn
 from chatlas.types import ContentText
@@ -17,6 +17,8 @@ from ..tools import REFERENCE, with_note
 SPEAKER = "speaker"  # the name of the agent that has the conversation
 RETURNED = "returned"  # the name of the one that has given it back
 REPORTED = "reported"  # the id of background work whose outcome this is
+ADDED = "added"  # what the user added to a reply that was under way
+RECALLED = "recalled"  # the ids of the notes that came with a message
 
 _STAND_IN = "(Another agent had the conversation here.)"
 
@@ -68,6 +70,20 @@ def report_turns(delegation_id: str, agent: str, task: str, outcome: Outcome) ->
     return _pair(result, reported=delegation_id)
 
 
+def added_turns(text: str) -> list[Turn]:
+    """As a turn of the user's, shinychat would take it for a new question."""
+    return _pair(ContentToolResult(value="The user added to their message."), added=text)
+
+
+def recalled_turns(note_ids: Iterable[str], notes: str, anchor: str | None) -> list[Turn]:
+    return _pair(ContentToolResult(value=notes), recalled=" ".join(note_ids), anchor=anchor)
+
+
+def marks_in(turns: Iterable[Turn], name: str) -> list[str]:
+    marks = (read_mark(_call_in(turn), name) for turn in turns if turn.role == "assistant")
+    return list(filter(None, marks))
+
+
 def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
     """The turns for the model: of each handoff, only its closing summary."""
     kept: list[Turn] = []
@@ -84,6 +100,13 @@ def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
             summary = turn.contents[0]
             if isinstance(summary, ContentToolResult):
                 _add_summary(kept, read_mark(call, RETURNED), summary)
+        elif read_mark(call, ADDED):
+            if turn.role == "user":
+                _add_text(kept, read_mark(call, ADDED) or "")
+        elif read_mark(call, RECALLED) is not None:
+            notes = turn.contents[0]
+            if isinstance(notes, ContentToolResult) and notes.value:
+                _add_text(kept, str(notes.value))
         elif not (is_handed_off and isinstance(turn, AssistantTurn) and turn.is_partial):
             if is_handed_off and is_question(turn) and kept and kept[-1].role == "user":
                 kept.append(AssistantTurn(_STAND_IN))  # Some providers insist on taking turns.
@@ -103,6 +126,14 @@ def _call_in(turn: Turn) -> ContentToolRequest | None:
     if isinstance(first, ContentToolResult):
         return first.request
     return first if isinstance(first, ContentToolRequest) else None
+
+
+def _add_text(turns: list[Turn], text: str) -> None:
+    """Some providers insist on taking turns, so it joins a message that has no answer yet."""
+    if turns and is_question(turns[-1]):
+        turns[-1] = UserTurn([*turns[-1].contents, text])
+    else:
+        turns.append(UserTurn(text))
 
 
 def _add_summary(turns: list[Turn], talked_with: str | None, summary: ContentToolResult) -> None:

@@ -2,7 +2,15 @@
 
 import copy
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    Callable,
+    Generator,
+    Iterable,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
 from typing import Any, Literal, Self, TypeVar
 
 import orjson
@@ -26,6 +34,7 @@ from ..runtime import (
     Approver,
     Limits,
     NeedsApproval,
+    StateLog,
     as_rules,
     check_limits,
     iterate,
@@ -37,7 +46,7 @@ from ..tools import OwnTool, register
 from ._dispatcher import Dispatcher, LeadChat
 from ._files import with_stand_ins
 from ._from_code import block_for, delegate_from_code
-from ._handle import RunningAgent
+from ._handle import RunningAgent, state_of
 from ._live_work import LiveWork
 from ._memory import Memory
 from ._pricing import warn_of
@@ -61,7 +70,9 @@ class LeadAgent(LeadChat):
         delegation_disclosure: Who may see the records. By default, nobody.
         delegation_scope: JSON values that say whose records these are, or a function that
             returns them. `authorize` is given them, and the model is not.
-        needs_approval, skills, subtasks, remembers: As for `Subagent`.
+        needs_approval, skills, subtasks: As for `Subagent`.
+        remembers: True gives it tools for its notes. With "auto", notes are drawn from what the
+            user says, and those that matter come with each message.
         approver: A function that is given each `ApprovalRequest`, before any page is.
         subtask_defaults: The settings for every agent's subtasks, where it has none.
         memory: Where agents keep notes. `subagent_chat` sets it, if its store can keep them.
@@ -86,7 +97,7 @@ class LeadAgent(LeadChat):
         skills: Iterable[Skill] = (),
         subtasks: Subtasks | bool = False,
         subtask_defaults: Subtasks | None = None,
-        remembers: bool = False,
+        remembers: bool | Literal["auto"] = False,
         memory: Memory | None = None,
         prices: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
@@ -132,6 +143,11 @@ class LeadAgent(LeadChat):
     def delegation_scope(self) -> Scope:
         """Whose records these are, as a fresh copy."""
         return _json(self._scope() if callable(self._scope) else self._scope)
+
+    @property
+    def state(self) -> MutableMapping[str, Any]:
+        """JSON values that all agents' code shares, and that are saved with the conversation."""
+        return state_of(self._dispatcher)
 
     @property
     def model(self) -> str:
@@ -248,11 +264,11 @@ class LeadAgent(LeadChat):
             delegation = self._work.find(delegation_id)
             on_loop(self._work.loop, lambda: delegation.stop("cancelled", "Stopped on request."))
 
-    def steer(self, delegation_id: str, message: str) -> None:
-        """Send a running subagent a message, which goes with its next model request.
+    def steer(self, delegation_id: str | None, message: str) -> None:
+        """Send a running agent a message, which goes with its next model request.
 
         Args:
-            delegation_id: A delegation that is under way.
+            delegation_id: A delegation that is under way, or None to add to the lead's reply.
             message: Up to 10,000 characters.
 
         Example:
@@ -260,11 +276,11 @@ class LeadAgent(LeadChat):
         """
         on_loop(self._work.loop, lambda: self._work.find(delegation_id).steer(message))
 
-    def clear_steering(self, delegation_id: str) -> list[str]:
+    def clear_steering(self, delegation_id: str | None) -> list[str]:
         """Take back, and return, the messages that have not yet been delivered.
 
         Args:
-            delegation_id: The delegation that they were for.
+            delegation_id: The delegation that they were for, or None for the lead's reply.
 
         Example:
             >>> unsent = lead.clear_steering(record.delegation_id)
@@ -312,9 +328,11 @@ class LeadAgent(LeadChat):
         on_loop(self._work.loop, lambda: self._work.stop_reply("interrupted"))
         on_loop(self._work.loop, self._work.stack.clear)
         self._dispatcher.take_turns(turns)
+        self._work.noted = None
         if not turns:
             self._work.release({delegation.id for delegation in self._work.of(None)})
             self._work.forget_files(None)
+            self._dispatcher.first_state = StateLog()
             self.conversation_id = None
         self._work.changed()
 

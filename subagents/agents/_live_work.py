@@ -9,8 +9,9 @@ from chatlas import Turn
 
 from ..files import LocalFiles
 from ..records import DelegationRecord, Settled
-from ..runtime import Approvals, Delegation, Job, finish_background
+from ..runtime import Approvals, Change, Delegation, Job, StateLog, finish_background
 from ._handoff import Stack
+from ._memory import Revision
 from ._reply import Reply
 
 
@@ -48,6 +49,9 @@ class Keeper(Protocol):
     def saved_outlines(self) -> list[DelegationRecord]:
         """The same for at least those that have files, without their transcripts."""
 
+    def saved_state(self) -> list[Change]:
+        """The same for its state."""
+
     def in_a_job(self, delegation_id: str) -> Steerable | None: ...
 
 
@@ -60,11 +64,14 @@ class LiveWork:
         self.stack = Stack()
         self.reply: Reply | None = None  # the one under way
         self.unpriced: set[str] = set()  # models that were seen to escape a cost limit
+        self.noted: Revision | None = None  # from the last message, while it can be undone
         self.keeper: Keeper | None = None
         self.listeners: list[Listener] = []
         self._delegations: dict[str, Delegation] = {}
         self._files: WeakValueDictionary[str | None, LocalFiles] = WeakValueDictionary()
         self._latest_files: LocalFiles | None = None  # Others last while work holds them.
+        self._states: WeakValueDictionary[str, StateLog] = WeakValueDictionary()
+        self._latest_state: StateLog | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -109,10 +116,23 @@ class LiveWork:
         self._latest_files = self._files.setdefault(conversation_id, LocalFiles())
         return self._latest_files
 
+    def state_of(self, conversation_id: str) -> StateLog:
+        self._latest_state = self._states.setdefault(conversation_id, StateLog())
+        return self._latest_state
+
+    def state_changes(self, conversation_id: str | None) -> list[Change]:
+        log = self._states.get(conversation_id or "")
+        return log.changes() if log else []
+
     def forget_files(self, conversation_id: str | None) -> LocalFiles | None:
         return self._files.pop(conversation_id, None)
 
-    def find(self, delegation_id: str) -> Steerable:
+    def find(self, delegation_id: str | None) -> Steerable:
+        """None stands for whoever is writing the reply."""
+        if delegation_id is None:
+            if self.reply is None:
+                raise ValueError("No reply is under way, so there is nothing to add to.")
+            return self.stack.active or self.reply
         found: Steerable | None = self._delegations.get(delegation_id)
         if found is None and self.keeper:
             found = self.keeper.in_a_job(delegation_id)
@@ -134,6 +154,7 @@ class LiveWork:
 
     def move(self, old_id: str, new_id: str) -> None:
         self._files[new_id] = self.files_of(old_id)
+        self._states[new_id] = self.state_of(old_id)
         for job in (self.reply, *self.of(old_id)):
             if job and job.tree.conversation_id == old_id:
                 job.tree.conversation_id = new_id

@@ -68,6 +68,8 @@ def tool_request(name: str, arguments: Mapping[str, Any]) -> ContentToolRequest:
 class LocalProvider(Provider[Contents, Contents, Contents, Any]):
     """A subclass writes `respond`. No tokens are used, and nothing is charged."""
 
+    reads_one_message = False  # and so would overlook one that came with its tools' results
+
     @abstractmethod
     def respond(self, request: Request) -> Contents: ...
 

@@ -1,25 +1,29 @@
 """Notes that an agent keeps about one owner, across conversations."""
 
 import os
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from .._store_timeout import in_time
 from .._stores import HasTables, tables_of
+from .._threads import in_thread
 from ..records import mask_secrets, well_formed
 from ..runtime import new_id
 from ._notes_file import NotesFile
 
-MAX_NOTES = 100  # for one owner and agent
+MAX_NOTES = 100  # for one owner and agent, by default
+MOST_NOTES = 10_000
 MAX_NOTE_CHARS = 2_000
-MAX_RECALLED = 10
 MAX_SERVICE_CHARS = 100
 MAX_CREDENTIAL_BYTES = 100_000
+
+CUES = "cues"  # a note's extra field: more words by which to find it
+# No agent has such a name, and what is kept under it is not a note.
+_CHOICES = " choices"
 
 Stored = list[dict[str, Any]]
 
@@ -59,20 +63,38 @@ class Note(BaseModel):
     written_at: AwareDatetime
 
 
+class Kept(NamedTuple):
+    notes: list[Note]  # oldest first
+    is_automatic: bool  # False if the owner has turned off what `remembers="auto"` does
+
+
+class Revision(NamedTuple):
+    added: list[Note]
+    removed: list[Note]  # A note that was renewed is in both, as it is and as it was.
+
+
 class Memory:
     """One owner's notes. Agents with `remembers=True` each keep their own in it.
 
     Args:
         store: What `open_store` returned, or for a script the path of a JSON file.
         owner: Whose notes these are, or a function that says.
+        max_notes: How many each agent may keep, up to 10,000.
 
     Example:
         >>> LeadAgent(client, remembers=True, memory=Memory(open_store(url), owner="me"))
     """
 
     def __init__(
-        self, store: HasTables | str | os.PathLike[str], owner: str | Callable[[], str]
+        self,
+        store: HasTables | str | os.PathLike[str],
+        owner: str | Callable[[], str],
+        *,
+        max_notes: int = MAX_NOTES,
     ) -> None:
+        if type(max_notes) is not int or not 0 < max_notes <= MOST_NOTES:
+            raise ValueError(f"max_notes must be from 1 to {MOST_NOTES:,}, not {max_notes!r}.")
+        self._max_notes = max_notes
         if isinstance(store, str | os.PathLike):
             if "://" in str(store):
                 raise TypeError("Give Memory the path of a JSON file, or open_store(url).")
@@ -94,9 +116,7 @@ class Memory:
         Example:
             >>> [note.text for note in await memory.notes("poet")]
         """
-        stored = await in_time(self._store.get_notes(self._owner()))
-        found = (note for name in stored if agent in (None, name) for note in stored[name])
-        return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
+        return (await self._read(agent)).notes
 
     async def remember(self, agent: str, text: str, importance: int = 3) -> Note:
         """Add a note, with its secrets masked.
@@ -112,26 +132,8 @@ class Memory:
         Example:
             >>> await memory.remember("poet", "They dislike rhyme.", importance=4)
         """
-        if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_NOTE_CHARS:
-            raise ValueError(f"A note must be text of 1 to {MAX_NOTE_CHARS:,} characters.")
-        if importance not in range(1, 6):
-            raise ValueError(f"importance must be from 1 to 5, not {importance!r}.")
-        text = mask_secrets(well_formed(text.strip()))
-        now = datetime.now(UTC)
-        new = Note(id=new_id(), agent=agent, text=text, importance=importance, written_at=now)
-
-        def add(notes: list[Note]) -> list[Note]:
-            nonlocal new
-            same = next((note for note in notes if _plain(note.text) == _plain(text)), None)
-            if same:
-                notes.remove(same)
-                renewed = {"importance": max(importance, same.importance), "written_at": now}
-                new = same.model_copy(update=renewed)
-            notes.sort(key=lambda note: (note.importance, note.uses, note.written_at), reverse=True)
-            return [*notes[: MAX_NOTES - 1], new]
-
-        await self._change(agent, add)
-        return new
+        revision = await self._revise(agent, [new_note(agent, text, importance)], ())
+        return revision.added[0]
 
     async def forget(self, agent: str, note_id: str | None = None) -> int:
         """Delete one of an agent's notes, or all. Returns how many went.
@@ -170,21 +172,34 @@ class Memory:
         data = None if credentials is None else _as_json(credentials)
         await in_time(self._store.set_credentials(self._owner(), service, data))
 
-    async def _recall(self, agent: str, query: str, *, count: bool) -> list[Note]:
-        """The notes that share most words with `query`, and then the most important."""
-        words = _words(query)
-        notes = await self.notes(agent)
-        notes.sort(
-            key=lambda n: (len(words & _words(n.text)), n.importance, n.written_at), reverse=True
-        )
-        found = notes[:MAX_RECALLED]
-        used = {note.id for note in found if not words or words & _words(note.text)}
-        if count and used:
-            await self._change(
-                agent,
-                lambda now: [n.model_copy(update={"uses": n.uses + (n.id in used)}) for n in now],
-            )
-        return found
+    async def _read(self, agent: str | None) -> Kept:
+        stored = await in_time(self._store.get_notes(self._owner()))
+
+        def read() -> list[Note]:
+            found = (note for name in stored if agent in (None, name) for note in stored[name])
+            return sorted(filter(None, map(_readable, found)), key=lambda note: note.written_at)
+
+        return Kept(await in_thread(read), {"automatic": False} not in stored.get(_CHOICES, ()))
+
+    async def _revise(self, agent: str, new: Sequence[Note], outdated: Container[str]) -> Revision:
+        """Add some notes and delete others, in one step."""
+        revision = Revision([], [])
+
+        def revise(before: list[Note]) -> list[Note]:
+            nonlocal revision
+            by_text = {_plain(note.text): note for note in before if note.id not in outdated}
+            added = {_plain(n.text): _renewing(by_text.get(_plain(n.text)), n) for n in new}
+            others = [note for text, note in by_text.items() if text not in added]
+            others.sort(key=lambda n: (n.importance, n.uses, n.written_at), reverse=True)
+            # A lower limit than before stops the notes from growing, and deletes no more than that.
+            room = max(self._max_notes, len(before)) - len(added)
+            others = others[: max(room, 0)]
+            kept = {note.id for note in others}
+            revision = Revision([*added.values()], [n for n in before if n.id not in kept])
+            return [*others, *added.values()]
+
+        await self._change(agent, revise)
+        return revision
 
     async def _change(
         self, agent: str, change: Callable[[list[Note]], list[Note]], *, carry: bool = True
@@ -206,8 +221,55 @@ class Memory:
         return owner
 
 
-async def recall_notes(memory: Memory, agent: str, query: str, *, count: bool) -> list[Note]:
-    return await memory._recall(agent, query, count=count)  # noqa: SLF001
+async def read_notes(memory: Memory, agent: str) -> Kept:
+    return await memory._read(agent)  # noqa: SLF001
+
+
+async def revise_notes(
+    memory: Memory, agent: str, new: Sequence[Note], outdated: Container[str]
+) -> Revision:
+    return await memory._revise(agent, new, outdated)  # noqa: SLF001
+
+
+async def undo(memory: Memory, agent: str, revision: Revision) -> None:
+    touched = {note.id for note in (*revision.added, *revision.removed)}
+    await memory._change(  # noqa: SLF001
+        agent, lambda now: [*(note for note in now if note.id not in touched), *revision.removed]
+    )
+
+
+async def count_uses(memory: Memory, agent: str, used: Collection[str]) -> None:
+    def counted(note: Note) -> Note:
+        return note.model_copy(update={"uses": note.uses + 1}) if note.id in used else note
+
+    if used:
+        await memory._change(agent, lambda now: list(map(counted, now)))  # noqa: SLF001
+
+
+async def is_automatic(memory: Memory) -> bool:
+    return (await read_notes(memory, _CHOICES)).is_automatic
+
+
+async def set_automatic(memory: Memory, is_on: bool) -> None:
+    choices: Stored = [] if is_on else [{"automatic": False}]
+    await in_time(memory._store.change_notes(memory._owner(), _CHOICES, lambda _: choices))  # noqa: SLF001
+
+
+def new_note(agent: str, text: str, importance: int, cues: str | None = None) -> Note:
+    if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_NOTE_CHARS:
+        raise ValueError(f"A note must be text of 1 to {MAX_NOTE_CHARS:,} characters.")
+    if importance not in range(1, 6):
+        raise ValueError(f"importance must be from 1 to 5, not {importance!r}.")
+    text, now = mask_secrets(well_formed(text.strip())), datetime.now(UTC)
+    more: dict[str, Any] = {CUES: mask_secrets(well_formed(cues))} if cues else {}
+    return Note(id=new_id(), agent=agent, text=text, importance=importance, written_at=now, **more)
+
+
+def _renewing(same: Note | None, new: Note) -> Note:
+    if same is None:
+        return new
+    renewed = {"importance": max(new.importance, same.importance), "written_at": new.written_at}
+    return same.model_copy(update=renewed)
 
 
 async def credentials_in(memory: Memory, service: str) -> dict[str, Any] | None:
@@ -242,8 +304,3 @@ def _readable(stored: object) -> Note | None:
 
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".")
-
-
-def _words(text: str) -> set[str]:
-    """Cut short, so that "allergy" finds "allergic"."""
-    return {word[:5] for word in re.findall(r"\w+", text.casefold())}

@@ -1,10 +1,14 @@
 """The tools with which an agent keeps its notes."""
 
 from .._errors import Refusal
-from ..runtime import current_call
+from .._threads import in_thread
+from ..runtime import LEAD, current_call
 from ..tools import OwnTool, text_parameter
-from ._memory import MAX_NOTE_CHARS, MAX_RECALLED, Memory, recall_notes
+from ._memory import Memory, count_uses, read_notes
+from ._relevance import by_relevance
 from ._tree import tree_of
+
+MAX_RECALLED = 10
 
 
 def _callers() -> tuple[Memory, str]:
@@ -25,9 +29,14 @@ async def _remember(note: str, importance: int = 3) -> str:
 
 async def _recall(query: str = "") -> str:
     memory, agent = _callers()
-    in_subtask = current_call.get().job.permissions.subtask_depth > 0
-    notes = await recall_notes(memory, agent, query[:MAX_NOTE_CHARS], count=not in_subtask)
-    lines = (f"{note.id} ({note.written_at:%Y-%m-%d}): {note.text}" for note in notes)
+    job, kept = current_call.get().job, await read_notes(memory, agent)
+    if agent == LEAD and tree_of(job).remembers_unasked and not kept.is_automatic:
+        raise Refusal("The user has turned memory off.")
+    found = (await in_thread(lambda: by_relevance(kept.notes, query)))[:MAX_RECALLED]
+    if not job.permissions.subtask_depth:
+        used = {each.note.id for each in found if each.score or not query.strip()}
+        await count_uses(memory, agent, used)
+    lines = (f"{note.id} ({note.written_at:%Y-%m-%d}): {note.text}" for note, _ in found)
     return "\n".join(lines) or "You have no notes."
 
 

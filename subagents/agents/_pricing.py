@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..models import Model, Prices
 from ..runtime import Agent, limits_cost, traits_of
+from ._setup import setup_of
 
 HOW_TO_PRICE = "Give it in SUBAGENTS_PRICES, or as prices=."
 
@@ -27,7 +28,8 @@ def unpriced_under_a_limit(
                 seen.add(key)
                 traits = traits_of(agent)
                 own = Model(traits.chat.provider, {}) if traits.chat else model
-                yield from below(own, traits.agents, is_limited or limits_cost(agent.limits))
+                started = [*traits.agents, *setup_of(agent).helpers]
+                yield from below(own, started, is_limited or limits_cost(agent.limits))
 
     models = {each.name: each for each in below(model, agents, is_limited)}
     return [name for name, each in models.items() if not each.has_price(prices)]

@@ -11,7 +11,7 @@ from ..models import NO_TEXT, shown_by
 from ..records import Message, ToolCall, Usage, well_formed
 from ..runtime import Transcript, decision_on, delegation_id_of, is_marked, questions, read_mark
 from ..tools import plain
-from ._handoff_turns import SPEAKER
+from ._handoff_turns import ADDED, SPEAKER
 from ._lead_usage import lead_usage_in
 from ._roster import attachments_in, label_of
 
@@ -55,6 +55,9 @@ def shown_in(answers: Sequence[Turn]) -> Iterator[Said | str]:
         for content in turn.contents:
             if isinstance(content, ContentToolRequest):
                 yield from filter(None, [delegation_id_of(content)])
+                added = read_mark(content, ADDED)
+                if added:
+                    yield Said(None, Message(role="user", text=added, steering="delivered"))
             elif isinstance(content, ContentToolResult) and _is_own_call(content):
                 yield Said(None, _call(content))
 
@@ -65,15 +68,18 @@ def replies_in(turns: Sequence[Turn]) -> list[LeadReply]:
     return [LeadReply(key, turns[at:end]) for (at, key), end in zip(starts, ends, strict=False)]
 
 
-def question_text(question: Turn) -> str:
-    """What the user typed, or else the name of what they attached."""
+def typed_text(question: Turn) -> str:
     attachments = attachments_in([question])
     typed = "".join(
         c.text for c in question.contents if isinstance(c, ContentText) and c not in attachments
     )
-    if attachments and typed in ("", NO_TEXT):
-        typed = label_of(attachments[0])
-    return well_formed(typed)
+    return "" if attachments and typed == NO_TEXT else well_formed(typed)
+
+
+def question_text(question: Turn) -> str:
+    """What the user typed, or else the name of what they attached."""
+    names = map(label_of, attachments_in([question]))
+    return typed_text(question) or well_formed(next(names, ""))
 
 
 def _notes_in(contents: Sequence[Content]) -> list[Said]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
-from chatlas import ContentToolRequest, ContentToolResult, StreamController, Turn
+from chatlas import AssistantTurn, ContentToolRequest, ContentToolResult, StreamController, Turn
 
 from .._errors import LimitReached
 from ..models import Chunk, Model, mark_failed
@@ -16,16 +16,19 @@ from ..runtime import (
     Permissions,
     agent_span,
     as_notice,
+    checked_steering,
     is_marked,
+    mark_anchor,
     mark_decision,
     previewed_if_large,
     saved_turn,
 )
 from ..tools import as_shown, noting_files, plain_off_loop
-from ._endings import closing_note, explanation
+from ._endings import closing_note, explanation, not_delivered
 from ._handoff import Handoff
-from ._handoff_turns import add_speech, leave_open, speaker_turns
+from ._handoff_turns import add_speech, added_turns, leave_open, speaker_turns
 from ._lead_usage import with_all_usage
+from ._local import LocalProvider
 from ._output import ReplyOutput
 from ._reports import new_reports
 from ._tree import LeadTree, tree_of
@@ -59,7 +62,11 @@ class Reply(Job):
         self.is_admitted = tree.allowance is None
         self.is_refused = False  # by its owner's limits, before it began
         self.is_model_silent = False
+        self.takes_steering = True
+        self.steering: list[str] = []  # until its next request
+        self.on_completed: Callable[[list[Turn]], None] | None = None
         self.done = asyncio.Event()
+        self._is_closing = False  # A limit has made its latest request the last.
         self._is_held = True  # by whoever started it
         self._on_end = on_end
         self._stack = tree.stack
@@ -79,6 +86,8 @@ class Reply(Job):
         active = self._stack.active
         if active:
             self._stack.join(self, question)
+            for handoff in self._stack.handoffs:
+                tree_of(handoff).state = tree_of(self).state
             self.speak(active, "")
         self._tasks = [asyncio.create_task(self._work(run)), asyncio.create_task(self._listen())]
         if self.budget.timeout:
@@ -92,7 +101,29 @@ class Reply(Job):
     def turns_so_far(self, status: Literal["interrupted", "running"]) -> list[Turn]:
         """Its own turns. If it has not ended, a note of `status` closes them."""
         turns = self._added if self.ended else self._exchange.cut_short(closing_note(status))
-        return [saved_turn(turn) for turn in turns]
+        return [saved_turn(turn) for turn in self._with_undelivered(turns)]
+
+    def steer(self, message: str) -> None:
+        text = checked_steering(message, self.steering)
+        if not self.takes_steering:
+            raise ValueError("This reply cannot be added to. Send that when it has ended.")
+        self.steering.append(text)
+        self.tree.changed(self)
+
+    def clear_steering(self) -> list[str]:
+        cleared, self.steering = self.steering, []
+        self.tree.changed(self)
+        return cleared
+
+    def take_messages(self) -> list[Turn]:
+        provider, turns = self.model.provider, self._exchange.turns
+        has_answered = bool(turns) and turns[-1].role == "assistant"
+        reads_one_at_a_time = isinstance(provider, LocalProvider) and provider.reads_one_message
+        if not self.steering or (reads_one_at_a_time and not has_answered):
+            return []
+        added = added_turns("\n\n".join(self.clear_steering()))
+        self.emit(added[0].contents[0])
+        return added
 
     def release(self) -> None:
         """From now on it goes on, whatever becomes of the stream that it was started for."""
@@ -117,6 +148,7 @@ class Reply(Job):
         try:
             return await super().before_request()
         except LimitReached as limit:
+            self._is_closing = True
             return limit
 
     def speak(self, speaker: Handoff, text: str) -> None:
@@ -125,7 +157,10 @@ class Reply(Job):
         if speaker is not self._speaker:
             self._speaker, self._gap = speaker, ""
             turns += speaker_turns(speaker.name, speaker.tree.anchor)
-            self.emit(turns[-2].contents[0])
+            call = turns[-2].contents[0]
+            assert isinstance(call, ContentToolRequest)
+            mark_anchor(call, self.tree.anchor)
+            self.emit(call)
         if not text.strip():
             self._gap += text
             return
@@ -137,7 +172,7 @@ class Reply(Job):
 
     async def proceed(self, turns: list[Turn], *, answered: bool) -> bool:
         if answered:
-            return False
+            return bool(self.steering) and not self._is_closing
         stack = self._stack
         if stack.handoffs:
             self.speak(stack.handoffs[-1], "")
@@ -184,6 +219,8 @@ class Reply(Job):
             self._cut_short("failed", error)
         else:
             self._end(self._exchange.turns, None)
+            if self.on_completed:
+                self.on_completed(self._added)
         finally:
             self.stop("cancelled")
 
@@ -241,6 +278,15 @@ class Reply(Job):
             turns[-1].contents.append(self.model.remark("failed", True, shown=f"\n\n{why}"))
         self._end(turns, error)
 
+    def _with_undelivered(self, turns: list[Turn]) -> list[Turn]:
+        """What the user added, and no model got, is kept for them to see."""
+        last = next((turn for turn in reversed(turns) if isinstance(turn, AssistantTurn)), None)
+        if not (self.steering and last):
+            return turns
+        remark = self.model.remark("undelivered", True, shown=not_delivered(self.steering))
+        noted = last.model_copy(update={"contents": [*last.contents, remark]})
+        return [noted if turn is last else turn for turn in turns]
+
     def _end(self, turns: list[Turn], error: Exception | None) -> None:
         if self.ended:
             return
@@ -248,7 +294,10 @@ class Reply(Job):
         for task in self._tasks:
             task.cancel()
         self.workspace.close()
-        self._added = with_all_usage(turns, self.usage, self.model)
+        self._added = self._with_undelivered(with_all_usage(turns, self.usage, self.model))
+        if self.steering:
+            self.emit(not_delivered(self.steering))
+            self.steering = []
         self._on_end(self._added)
         if self.output:
             self.output.end(error)

@@ -51,7 +51,8 @@ async def started_in_background(
     assert delegation_id
     reply.budget.for_child(None)  # It is one of the reply's delegations, with a budget of its own.
     mark(request, **{BACKGROUND: "true"})
-    order = Order(agent, task, attachments, delegation_id, reply.tree.anchor)
+    state = list(tree_of(reply).state.changes().values())
+    order = Order(agent, task, attachments, delegation_id, reply.tree.anchor, state)
     await tree_of(reply).send_to_background(order, reply.tree.conversation_id)
     return ContentToolResult(value=_STARTED.format(agent=agent.name))
 

@@ -15,7 +15,9 @@ from ..records import clip
 from ..runtime import (
     Agent,
     Delegation,
+    Job,
     Rules,
+    Traits,
     current_call,
     delegation_id_of,
     is_agent,
@@ -119,6 +121,13 @@ class Roster:
             return self.check(arguments.get("agent"), arguments.get("task"))
         except ValueError as error:
             raise Refusal(str(error)) from None
+
+
+def agents_of(traits: Traits, job: Job | None) -> list[Agent]:
+    """Those that it may start: its own, and the members of a team that it manages."""
+    lent = job.lent_agents if isinstance(job, Delegation) else ()
+    names = {agent.name for agent in lent}
+    return [*(agent for agent in traits.agents if agent.name not in names), *lent]
 
 
 def rules_on_starting(agents: Sequence[str]) -> Rules:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 from chatlas import Tool
 from chatlas.types import Content
@@ -17,6 +18,7 @@ from ..runtime import (
     Job,
     Rules,
     Traits,
+    ask_user,
     check_guardable,
     check_names,
     current_call,
@@ -40,6 +42,7 @@ from ._roster import (
     HAND_BACK,
     HAND_OFF,
     Roster,
+    agents_of,
     attachments_in,
     delegated,
     hand_back,
@@ -69,7 +72,9 @@ class Setup(Traits):
     tools: Sequence[AnyTool]
     rules: Rules = ()
     subtasks: Subtasks | None = None
-    remembers: bool = False
+    remembers: bool | Literal["auto"] = False
+    asks_user: bool = False
+    helpers: Sequence[Agent] = ()  # that it starts itself, and that its model is not offered
     skills: Sequence[Skill] = ()
     mcp_servers: Sequence[MCPServer] = ()
     on_request: Sequence[Callback] = ()
@@ -80,8 +85,8 @@ class Setup(Traits):
 
     def check(self) -> None:
         """Raise for a mistake that would otherwise show only in a model's hands."""
-        if not isinstance(self.remembers, bool):
-            raise TypeError(f"remembers must be True or False, not {self.remembers!r}.")
+        if not isinstance(self.remembers, bool) and self.remembers != "auto":
+            raise TypeError(f'remembers must be True, False or "auto", not {self.remembers!r}.')
         taken = {DELEGATE, READ_RESULT, HAND_OFF, HAND_BACK, *(t.name for t in self.own_tools())}
         for tool in self.tools:
             if tool.name in taken:
@@ -90,7 +95,7 @@ class Setup(Traits):
 
     def check_rules(self) -> None:
         if self.rules:
-            setups = [self, *setups_of(self.agents)]
+            setups = [self, *setups_of([*self.agents, *self.helpers])]
             tools = [
                 tool for setup in setups for tool in (*setup.tools, *setup.own_tools(), hand_back)
             ]
@@ -105,7 +110,7 @@ class Setup(Traits):
         depth = job.permissions.subtask_depth if job else 0
         talks = job is None or job.id is None or isinstance(job, Handoff)
         may_have_some = attachments or job is None or job.id is None
-        tools = Roster(self.agents).tools(
+        tools = Roster(agents_of(self, job)).tools(
             attachments if may_have_some else None, talks_to_user=talks
         )
         if isinstance(job, Handoff):
@@ -114,12 +119,15 @@ class Setup(Traits):
             tools.append(self._subtask_tool())
         if self.skills:
             tools += skill_tools(self.skills)
+        if self.asks_user:
+            tools.append(ask_user)
         if self.remembers:
-            tools += [recall] if depth else MEMORY_TOOLS
+            # With "auto", a model that has read a tool's text has no way to make a note of it.
+            tools += [recall] if depth or self.remembers == "auto" else MEMORY_TOOLS
         return [tool for tool in tools if tool.name not in self.withheld]
 
     async def run(self, job: Job, exchange: Exchange, attachments: Sequence[Content]) -> str:
-        guarded = [a.name for a in self.agents if traits_of(a).started_by_a_person]
+        guarded = [a.name for a in agents_of(self, job) if traits_of(a).started_by_a_person]
         guarded = [] if self.is_asked_by_a_person else guarded
         job.permissions = job.permissions.with_rules((*self.rules, *rules_on_starting(guarded)))
         check_guardable(job.permissions.rules, self.tools)
@@ -219,4 +227,4 @@ def setups_of(agents: Iterable[Agent]) -> Iterator[Setup]:
             seen.add(id(agent))
             setup = setup_of(agent)
             yield setup
-            waiting += setup.agents
+            waiting += [*setup.agents, *setup.helpers]

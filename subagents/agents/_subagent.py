@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..models import AnyChat, Model
-from ..runtime import LEAD, Agent, Delegation, Limits, NeedsApproval
+from ..runtime import LEAD, Agent, Delegation, Limits, NeedsApproval, is_agent
 from ..tools import AnyTool, MCPServer, as_tools
 from ._defined import DefinedAgent
 from ._review import AnswerReview, Until, check_output, check_until
@@ -37,6 +37,7 @@ class Subagent(DefinedAgent):
         skills: Instructions that it can load when it needs them. See `load_skills`.
         subtasks: Whether it may start short-lived copies of itself, or their settings.
         remembers: Whether it keeps notes, in the lead's `memory`.
+        asks_user: Whether it gets a tool with which to put a question to the user.
         handoff: Whether a model hands it the conversation, instead of delegating to it.
         background: Whether the lead's call returns at once. The lead gets the outcome later.
         output: A pydantic model that its answer has to fit. It is then in `outcome.data`.
@@ -68,6 +69,7 @@ class Subagent(DefinedAgent):
         output: type[BaseModel] | None = None,
         until: Until | None = None,
         max_rounds: int = 3,
+        asks_user: bool = False,
     ) -> None:
         super().__init__(name, description, prompt, model, limits, needs_approval)
         if callable(tools):
@@ -75,7 +77,10 @@ class Subagent(DefinedAgent):
         self._mcp_servers = tuple(mcp_servers)
         if not all(isinstance(server, MCPServer) for server in self._mcp_servers):
             raise TypeError("mcp_servers must be a list of MCPServer.")
-        for label, switch in {"handoff": handoff, "background": background}.items():
+        if remembers == "auto":  # type: ignore[comparison-overlap]
+            raise ValueError('remembers="auto" is for the lead, which hears the user. Give True.')
+        switches = {"handoff": handoff, "background": background, "asks_user": asks_user}
+        for label, switch in switches.items():
             if not isinstance(switch, bool):
                 raise TypeError(f"{label} must be True or False, not {switch!r}.")
         if handoff and background:
@@ -94,6 +99,7 @@ class Subagent(DefinedAgent):
         self.background = background
         self._subtasks = as_subtasks(subtasks)
         self._remembers = remembers
+        self._asks_user = asks_user
         self._output = output
         self._until = until
         self._max_rounds = max_rounds
@@ -111,6 +117,8 @@ class Subagent(DefinedAgent):
             rules=self._rules,
             subtasks=self._subtasks,
             remembers=self._remembers,
+            asks_user=self._asks_user,
+            helpers=[self._until] if is_agent(self._until) else [],
             mcp_servers=self._mcp_servers,
             skills=self.skills,
             chat=self._chat,
@@ -130,3 +138,11 @@ class Subagent(DefinedAgent):
         await self._traits().run_task(delegation)
         delegation.answer_data = review.data
         return review.answer
+
+
+def revise_until(agent: Subagent, critic: Agent, rounds: int) -> None:
+    """For an agent in a file, whose critic may load after it."""
+    check_until(critic, rounds)
+    if agent.handoff:
+        raise ValueError("An agent that talks with the user cannot have `until`.")
+    agent._until, agent._max_rounds = critic, rounds  # noqa: SLF001

@@ -8,7 +8,7 @@ from chatlas import Turn
 from chatlas.types import Content
 
 from ..records import DelegationRecord
-from ..runtime import Agent, Job, Tree
+from ..runtime import Agent, Change, Job, StateOnBranch, Tree
 from ._connect import ConnectViewer
 from ._handoff import Stack
 from ._handoff_turns import without_handoffs
@@ -24,6 +24,7 @@ class Order(NamedTuple):
     attachments: Sequence[Content]
     delegation_id: str
     anchor: str | None
+    state: Sequence[Change] = ()  # as it stood
 
 
 @dataclass(kw_only=True, repr=False)
@@ -31,7 +32,10 @@ class LeadTree(Tree):
     lead: Callable[[], Job]  # as it stands now: its reply, if one is under way
     agents: Sequence[Agent]  # the lead's
     stack: Stack
+    state: StateOnBranch
+    on_state_write: Callable[[], None]  # from any thread
     memory: Memory | None
+    remembers_unasked: bool
     viewer: ConnectViewer | None
     names_causes: bool  # False in an app that hides errors from its users
     subtask_defaults: Subtasks

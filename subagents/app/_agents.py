@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..definitions import PassedOver, Problem, Tools, load_subagents, passed_over_in
 from ..runtime import Agent
 from ..specialists import analyst, calculator, clock, gmail, quiz, research_team, search, weather
+from ..teams import as_self_improving
 from ..tools import as_tools
 from ._settings import Settings, StartupError
 
@@ -28,6 +29,8 @@ def gather_agents(
         return Agents([], [], PassedOver())
     if not (settings.model or has_model):
         given = [agent for agent in given if agent is not research_team]
+    if settings.self_improving:
+        given = [as_self_improving(research_team) if a is research_team else a for a in given]
     if settings.agents_dir is None:
         return Agents(list(given), [], PassedOver())
     lenders = [agent for agent in (weather, search, gmail) if agent in given]

@@ -30,15 +30,17 @@ from ..history import (
     warn_once,
 )
 from ..runtime import Agent
-from ..specialists import MAX_PLACE_CHARS, TIME_ZONE
-from ..ui import subagent_audit_server, subagent_chat_server
+from ..specialists import MAX_PLACE_CHARS, PLACE, TIME_ZONE, weather
+from ..ui import serve_panel, subagent_audit_server
 from ._agents import BUILT_IN
 from ._agents_page import agents_page
 from ._env import load_env, misspellings
+from ._gmail_client import read_client
+from ._gmail_page import GmailConnection, callback_middleware
 from ._health import Health
 from ._idle import Idle
 from ._offer import EXAMPLES, LEAD_OPTIONS, PROMPT, ForViewer, Offer, Offers
-from ._page import AUDIT_ID, CHAT_ID, PANEL_ID, footer, greeting, page
+from ._page import AUDIT_ID, CHAT_ID, PANEL_ID, footer, greeting, own_settings, page
 from ._security import SecurityMiddleware
 from ._settings import StartupError, read_settings
 from ._stores import StoreOpener
@@ -95,11 +97,14 @@ def create_app(
     arguments = {"subagents": subagents, "tools": tools, "prompt": prompt, "examples": examples}
     offers = Offers(config, arguments | lead_options, for_viewer)
     _check(offers.usual)
+    gmail_client = read_client(config.gmail_client, "web") if config.gmail_client else None
     stores, idle = StoreOpener(config), Idle()
 
     def lead_for(offer: Offer, owner: Callable[[], str]) -> LeadAgent:
         return offer.new_lead(
-            delegation_disclosure=VIEWING, delegation_scope=lambda: owner_scope(owner())
+            delegation_disclosure=VIEWING,
+            delegation_scope=lambda: owner_scope(owner()),
+            memory=Memory(stores.store, owner, max_notes=config.max_notes),
         )
 
     def host_for(place: Place, groups: frozenset[str]) -> Host:
@@ -107,7 +112,6 @@ def create_app(
         owner = place.partition.scope
         offer = offers.to(requester_behind(owner, groups, config))
         lead = lead_for(offer, lambda: owner)
-        lead.memory = Memory(stores.store, owner)
         if offer.daily_limits:
             allowance = DailyAllowance(stores.store, lambda: owner, offer.daily_limits)
             dispatcher_of(lead).allowance = allowance
@@ -140,7 +144,9 @@ def create_app(
             daily_limits=offer.daily_limits,
         )
         tab_of(saved).groups = requester.groups
-        subagent_chat_server(PANEL_ID, saved, steering=True, sharing=True, feedback=True)
+        requests = serve_panel(PANEL_ID, saved, steering=True, sharing=True, feedback=True)
+        if gmail_client and lead.memory:
+            GmailConnection(gmail_client, lead.memory, lambda: viewer().owner).serve(requests)
 
         def audit() -> Audit | None:
             if not viewer().is_auditor:
@@ -165,13 +171,19 @@ def create_app(
             lead.data[TIME_ZONE] = str(input.time_zone())[:MAX_PLACE_CHARS]
 
         @reactive.effect
+        def follow_place() -> None:
+            lead.data[PLACE] = str(input.place())[:MAX_PLACE_CHARS]
+
+        @reactive.effect
         def restore_draft() -> None:
             """The one that was in the message box when the last connection was lost."""
             assert saved.chat
             saved.chat.update_user_input(value=str(input.draft()))
 
     last_line = ui.output_ui("model_line") if for_viewer else footer(offers.usual.model)
-    app = App(page(title, last_line, has_audit=bool(config.audit_groups)), server)
+    has_weather = for_viewer is not None or weather in offers.usual.agents.all
+    settings = own_settings(has_weather=has_weather, has_gmail=gmail_client is not None)
+    app = App(page(title, last_line, settings, has_audit=bool(config.audit_groups)), server)
     _offers[app] = offers
     # Any viewer may have been given an agent that works in the background.
     runs_jobs = for_viewer is not None or has_background(offers.usual.agents.all)
@@ -179,6 +191,8 @@ def create_app(
     app.starlette_app.add_middleware(work.middleware)
     app.starlette_app.add_middleware(stores.middleware)
     app.starlette_app.add_middleware(Health(stores).middleware)
+    if gmail_client:
+        app.starlette_app.add_middleware(callback_middleware)
     app.starlette_app.add_middleware(SecurityMiddleware, settings=config)
     app.on_shutdown(stores.close)
     gc.freeze()  # Or each full collection walks all that was imported, while every visitor waits.

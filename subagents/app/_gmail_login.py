@@ -1,24 +1,21 @@
 """The commands that let the Gmail subagent read one owner's mailbox, and end that."""
 
-import json
 import webbrowser
-from pathlib import Path
 from typing import Any
 
 import click
 
-from .._decoding import decoded
 from .._errors import describe
 from .._exceptions import SubagentsError
 from ..history import USER, is_namespaced, user_owner
 from ..runtime import wait_for
 from ..specialists import GMAIL_SCOPE, GMAIL_SERVICE, Mailbox
 from ..storage import write_sign_in
+from ._gmail_client import read_client
 from ._settings import StartupError, read_settings
 from ._terminal import echo, opened, store_option
 
 WAIT_SECONDS = 600
-MAX_FILE_BYTES = 100_000
 
 GUIDE = """\
 Gmail needs an OAuth client of your own. Once, at https://console.cloud.google.com:
@@ -47,7 +44,7 @@ def gmail_login(
     if client_secret is None:
         echo(GUIDE)
         client_secret = click.prompt("The path of that file")
-    client = _client(Path(client_secret.strip(" \"'")).expanduser())
+    client = read_client(client_secret, "installed")
     with opened(settings, create=True) as database:
         credentials = _sign_in(client, browser, port)
         try:
@@ -80,21 +77,6 @@ def _owner(name: str) -> str:
     if not name:
         raise StartupError("Name the owner.")
     return name if is_namespaced(name) else user_owner(name)
-
-
-def _client(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            given = json.loads(decoded(file.read(MAX_FILE_BYTES)) or "")
-    except OSError as error:
-        raise StartupError(f"Cannot read {path}: {error.strerror}.") from None
-    except ValueError:
-        raise StartupError(f"{path} is not JSON. Download it again.") from None
-    client = given.get("installed") if isinstance(given, dict) else None
-    needed = ("client_id", "client_secret", "auth_uri", "token_uri")
-    if not isinstance(client, dict) or not all(isinstance(client.get(k), str) for k in needed):
-        raise StartupError(f'{path} is not the file of an OAuth client of the type "Desktop app".')
-    return client
 
 
 def _sign_in(client: dict[str, Any], browser: bool, port: int) -> dict[str, str]:

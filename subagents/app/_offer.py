@@ -7,9 +7,10 @@ from typing import Any
 
 from chatlas import Chat
 
-from ..agents import LeadAgent, dispatcher_of
+from ..agents import LeadAgent, Subtasks, dispatcher_of
 from ..conversations import DailyLimits
 from ..definitions import PassedOver
+from ..history import warn_once
 from ..models import AnyChat, Model, as_prices
 from ..records import check_function
 from ..runtime import Agent
@@ -81,7 +82,7 @@ class Offers:
         self.settings = settings
         self.for_viewer = for_viewer
         self._arguments = {"model": settings.model, "daily_limits": settings.daily_limits}
-        self._arguments |= arguments
+        self._arguments |= {**arguments, **_set_by(settings, arguments)}
         self._given: Sequence[Agent] = arguments["subagents"]
         # So that most visits open no client, and read no file.
         self._client_for = functools.cache(open_client)
@@ -111,8 +112,11 @@ class Offers:
             agents = Agents(_picked(own["subagents"], agents.all), [], PassedOver())
         options = {name: value for name, value in chosen.items() if name in LEAD_OPTIONS}
         options["prices"] = as_prices(options.get("prices")) | self.settings.prices
+        if options.get("remembers") == "auto" and not model:
+            warn_once("Memory takes no notes, since the keyword router is no language model.")
+            options["remembers"] = False
         prompt, examples = chosen["prompt"], chosen["examples"]
-        if examples is EXAMPLES and research_team in agents.all:
+        if examples is EXAMPLES and any(a.name == research_team.name for a in agents.all):
             examples = (
                 *EXAMPLES,
                 "Have the research team find out whether coffee is good for you.",
@@ -139,6 +143,20 @@ class Offers:
             agents = gather_agents(self.settings, self._given, tools, has_model=has_model)
             self._gathered[key] = tools, agents
         return self._gathered[key][1]
+
+
+def _set_by(settings: Settings, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The lead's options that a setting gives, in place of the code's."""
+    options: dict[str, Any] = {}
+    if settings.memory:
+        options["remembers"] = {"off": False, "on": True, "auto": "auto"}[settings.memory]
+    if settings.subtasks is not None:
+        options["subtasks"] = settings.subtasks and (arguments.get("subtasks") or True)
+    if settings.subtask_model:
+        given = arguments.get("subtask_defaults")
+        model = settings.model_aliases.get(settings.subtask_model, settings.subtask_model)
+        options["subtask_defaults"] = Subtasks(max_depth=given and given.max_depth, model=model)
+    return options
 
 
 def _picked(wanted: Sequence[Agent | str], known: Sequence[Agent]) -> list[Agent]:

@@ -29,9 +29,11 @@ _assets = HTMLDependency(
 )
 
 
-def page(title: str, last_line: Tag, *, has_audit: bool) -> TagList:
+def page(title: str, last_line: Tag, settings: list[Tag], *, has_audit: bool) -> TagList:
     _fit_attachments_to_host()
     pages = [chat_nav_panel("Agents", ui.output_ui("agents_list"))]
+    if settings:
+        pages.append(chat_nav_panel("Settings", *settings))
     if has_audit:
         pages.append(chat_nav_panel("Audit", subagent_audit_ui(AUDIT_ID), content_width=960))
     drawer = chat_drawer(subagent_chat_ui(PANEL_ID), title="Subagents", width=520, open=False)
@@ -47,6 +49,26 @@ def page(title: str, last_line: Tag, *, has_audit: bool) -> TagList:
         footer=last_line,
     )
     return TagList(chat, _assets)
+
+
+def own_settings(*, has_weather: bool, has_gmail: bool) -> list[Tag]:
+    place = tags.section(
+        tags.h2("Your place", class_="h5"),
+        tags.p(
+            "For questions on the weather that name no place. This browser keeps it, "
+            "and the weather service is sent it when you ask."
+        ),
+        Tag("subagent-place"),
+    )
+    gmail = tags.section(
+        tags.h2("Gmail", class_="h5 mt-4"),
+        tags.p(
+            "Lets a subagent read your mail, and never send any. What it reads is sent "
+            "to the model, and saved with the conversation."
+        ),
+        Tag("subagent-gmail", data_panel=f"{PANEL_ID}-panel"),
+    )
+    return [*([place] if has_weather else []), *([gmail] if has_gmail else [])]
 
 
 def _fit_attachments_to_host() -> None:

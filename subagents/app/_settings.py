@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from .._exceptions import SubagentsError
+from ..agents import MAX_NOTES, MOST_NOTES
 from ..conversations import DailyLimits
 from ..history import on_connect
 from ..models import (
@@ -53,6 +54,18 @@ class Settings(Services):
     agents_dir: Path | None = None
     model_aliases: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict)
     allow_mcp: bool = False
+    memory: Literal["off", "on", "auto"] | None = None
+    max_notes: int = Field(default=MAX_NOTES, gt=0, le=MOST_NOTES)
+    subtasks: bool | None = None
+    subtask_model: str | None = None
+    self_improving: bool = False
+    gmail_client: str | None = Field(default=None, repr=False)
+
+    @field_validator("memory", mode="before")
+    @classmethod
+    def _switch_or_auto(cls, value: object) -> object:
+        word = str(value).strip().lower()
+        return {"true": "on", "1": "on", "false": "off", "0": "off"}.get(word, value and word)
 
     @field_validator("model_aliases", mode="before")
     @classmethod
@@ -86,7 +99,7 @@ class Settings(Services):
     def _listed(cls, value: object) -> object:
         return listed(value)
 
-    @field_validator("daily_replies", "daily_tokens", "daily_cost", mode="before")
+    @field_validator("daily_replies", "daily_tokens", "daily_cost", "max_notes", mode="before")
     @classmethod
     def _as_typed(cls, value: object) -> object:
         return plain_number(value) if isinstance(value, str) else value

@@ -21,6 +21,7 @@ from ._progress import records_in_jobs
 from ._ratings import Rating, rate, ratings_in
 from ._reader import REFUSED_FILE, Reader, Reading, Source, Status, Unread
 from ._registry import registry
+from ._result_stores import ResultsApart, ResultsPlace, open_results
 from ._results import large_results
 from ._revisions import mapped, unescape
 from ._saved import DEFAULT_MAX_BYTES, SavedRecords
@@ -47,6 +48,8 @@ __all__ = [
     "Rating",
     "Reader",
     "Reading",
+    "ResultsApart",
+    "ResultsPlace",
     "SavedRecords",
     "Saving",
     "Source",
@@ -62,6 +65,7 @@ __all__ = [
     "large_results",
     "mapped",
     "node_key",
+    "open_results",
     "origin_of",
     "rate",
     "ratings_in",

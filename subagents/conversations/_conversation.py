@@ -3,12 +3,15 @@
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
+from .._threads import in_thread
 from ..agents import LiveWork, Steerable
 from ..records import CONVERSATION_KEY, DelegationRecord, Encoded, Scope
-from ..runtime import Delegation
+from ..runtime import Change, Delegation, Kept
 from ._access import Access
 from ._file_keeping import InRecords
 from ._reader import Reader, Source
+from ._result_stores import ResultsApart, read_result
+from ._results import to_keep
 from ._saved import SavedRecords
 
 
@@ -35,6 +38,7 @@ class Conversation:
         self.records = SavedRecords()
         self.saving: Saving | None = None  # as at the last save
         self.files = InRecords()
+        self.results: ResultsApart | None = None
         self.leases: set[str] = set()  # the work that is alive in any process, as last read
 
     def delegations(self) -> list[Delegation]:
@@ -45,6 +49,8 @@ class Conversation:
         """Add what is new in its live work to its saved records. Never raises."""
         self.saving = saving
         self.records.add(self.delegations(), saving.access, saving.max_bytes)
+        if saving.access:
+            self.records.state.add(self.work.state_changes(self.id), saving.access)
 
     def reader(
         self, access: Access, *, every_scope: bool = False, only: Container[str] | None = None
@@ -65,8 +71,14 @@ class Conversation:
         )
         return Reader(access, source)
 
+    async def keep_result(self, holder: DelegationRecord, access: Access) -> Kept | None:
+        kept = await in_thread(lambda: to_keep(holder, access))
+        return kept if kept and await self._put_result(kept) else None
+
     async def fetch_result(self, sha256: str) -> str | None:
-        return None
+        return (
+            await read_result(self.results, self.id, sha256) if self.results and self.id else None
+        )
 
     def saved_record(self, delegation_id: str) -> DelegationRecord | None:
         access = self.saving.access if self.saving else None
@@ -81,8 +93,17 @@ class Conversation:
         access = self.saving.access if self.saving else None
         return [item.outline for item in self._saved(access.scope)] if access else []
 
+    def saved_state(self) -> list[Change]:
+        access = self.saving.access if self.saving else None
+        return self.records.state.changes(access.scope) if access else []
+
     def in_a_job(self, delegation_id: str) -> Steerable | None:
         return None
+
+    async def _put_result(self, kept: Kept) -> bool:
+        if self.results and self.id:
+            await self.results.put(self.id, kept.reference.sha256, kept.stored)
+        return bool(self.results and self.id)
 
     def _scopes(self) -> list[Scope]:
         return self.records.archive.scopes_of(self.id or "")

@@ -25,15 +25,17 @@ from ..agents import (
     LiveWork,
     Order,
     start_order,
+    tree_of,
 )
 from ..records import DelegationRecord, Outcome, Retention, Settled, well_formed
-from ..runtime import Agent, Delegation, TreeFiles, traits_of
+from ..runtime import Agent, Delegation, StateOnBranch, TreeFiles, traits_of
 from ._conversation import Saving
 from ._job_keeping import JobKeeping
 from ._job_table import JobRow, JobTable, job_table_of
 from ._place import Place
 from ._progress import MAX_RESTARTS, Progress, ended
 from ._registry import registry
+from ._saved_state import change_as_allowed
 from ._stored import StoredConversation
 from ._stretch import EXPIRED, Stretch, as_allowed
 
@@ -111,6 +113,7 @@ class JobRunner:
             needs_session=host.has_session_rights,
             groups=host.groups,
             records=[as_allowed(stub, saving.access)],
+            state=[change_as_allowed(change, saving.access) for change in order.state],
             is_as_asked=not order.attachments,
         )
         progress.is_as_asked &= progress.records[0].task == stub.task
@@ -187,6 +190,9 @@ class JobRunner:
         stretch = Stretch(self._table, row, progress, saving.access)
         root = host.dispatcher.root_in(stretch.work, row.conversation_id, own.anchor)
         root.tree.journal = stretch
+        places = [change.place for change in progress.state]
+        tree_of(root).state = StateOnBranch(stretch.state, [], own.anchor, also=places)
+        tree_of(root).on_state_write = lambda: None  # It is stored with the tool's result.
         kept = root.tree.results = JobKeeping(place, row.conversation_id, saving)
         earlier = partial(kept.earlier_files, stretch.records.values(), own.anchor)
         local = stretch.work.files_of(row.conversation_id)
@@ -224,6 +230,7 @@ class JobRunner:
             return
         conversation = registry.open(place, row.conversation_id, LiveWork())
         if await conversation.load():
+            conversation.records.state.take(progress.scope, progress.state)
             conversation.add_settled(progress.scope, records, progress.max_bytes)
             await conversation.saver.tried()
             if conversation.saver.error:

@@ -16,7 +16,7 @@ from .._exceptions import log_unexpected
 from .._store_timeout import in_time
 from .._threads import in_thread, keep_task
 from ..records import Encoded, Message, RedactionFault, Scope, Settled, ToolCall
-from ..runtime import checked_steering, new_id
+from ..runtime import checked_answer, checked_steering, new_id
 from ..tools import json_text
 from ._conversation import Saving
 from ._job_table import Letter, job_table_of
@@ -227,7 +227,12 @@ class JobCall:
         self.agent = agent
         self.tool = call.name
         self.arguments: dict[str, Any] = json.loads(call.arguments)
+        self.question: str | None = self.arguments["question"] if asking.is_a_question else None
         self._send, self._allowed = inbox
+
+    def answer(self, text: str, *, by: str) -> None:
+        answer = self._allowed(checked_answer(text))
+        self._decide(by, approve=False, reason="", answer=answer)  # A release before it rejects.
 
     def approve(self, arguments: Mapping[str, Any] | None = None, *, by: str) -> None:
         if not isinstance(arguments, Mapping | None):

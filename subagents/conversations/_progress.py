@@ -8,7 +8,7 @@ from shinychat.types import ConversationPartition
 
 from .._threads import in_thread
 from ..records import DelegationRecord, Entry, Message, Outcome, Settled, Thinking, ToolCall
-from ..runtime import bounded, calls_in, has_whole_transcript, is_unfinished
+from ..runtime import Change, bounded, calls_in, has_whole_transcript, is_unfinished
 from ._job_table import JobTable
 
 MAX_RESTARTS = 20  # with no step taken in between
@@ -23,6 +23,7 @@ class Asking(BaseModel):
 
     delegation_id: str
     number: int  # among its calls
+    is_a_question: bool = False
     error: str | None = None  # in the last decision on it
 
     @property
@@ -42,6 +43,7 @@ class Progress(BaseModel):
     steering: dict[str, list[str]] = {}  # not yet delivered, by delegation
     unresumable: list[str] = []  # the delegations that cannot go on from their records
     seconds: dict[str, float] = {}  # that each has worked, which a wait for a person is not
+    state: list[Change] = []  # the conversation's when it began, and its own changes
     restarts: int = 0
     is_at_rest: bool = True  # Otherwise the last stretch was cut off.
 

@@ -1,11 +1,13 @@
 """The records that are saved with one conversation."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any
 
 from .._exceptions import log_unexpected
-from ..records import Archive, Encoded, NoRoom, RedactionFault, Scope
+from ..records import VALUES_KEY, Archive, Encoded, NoRoom, RedactionFault, Scope
 from ..runtime import Delegation
 from ._access import Access
+from ._saved_state import STATE_KEY, SavedState
 
 DEFAULT_MAX_BYTES = 16 * 1024**2
 
@@ -13,9 +15,15 @@ _NOT_SAVED = "New subagents were not saved"
 
 
 class SavedRecords:
-    def __init__(self, value: object = None, *, after: "SavedRecords | None" = None) -> None:
-        """`value` is the stored one. `after` is what the same lead had open before."""
-        self.archive: Archive = Archive(value, after=after.archive if after else None)
+    def __init__(
+        self, values: Mapping[str, Any] | None = None, *, after: "SavedRecords | None" = None
+    ) -> None:
+        """`values` are the stored ones. `after` is what the same lead had open before."""
+        values = values or {}
+        self.archive: Archive = Archive(
+            values.get(VALUES_KEY), after=after.archive if after else None
+        )
+        self.state = SavedState(values.get(STATE_KEY))
         # As another tab has saved them since. These are only shown, and never saved from.
         self.later = Archive()
         self.max_bytes = DEFAULT_MAX_BYTES  # as at the last save
@@ -31,6 +39,10 @@ class SavedRecords:
             self.save_problem = f"{_NOT_SAVED}: {reason}."
         except Exception as error:
             self.note_fault(error)
+
+    def to_store(self) -> dict[str, Any]:
+        values = {VALUES_KEY: self.archive.value, STATE_KEY: self.state.value}
+        return {key: value for key, value in values.items() if value is not None}
 
     def note_fault(self, error: Exception) -> None:
         self.save_problem = f"{_NOT_SAVED}: {type(error).__name__} was raised."
@@ -63,6 +75,10 @@ class SavedRecords:
             self.archive.take_changes(Archive(before), Archive(after), self.max_bytes)
         return self.archive.value
 
+    def absorb_state(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        self.state.absorb(stored.get(STATE_KEY))
+        return {} if self.state.value is None else {STATE_KEY: self.state.value}
+
     def add_to(self, stored: object, before: object, after: object) -> object:
         archive = Archive(stored)
         archive.take_changes(Archive(before), Archive(after), self.max_bytes)
@@ -81,7 +97,7 @@ class SavedRecords:
         ]
 
     def problems(self, scopes: Sequence[Scope]) -> list[str]:
-        faults = filter(None, [self.save_problem, self.read_problem])
+        faults = filter(None, [self.save_problem, self.read_problem, self.state.problem])
         return [*self.archive.problems(*scopes), *faults]
 
 

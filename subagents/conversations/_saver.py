@@ -13,7 +13,7 @@ from .._exceptions import log_unexpected
 from .._threads import keep_task
 from ._own_values import ORIGINS_KEY, origins_in
 from ._saved import SavedRecords
-from ._writer import Diverged, Gone, Seen, Writer, as_copy, records_of, snapshot, with_records
+from ._writer import Diverged, Gone, Seen, Writer, as_copy, records_of, snapshot, with_values
 
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 2.0
@@ -138,7 +138,7 @@ class Saver:
         self._held |= alive
         await self.writer.hold_leases(self.holder, self._held)
         # With the records as they are now, which may have taken in another writer's.
-        await self._write(with_records(record, self._saved.records.archive.value))
+        await self._write(with_values(record, self._saved.records.to_store()))
         self._held = set() if self.is_deleted else alive
         await self.writer.hold_leases(self.holder, self._held)
 

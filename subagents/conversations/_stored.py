@@ -13,15 +13,14 @@ from shinychat.types import ConversationRecord
 from .._errors import Refusal
 from .._threads import in_thread, keep_task
 from ..agents import LiveWork, Reply, ReplyOutput, Steerable
-from ..records import VALUES_KEY, Archive, DelegationRecord, Encoded, NoRoom, Scope, Usage
+from ..records import Archive, DelegationRecord, Encoded, NoRoom, Scope, Usage
 from ..runtime import Job, Kept, total
-from ._access import Access
 from ._conversation import Conversation
 from ._file_keeping import InTables, file_table_of
 from ._job_view import JobView
 from ._own_values import OwnValues
 from ._place import WAITING, Place, WithTurns
-from ._results import to_keep
+from ._result_stores import copy_results
 from ._saved import SavedRecords
 from ._saver import Saver
 from ._writer import Writer, records_of, with_records
@@ -123,7 +122,7 @@ class StoredConversation(Conversation):
             return self.record is not None and await self.saver.writer.revision() is not None
         if not (self.record and self.is_busy) and self.saver.revision == revision:
             self.record = found[0]
-            self.records = SavedRecords(self.record.values.get(VALUES_KEY))
+            self.records = SavedRecords(self.record.values)
             self._own_values = OwnValues(self.record)
             self.saver.start_from(*found)
             self.note_rewrite(by=None)
@@ -134,7 +133,7 @@ class StoredConversation(Conversation):
         found = await self.saver.writer.read()
         if found:
             self.record, self.leases = found[0], leases
-            self.records = SavedRecords(self.record.values.get(VALUES_KEY))
+            self.records = SavedRecords(self.record.values)
 
     async def look_again(
         self, revision: str | None
@@ -155,6 +154,7 @@ class StoredConversation(Conversation):
         found = await self.saver.writer.read()
         if found and self.record:
             self.records.absorb(self.saver.records_seen, records_of(found[0]))
+            self.records.absorb_state(found[0].values)
             if self.tabs:
                 self.saver.mark_unseen(False)
 
@@ -229,21 +229,21 @@ class StoredConversation(Conversation):
     async def delete(self, by: Watcher | None = None) -> None:
         self._deleted_by = by
         await self.saver.delete()
+        if self.results:
+            await self.results.delete(self.id)
         if self.is_shared:
             self.work.stop_all("cancelled")
         self.found_deleted()
         self._index.note(self)
 
-    async def keep_result(self, holder: DelegationRecord, access: Access) -> Kept | None:
-        kept = await in_thread(lambda: to_keep(holder, access))
-        if kept is None:
-            return None
-        await self.saver.tried()  # The conversation has to be there first.
-        was_stored = await self.saver.writer.put_result(kept.reference.sha256, kept.stored)
-        return kept if was_stored else None
-
     async def fetch_result(self, sha256: str) -> str | None:
-        return await self.saver.writer.get_result(sha256)
+        return await super().fetch_result(sha256) or await self.saver.writer.get_result(sha256)
+
+    async def _put_result(self, kept: Kept) -> bool:
+        await self.saver.tried()  # The conversation has to be there first.
+        if self.results:
+            return not self.saver.is_deleted and await super()._put_result(kept)
+        return await self.saver.writer.put_result(kept.reference.sha256, kept.stored)
 
     # What its work tells it, once it is shared.
 
@@ -296,6 +296,8 @@ class StoredConversation(Conversation):
             self.record.id, self.record.title = copy.id, copy.title
             self.record.values = with_records(self.record, self.records.archive.value).values
         self._index.note(self)
+        if self.results:
+            await copy_results(self.results, old_id, copy.id)
         for tab in list(self.tabs):
             await tab.copied(old_id, copy)
 

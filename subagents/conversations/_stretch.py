@@ -24,9 +24,11 @@ from ..records import (
 )
 from ..runtime import (
     ApprovalRequest,
+    Change,
     Delegation,
     Job,
     PendingCall,
+    StateLog,
     calls_in,
     is_unfinished,
     traits_of,
@@ -35,6 +37,7 @@ from ..tools import json_text
 from ._access import Access
 from ._job_table import JobRow, JobState, JobTable, Letter
 from ._progress import Asking, Progress
+from ._saved_state import change_as_allowed
 
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 1.0
@@ -55,6 +58,7 @@ class Stretch:
         self.records = {record.delegation_id: record for record in progress.to_go_on_from()}
         self.waiting = {(asking.delegation_id, asking.number) for asking in progress.asking}
         self.seconds = progress.seconds
+        self.state = StateLog(progress.state)
         self.work = LiveWork()
         self.work.approvals.has_page = True
         self.work.listeners.append(self)
@@ -177,7 +181,8 @@ class Stretch:
             "seconds": self.seconds | {each.id: each.stopwatch.seconds for each in live},
         }
         records = await in_thread(partial(self._as_stored, new))
-        progress = self.progress.model_copy(update=changes | {"records": records})
+        state = await in_thread(self._state_as_stored)
+        progress = self.progress.model_copy(update=changes | {"records": records, "state": state})
         if _steps_in(records) > _steps_in(self.progress.records):
             progress.restarts = 0
         progress.asking = earlier
@@ -199,6 +204,12 @@ class Stretch:
         fitted = fit(items, self.progress.max_bytes)
         return [(kept or item.bare).record for kept, item in zip(fitted, items, strict=True)]
 
+    def _state_as_stored(self) -> list[Change]:
+        stored = StateLog(self.progress.state)
+        news = filter(stored.is_news, self.state.changes())
+        stored.take([change_as_allowed(change, self._access) for change in news])
+        return stored.changes()
+
     def _has_not_reached(self, asking: Asking) -> bool:
         """Whether a call that waited in the last stretch has yet to be asked about in this one."""
         live = self._delegations.get(asking.delegation_id)
@@ -215,6 +226,7 @@ class Stretch:
             for call in (call for call in delegation.asking if not call.decided.done()):
                 number = delegation.transcript.number_of(call.call)
                 asking = Asking(delegation_id=delegation.id, number=number)
+                asking.is_a_question = call.is_a_question
                 asking.error = self._errors.get(asking.key)
                 found[asking.key] = asking, call
         self._reached.update(found)
@@ -276,7 +288,9 @@ def _lacks_steps(allowed: DelegationRecord, of: DelegationRecord) -> bool:
 def _decide(request: ApprovalRequest, letter: Letter) -> str | None:
     """Returns what was wrong with the decision, if anything."""
     try:
-        if letter["approve"]:
+        if "answer" in letter:
+            request.answer(letter["answer"], by=letter["by"])
+        elif letter["approve"]:
             request.approve(letter["arguments"], by=letter["by"])
         else:
             request.reject(letter["reason"], by=letter["by"])

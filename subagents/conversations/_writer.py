@@ -1,10 +1,10 @@
 """The one writer of a stored conversation. It writes only over what its caller has read."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from shinychat.types import ConversationPartition, ConversationRecord, ConversationStore
 
@@ -23,6 +23,9 @@ class Merge(Protocol):
 
     def absorb(self, before: object, after: object) -> object:
         """Ours, with what changed between these two. They are ours from now on."""
+
+    def absorb_state(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that hold our state, with what is newer in these."""
 
     def add_to(self, stored: object, before: object, after: object) -> object:
         """The stored ones, with what we changed between these two."""
@@ -94,6 +97,7 @@ class Writer:
                     base = seen.record if seen else record
                     records = merge.absorb(records_of(base) if seen else None, records_of(stored))
                     record = with_records(record, records)
+                    record = with_values(record, merge.absorb_state(stored.values))
                     seen = Seen(with_records(base, records_of(stored)), revision, stored)
                 elif seen is None or _exchanges(record) != _exchanges(seen.record):
                     raise Diverged
@@ -142,13 +146,16 @@ class Writer:
         revision: str,
         merge: Merge,
     ) -> bool:
-        """For a caller that has fallen behind: only its new title and records are written."""
+        """For a caller that has fallen behind: only its title, records and state are written."""
         changed = stored
         if record.title != seen.record.title:
             changed = _titled(changed, like=record)
         if records_of(record) != records_of(seen.record):
             records = merge.add_to(*map(records_of, (stored, seen.record, record)))
             changed = with_records(changed, records)
+        state = merge.absorb_state(stored.values)
+        if not state.items() <= stored.values.items():
+            changed = with_values(changed, state)
         return changed is stored or bool(await self._put(changed, revision))
 
 
@@ -178,9 +185,11 @@ def _is_same(one: ConversationRecord, other: ConversationRecord) -> bool:
 
 
 def with_records(record: ConversationRecord, records: object) -> ConversationRecord:
-    if records is None:
-        return record
-    return record.model_copy(update={"values": record.values | {VALUES_KEY: records}})
+    return record if records is None else with_values(record, {VALUES_KEY: records})
+
+
+def with_values(record: ConversationRecord, values: Mapping[str, Any]) -> ConversationRecord:
+    return record.model_copy(update={"values": {**record.values, **values}})
 
 
 def _titled(record: ConversationRecord, like: ConversationRecord) -> ConversationRecord:

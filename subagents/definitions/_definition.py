@@ -10,7 +10,7 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 
 from .._errors import describe
-from ..agents import Skill, Subagent, restrict, setup_of, setups_of
+from ..agents import Skill, Subagent, Subtasks, restrict, revise_until, setup_of, setups_of
 from ..models import AnyChat, open_chat
 from ..runtime import Agent, Limits, Rule
 from ..teams import Manager, Mode, Team
@@ -21,7 +21,7 @@ from ._problems import Fault, Problem
 from ._restrictions import Restrictions, check_switched_on
 from ._skills import skills_beside
 from ._tool_choice import ToolChoice, choose_tools
-from ._values import as_limits, as_order, as_servers, as_switch
+from ._values import SWITCH_WORDS, as_limits, as_order, as_servers, as_switch
 
 _EXTENSION = re.compile(r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$")
 
@@ -61,7 +61,9 @@ class Definition:
         self._restrictions = Restrictions(self._fields, self._note)
         self._below = self._subagents(choice)
         self._dropped(choice.key, "tool", choice.unknown)
-        model, limits = self._model(), self._limits()
+        model, limits = self._model("model"), self._limits()
+        subtask_model = self._model("subtaskmodel")
+        has_subtasks = switches.get("subtasks", "subtaskmodel" in self._fields)
         tools = self._restrictions.tools(choice.tools)
         skills = [] if choice.bars("skill") else self._restrictions.skills(self._skills(path))
         servers = self._restrictions.servers(self._servers(choice))
@@ -78,22 +80,33 @@ class Definition:
                 handoff=switches.get("handoff", False),
                 background=switches.get("background", False),
                 remembers=switches.get("remembers", False),
-                subtasks=switches.get("subtasks", False),
+                subtasks=has_subtasks and Subtasks(model=subtask_model),
+                asks_user=switches.get("asksuser", False),
             )
 
-    def as_team(self, members: list[Agent]) -> Team:
+    def parts(self) -> dict[str, str]:
+        """The agents that a team names as its manager, judge and critic."""
+        words = {key: self._word(key) for key in ("manager", "judge", "critic")}
+        ours = {"manager": ("none", *get_args(Manager)), "judge": (), "critic": SWITCH_WORDS}
+        return {key: word for key, word in words.items() if word and word.lower() not in ours[key]}
+
+    def as_team(self, members: list[Agent], parts: Mapping[str, Agent]) -> Team:
         """For a file with `members`. What its `agent` was given is the team's own."""
         agent, fields = self.agent, self._fields
         mode, manager = self._word("mode").lower() or "live", self._word("manager").lower()
-        given = [name for name in ("critic", "self_improving") if key_of(name) in fields]
-        options: dict[str, Any] = {name: as_switch(fields[key_of(name)]) for name in given}
-        rounds = self._word("maxrounds") or "3"
-        faults = {"mode": mode not in get_args(Mode), "maxrounds": not rounds.isdecimal()}
-        faults["manager"] = manager not in ("", "none", *get_args(Manager))
-        key = next((key for key, is_bad in faults.items() if is_bad), None)
-        if key:
-            raise Fault(f"{fields[key].name} cannot be {self._word(key)!r}.", self.line_of(key))
-        unused = {"subagents", "agents", "skills", "mcpservers", *SWITCHES}
+        if mode not in get_args(Mode):
+            message = f"{fields['mode'].name} cannot be {self._word('mode')!r}."
+            raise Fault(message, self.line_of("mode"))
+        switches = [name for name in ("critic", "self_improving") if name not in parts]
+        options: dict[str, Any] = {
+            **{
+                name: as_switch(fields[key_of(name)]) for name in switches if key_of(name) in fields
+            },
+            "manager": None if manager in ("", "none") else manager,
+            "max_rounds": self._rounds(),
+            **parts,
+        }
+        unused = {"subagents", "agents", "skills", "mcpservers", "until", "subtaskmodel", *SWITCHES}
         unused |= {"permission", "permissions", "disallowedtools"}  # They would not bind a member.
         if "deep" not in mode:
             unused |= {"tools", "allowedtools"}
@@ -106,8 +119,6 @@ class Definition:
                 agents=members,
                 after=as_order(fields["after"]) if "after" in fields else None,
                 mode=cast(Any, mode),
-                manager=cast(Any, None if manager in ("", "none") else manager),
-                max_rounds=int(rounds),
                 prompt=agent.prompt,
                 tools=agent.tools if mode.startswith("deep") else (),
                 model=setup_of(agent).chat,
@@ -123,6 +134,12 @@ class Definition:
         self.agent.subagents = [agents[n] for n in dict.fromkeys(self._below) if n in agents]
         key = "subagents" if "subagents" in self._fields else "agents"
         self._dropped(key, "agent", [name for name in self._below if name not in agents])
+        critic = "" if self.members else self._word("until")
+        if critic and critic not in agents:  # Its answers would go unchecked.
+            raise Fault(f"There is no agent named {critic}.", self.line_of("until"))
+        if critic:
+            with self._faults_at("until"):
+                revise_until(self.agent, agents[critic], self._rounds())
 
     def guard(self) -> None:
         names = self._names("needsapproval")
@@ -149,18 +166,25 @@ class Definition:
             names += self._restrictions.allowed_agents or ()
         return [n for n in names if self._restrictions.allows_agent(n) and not choice.bars_agent(n)]
 
-    def _model(self) -> AnyChat | None:
-        name = self._word("model")
+    def _model(self, key: str) -> AnyChat | None:
+        name = self._word(key)
         model = self._offer.models.get(name.casefold(), name if "/" in name else None)
         if model is None and name.casefold() not in ("", "inherit"):
-            self._note("model", f"No model is set for {name!r}, so it uses its parent's.")
+            self._note(key, f"No model is set for {name!r}, so it uses its parent's.")
         if isinstance(model, str):
             # Not the parent's instead: the file may have chosen one that keeps data at home.
-            with self._faults_at("model", f"The model {model!r} cannot be used. "):
+            with self._faults_at(key, f"The model {model!r} cannot be used. "):
                 if model not in self._offer.opened:
                     self._offer.opened[model] = open_chat(model)
             return self._offer.opened[model]
         return model
+
+    def _rounds(self) -> int:
+        rounds = self._word("maxrounds") or "3"
+        if not rounds.isdecimal():
+            message = f"{self._fields['maxrounds'].name} cannot be {rounds!r}."
+            raise Fault(message, self.line_of("maxrounds"))
+        return int(rounds)
 
     def _limits(self) -> Limits | None:
         given = self._fields.get("limits")

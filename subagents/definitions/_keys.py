@@ -16,10 +16,19 @@ _SLIPS = {
     r"(?:deny|denied|excluded?|blocked|forbidden|disabled|no)tools?$": "disallowed_tools",
 }
 
-SWITCHES = ("background", "handoff", "remembers", "subtasks")
-_TEAM_KEYS = {"members", "after", "mode", "manager", "critic", "selfimproving", "maxrounds"}
+SWITCHES = ("background", "handoff", "remembers", "subtasks", "asksuser")
+_TEAM_KEYS = {
+    "members",
+    "after",
+    "mode",
+    "manager",
+    "judge",
+    "critic",
+    "selfimproving",
+    "maxrounds",
+}
 KEYS = {"name", "description", "model", "subagents", "skills", "mcpservers", *_RESTRICTIONS}
-KEYS |= {*SWITCHES, *_TEAM_KEYS}
+KEYS |= {"until", "subtaskmodel", *SWITCHES, *_TEAM_KEYS}
 KEYS |= {"permission", "permissions", "permissionmode", "disablemodelinvocation"}
 # These are read too. They are everyday words, so a line that opens with one need not be a key.
 _PLAIN_KEYS = {
@@ -62,5 +71,5 @@ def turn_limit_key(fields: Mapping[str, Value]) -> str:
 def unused_keys(fields: Mapping[str, Value]) -> list[str]:
     used = KEYS | _PLAIN_KEYS | {turn_limit_key(fields)}
     if "members" not in fields:
-        used -= _TEAM_KEYS - {"mode"}
+        used -= _TEAM_KEYS - {"mode"} - ({"maxrounds"} if "until" in fields else set())
     return [value.name for key, value in fields.items() if key not in used]

@@ -122,13 +122,17 @@ def _put_together(
         definition = loaded[name]
         if name not in agents and definition.members:
             line = definition.line_of("members")
-            unknown = [n for n in definition.members if n not in loaded and n not in own]
+            parts = definition.parts()
+            named = [("members", n) for n in definition.members] + list(parts.items())
+            unknown = [(key, n) for key, n in named if n not in loaded and n not in own]
             if unknown:
-                raise Fault(f"There is no agent named {', '.join(unknown)}.", line)
+                names = ", ".join(n for _, n in unknown)
+                raise Fault(f"There is no agent named {names}.", definition.line_of(unknown[0][0]))
             if name in path or len(path) > MAX_TEAM_NESTING:
                 raise Fault(f"These teams hold each other: {', '.join(path)}.", line)
-            members = [own.get(n) or build(n, (*path, name)) for n in definition.members]
-            agents[name] = definition.as_team(members)
+            built = {n: own.get(n) or build(n, (*path, name)) for _, n in named}
+            members = [built[n] for n in definition.members]
+            agents[name] = definition.as_team(members, {key: built[n] for key, n in parts.items()})
         return agents.setdefault(name, definition.agent)
 
     while True:  # What is dropped may be another's member or subagent, so that starts afresh.

@@ -10,7 +10,9 @@ from ..tools import MCPServer
 from ._front_matter import Value, key_of
 from ._problems import Fault
 
-_SWITCH = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off"], False)
+SWITCH_WORDS = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(
+    ["false", "no", "off"], False
+)
 _SECONDS = {
     "s": 1,
     "sec": 1,
@@ -26,17 +28,17 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 def as_switch(value: Value) -> bool:
     word = value.word().lower()
-    if word not in _SWITCH:
+    if word not in SWITCH_WORDS:
         raise Fault(f"{value.name} must be true or false.", value.line)
-    return _SWITCH[word]
+    return SWITCH_WORDS[word]
 
 
 def is_on(value: Value | None) -> bool:
-    return value is not None and _SWITCH.get(value.word().lower()) is True
+    return value is not None and SWITCH_WORDS.get(value.word().lower()) is True
 
 
 def is_off(value: Value | None) -> bool:
-    return value is not None and _SWITCH.get(value.word().lower()) is False
+    return value is not None and SWITCH_WORDS.get(value.word().lower()) is False
 
 
 def switched_tools(value: Value) -> tuple[list[str], list[str]] | None:
@@ -44,9 +46,11 @@ def switched_tools(value: Value) -> tuple[list[str], list[str]] | None:
     if not re.search(r"(?i):\s*(?:true|false)\b", " ".join([value.first, *value.more])):
         return None
     given = value.data()
-    if not isinstance(given, dict) or not all(str(v).lower() in _SWITCH for v in given.values()):
+    if not isinstance(given, dict) or not all(
+        str(v).lower() in SWITCH_WORDS for v in given.values()
+    ):
         raise Fault(f"{value.name} must be a list of names.", value.line)
-    on = [name for name, word in given.items() if _SWITCH[word.lower()]]
+    on = [name for name, word in given.items() if SWITCH_WORDS[word.lower()]]
     return on or ["*"], [name for name in given if name not in on]
 
 

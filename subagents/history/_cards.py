@@ -13,7 +13,7 @@ from htmltools import HTML, Tag, tags
 from shinychat import message_content
 from shinychat.types import ChatMessage
 
-from ..agents import RETURNED, SPEAKER
+from ..agents import ADDED, RETURNED, SPEAKER
 from ..files import listing_of
 from ..markup import safe_markdown
 from ..models import is_remark, shown_by
@@ -38,6 +38,9 @@ def register_cards() -> None:
         delegation_id = delegation_id_of(request)
         if delegation_id:
             return ChatMessage(delegation_card(delegation_id))
+        added = read_mark(request, ADDED)
+        if added:
+            return ChatMessage(Tag("subagent-added", added, dir="auto"))
         agent = read_mark(request, SPEAKER)
         if agent:
             return ChatMessage(Tag("subagent-speaker", agent))

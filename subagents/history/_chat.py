@@ -11,7 +11,13 @@ from shinychat.types import ConversationStore, HistoryOptions
 
 from .._stores import HasTables, tables_of
 from ..agents import LeadAgent, Memory, dispatcher_of
-from ..conversations import DEFAULT_MAX_BYTES, DailyAllowance, DailyLimits
+from ..conversations import (
+    DEFAULT_MAX_BYTES,
+    DailyAllowance,
+    DailyLimits,
+    ResultsPlace,
+    open_results,
+)
 from ..records import DelegationDisclosure, check_function, note_secret
 from ._attachments import Attachments
 from ._guarded_chat import GuardedChat
@@ -45,6 +51,7 @@ def subagent_chat(
     save_disclosure: DelegationDisclosure | None = None,
     keep_running: bool = False,
     daily_limits: DailyLimits | None = None,
+    results: ResultsPlace | None = None,
 ) -> SubagentHistory:
     """Make a shinychat Chat for `lead`, with its subagents saved as they work.
 
@@ -67,6 +74,7 @@ def subagent_chat(
         keep_running: Let a reply go on when its tab closes or opens another conversation, and
             let all its tabs follow it. Your tools must then work without their session.
         daily_limits: What each owner may use in a day. It needs a store from `open_store`.
+        results: A folder or a store for large results, if `store` is not from `open_store`.
 
     Example:
         >>> saved = subagent_chat("chat", lead=lead, requester=lambda: user, store=store)
@@ -85,6 +93,8 @@ def subagent_chat(
             raise TypeError('store must be a ConversationStore, "memory" or "file".')
         store = _shared_store(store)
     if isinstance(store, HasTables):
+        if results is not None:
+            raise ValueError("Leave out results: a store from open_store() keeps them itself.")
         note_secret("password", tables_of(store).password)
     session = require_active_session(None)
     _quicken_stack_inspection()
@@ -122,6 +132,7 @@ def subagent_chat(
         lead.memory = Memory(store, tab_store.owner)
     tab = tab_of(history)
     tab.keeps_running = keep_running
+    tab.results = tab_store.results = open_results(results)
     tab.has_tables = isinstance(store, HasTables)
     tab.attachments = Attachments(chat, tab.dispatcher.uploads, stores_files=tab.has_tables)
     wire(session, id, chat, tab, tab_store, start, max_store_mb)

@@ -51,6 +51,10 @@ class Checkpoints:
             self._recorded.add(job)
             self._save_question(job)
 
+    def save_soon(self) -> None:
+        self._is_due = True
+        self._tab.changed()
+
     def save_if_due(self) -> None:
         # While one write is under way, later events wait and share the next.
         conversation = self._tab.stored

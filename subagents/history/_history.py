@@ -8,7 +8,7 @@ from shinychat import Chat
 
 from .._threads import in_thread
 from ..agents import LeadAgent
-from ..conversations import DEFAULT_MAX_BYTES, Status
+from ..conversations import DEFAULT_MAX_BYTES, ResultsPlace, Status, open_results
 from ..records import (
     DelegationDisclosure,
     DelegationRecord,
@@ -20,9 +20,9 @@ from ..records import (
 from ._gate import Gate
 from ._reactive_tools import reactive_tools
 from ._risks import warn_of_risks
-from ._shinychat import has_history, store_of
+from ._shinychat import before_deleting, has_history, store_of
 from ._tab import Tab
-from ._tab_files import TabFiles
+from ._tab_keeping import TabKeeping
 
 
 def subagent_chat_history(
@@ -33,6 +33,7 @@ def subagent_chat_history(
     max_bytes: int = DEFAULT_MAX_BYTES,
     conversation_id: Callable[[], str | None] | None = None,
     save_disclosure: DelegationDisclosure | None = None,
+    results: ResultsPlace | None = None,
 ) -> "SubagentHistory":
     """Save a lead's subagents with each shinychat conversation, and read them back.
 
@@ -45,6 +46,7 @@ def subagent_chat_history(
         conversation_id: Without `chat`: returns the open conversation's id, or None. By
             default it is read from `lead.conversation_id`.
         save_disclosure: The policy for saves. By default, the lead's.
+        results: A folder or a store for large results. Without one, they stay in their records.
 
     Example:
         >>> saved = subagent_chat_history(Chat("chat", client=lead), lead=lead, requester=me)
@@ -60,7 +62,12 @@ def subagent_chat_history(
             warn_of_risks(*kept)
     gate = Gate(lead, requester, save_disclosure)
     tab = Tab(chat, lead, gate, max_bytes, conversation_id)
-    tab.dispatcher.file_store = TabFiles(tab, tab.conversation)
+    keeping = tab.dispatcher.file_store = TabKeeping(tab, tab.conversation)
+    tab.results = tab.attached.results = open_results(results)
+    if tab.results:
+        tab.dispatcher.results = keeping
+    if tab.results and chat is not None:
+        before_deleting(chat, tab.results.delete)
     tab.dispatcher.around_tool = reactive_tools(get_current_session())
     history = SubagentHistory(tab)
     if chat is not None:

@@ -7,11 +7,11 @@ from shiny.session import session_context
 
 from ..agents import Order
 from ..conversations import Host, Place, Saving, job_runner_of
-from ._large_results import TabResults
 from ._tab import Tab
+from ._tab_keeping import Entered
 
 
-def host_jobs(session: Session, tab: Tab, place: Place, entered: TabResults) -> None:
+def host_jobs(session: Session, tab: Tab, place: Place, entered: Entered) -> None:
     jobs = job_runner_of(place.store)
     if jobs is None:
         return

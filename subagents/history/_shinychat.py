@@ -118,6 +118,21 @@ def has_history(chat: Chat) -> bool:
     return chat.history._controller is not None
 
 
+def before_deleting(chat: Chat, callback: Callable[[str], Awaitable[None]]) -> None:
+    """It is given the id of each conversation that a user, or the store's cap, deletes."""
+    controller = chat.history._controller
+    if controller is None:
+        return
+    earlier = controller.on_evict
+
+    async def on_evict(conversation_id: str) -> None:
+        if earlier:
+            await earlier(conversation_id)
+        await callback(conversation_id)
+
+    controller.on_evict = on_evict
+
+
 def open_record(chat: Chat) -> ConversationRecord | None:
     """The record that shinychat holds and changes in place. None until its first save."""
     controller = chat.history._controller

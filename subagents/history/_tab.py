@@ -15,13 +15,15 @@ from ..conversations import (
     Mark,
     Place,
     Reader,
+    ResultsApart,
     SavedRecords,
     Saving,
     Source,
     StoredConversation,
     has_background,
 )
-from ..records import VALUES_KEY, DelegationRecord
+from ..records import DelegationRecord
+from ..runtime import Change, StateLog
 from ._attachments import Attachments
 from ._gate import Gate
 from ._listing import Listing
@@ -47,6 +49,7 @@ class Tab:
         self.groups: frozenset[str] = frozenset()  # its viewer's, for work that outlasts it
         self.has_tables = False  # whether its store is that of `open_store`
         self.attachments: Attachments | None = None
+        self.results: ResultsApart | None = None
         self.listing = Listing()
         self.marks: dict[str, Mark] = {}  # of the owner's other conversations
         # `subagent_chat` sets this, to open conversations that save themselves.
@@ -97,10 +100,13 @@ class Tab:
             attached.id = conversation_id  # The app restored first, and set the id after.
         if attached.id == conversation_id:
             return attached
-        return Conversation(conversation_id, self.work)
+        other = Conversation(conversation_id, self.work)
+        other.results = self.results
+        return other
 
     def attach(self, conversation: Conversation) -> None:
         left, self.attached = self.attached, conversation
+        conversation.results = self.results
         if conversation.work is not self.work:
             self.dispatcher.take_up(conversation.work)
         elif conversation.id != left.id:
@@ -150,9 +156,8 @@ class Tab:
                 self._add_records(conversation_id)
         except Exception as error:
             self.attached.records.note_fault(error)
-        text = self.attached.records.archive.value
-        if conversation_id == self.attached.id and text is not None:
-            values[VALUES_KEY] = text
+        if conversation_id == self.attached.id:
+            values.update(self.attached.records.to_store())
         if before != self._saved_state():
             self.changed()
 
@@ -162,7 +167,8 @@ class Tab:
             conversation_id = self.lead.conversation_id = self.open_id()
         except Exception as error:
             log_unexpected("Reading the conversation's id failed.", error)
-        self._open(conversation_id, values.get(VALUES_KEY) if isinstance(values, dict) else None)
+        self.dispatcher.first_state = StateLog()  # It was meant for a new chat.
+        self._open(conversation_id, values if isinstance(values, dict) else None)
         self.changed()
 
     def saved_record(self, delegation_id: str) -> DelegationRecord | None:
@@ -183,6 +189,16 @@ class Tab:
         conversation.saving = self.saving(conversation_id)
         return conversation.saved_outlines()
 
+    def saved_state(self) -> list[Change]:
+        conversation_id = self.open_id()
+        if conversation_id is None:
+            return []
+        conversation = self.conversation(conversation_id)
+        if conversation.records.state.value is None:  # Then the policy need not be asked.
+            return []
+        conversation.saving = self.saving(conversation_id)
+        return conversation.saved_state()
+
     def in_a_job(self, delegation_id: str) -> Steerable | None:
         return self.attached.in_a_job(delegation_id)
 
@@ -193,9 +209,11 @@ class Tab:
     def _add_records(self, conversation_id: str) -> None:
         if self.conversation(conversation_id) is not self.attached:
             self._open(conversation_id, None)  # New chat and Delete call no `on_restore`.
+        if conversation_id == self.lead.conversation_id:
+            self.dispatcher.state_log(self.work, conversation_id)  # It may have been set early.
         self.attached.add_records(self.saving(conversation_id))
 
-    def _open(self, conversation_id: str | None, saved: object) -> None:
+    def _open(self, conversation_id: str | None, saved: dict[str, Any] | None) -> None:
         if self.enter and conversation_id:
             return self.enter(conversation_id)  # It has read its own records.
         conversation = Conversation(conversation_id, self.work)

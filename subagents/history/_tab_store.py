@@ -16,7 +16,7 @@ from shinychat.types import (
 
 from .._store_timeout import in_time
 from ..agents import LeadAgent, LiveWork, dispatcher_of
-from ..conversations import Place, StoredConversation, registry
+from ..conversations import Place, ResultsApart, StoredConversation, registry
 from ._address import ids_in
 from ._snapshot import with_unsaved_turns
 
@@ -26,6 +26,7 @@ class TabStore(ConversationStore):
         self.on_put: Callable[[ConversationRecord], None] = lambda _: None
         self.listed: builtins.list[ConversationMeta] = []
         self.left: StoredConversation | None = None  # The next list waits for its last save.
+        self.results: ResultsApart | None = None
         self._store = store
         self._dispatcher = dispatcher_of(lead)
         self._keep_running = keep_running
@@ -47,10 +48,13 @@ class TabStore(ConversationStore):
     def open(self, conversation_id: str, *, is_new: bool = False) -> StoredConversation:
         """A new one takes over the work that the tab's lead has begun."""
         work = self._dispatcher.work
-        if not self._keep_running:
-            return registry.open(self.place, conversation_id, work, with_unsaved_turns)
-        own = work if is_new else LiveWork()
-        return registry.share(self.place, conversation_id, own, with_unsaved_turns)
+        if self._keep_running:
+            own = work if is_new else LiveWork()
+            conversation = registry.share(self.place, conversation_id, own, with_unsaved_turns)
+        else:
+            conversation = registry.open(self.place, conversation_id, work, with_unsaved_turns)
+        conversation.results = self.results
+        return conversation
 
     async def load(self, conversation_id: str) -> StoredConversation | None:
         conversation = self.open(conversation_id)

@@ -15,11 +15,10 @@ from ..conversations import Conversation, job_runner_of
 from ..runtime import Job
 from ._checkpoints import Checkpoints
 from ._guarded_chat import GuardedChat
-from ._large_results import TabResults
 from ._notices import Notices
 from ._shinychat import Controller
 from ._tab import Tab
-from ._tab_files import TabFiles
+from ._tab_keeping import Entered, TabKeeping
 from ._tab_store import TabStore
 
 DELETED = "This conversation was deleted, so nothing more is saved. Start a new chat."
@@ -38,8 +37,8 @@ class Visit:
         notices: Notices,
     ) -> None:
         self.checkpoints = Checkpoints(tab, controller, notices, self)
-        self.entered = tab.dispatcher.results = TabResults(tab)
-        tab.dispatcher.file_store = TabFiles(tab, self.entered.find)
+        self.entered = Entered()
+        tab.dispatcher.results = tab.dispatcher.file_store = TabKeeping(tab, self.entered.find)
         self._session = session
         self._tab = tab
         self._chat = chat

@@ -1,10 +1,12 @@
 """Puts a tab's parts in the places where shinychat calls them."""
 
+import asyncio
 from functools import partial
 
 from shiny import Session, reactive
 
 from ..audit import indexer_of
+from ..runtime import on_loop
 from ._address import sharing_the_address
 from ._guarded_chat import GuardedChat
 from ._hosting import host_jobs
@@ -67,6 +69,8 @@ def wire(
     start.is_wanted = lambda: not tab.lead.get_turns()  # The user may not have waited.
     store.on_put = visit.checkpoints.on_put
     tab.enter = visit.enter
+    loop = asyncio.get_running_loop()
+    tab.dispatcher.on_state_write = lambda: on_loop(loop, visit.checkpoints.save_soon)
     tab.dispatcher.listeners.append(visit.on_event)
     tab.updater.steps += [
         visit.catch_up,

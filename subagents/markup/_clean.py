@@ -30,9 +30,8 @@ _MATHS_ATTRIBUTES = {
 }
 _SMALL_LENGTH = re.compile(r"[0-3](?:\.\d+)?em")
 # The page's own elements. Only markup made by Python code may hold them.
-_OWN_TAGS = {
-    f"subagent-{name}" for name in ("card", "file", "speaker", "note", "open", "step", "text")
-}
+_OWN_NAMES = ("added", "card", "file", "speaker", "note", "open", "step", "text")
+_OWN_TAGS = {f"subagent-{name}" for name in _OWN_NAMES}
 
 # Colour, type and spacing. Nothing that positions, sizes or hides.
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}

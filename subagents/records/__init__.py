@@ -57,6 +57,7 @@ from ._text import (
     cut as cut,
     map_text as map_text,
     plain_number as plain_number,
+    utf8_size as utf8_size,
     well_formed as well_formed,
 )
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from ..conversations import Rating, Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
-from ..runtime import total
+from ..runtime import ASK_USER, total
 from ._tree import Node, walk
 
 _REASONS = {
@@ -137,6 +137,9 @@ def decision(tool: str, approval: Approval) -> str:
     by = f" by {approval.by}" if approval.by else ""
     edit = f", with the arguments changed to {approval.arguments}" if approval.arguments else ""
     why = f" {approval.reason}" if approval.reason else ""
+    if tool == ASK_USER:
+        verb = "left unanswered" if approval.status == "rejected" else "answered"
+        return f"The question was {verb}{by} at {approval.at:%H:%M} UTC.{why}"
     return f"The call to {tool} was {verb}{by} at {approval.at:%H:%M} UTC{edit}.{why}"
 
 

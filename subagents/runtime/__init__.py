@@ -1,6 +1,15 @@
 """The tree of jobs: a delegation's life, budgets, approvals and the tool loop. Internal."""
 
-from ._approvals import MAX_ARGUMENT_CHARS, ApprovalRequest, Approvals, Approver, PendingCall
+from ._approvals import (
+    ASK_USER,
+    MAX_ARGUMENT_CHARS,
+    ApprovalRequest,
+    Approvals,
+    Approver,
+    PendingCall,
+    checked_answer,
+)
+from ._asking import answer_to, ask_user, check_question
 from ._background import BackgroundDelegation, finish_background
 from ._children import Children
 from ._clearance import cleared, refuser
@@ -11,6 +20,7 @@ from ._delegation import (
     check_name,
     checked_steering,
     is_agent,
+    run_as,
     traits_of,
 )
 from ._exchange import Exchange
@@ -47,6 +57,8 @@ from ._recovery import as_notice
 from ._replay import calls_in, has_whole_transcript, is_unfinished
 from ._resume import exchange_for, is_taken_up, outcome_left_in
 from ._saved_turns import Originals, saved_turn
+from ._state import State
+from ._state_log import Change, StateLog, StateOnBranch
 from ._summary import summary_of
 from ._threads import iterate, on_loop, wait_for
 from ._tool_run import run_tool
@@ -56,6 +68,7 @@ from ._tree_files import Earlier, FileStore, TreeFiles
 from ._usage import total, usage_of
 
 __all__ = [
+    "ASK_USER",
     "LEAD",
     "MAX_ARGUMENT_CHARS",
     "READ_RESULT",
@@ -68,6 +81,7 @@ __all__ = [
     "Branch",
     "Budget",
     "Call",
+    "Change",
     "Children",
     "Count",
     "Delegation",
@@ -85,19 +99,26 @@ __all__ = [
     "ResultStore",
     "Rule",
     "Rules",
+    "State",
+    "StateLog",
+    "StateOnBranch",
     "Traits",
     "Transcript",
     "Tree",
     "TreeFiles",
     "agent_span",
+    "answer_to",
     "as_notice",
     "as_rules",
+    "ask_user",
     "bounded",
     "calls_in",
     "check_guardable",
     "check_limits",
     "check_name",
     "check_names",
+    "check_question",
+    "checked_answer",
     "checked_steering",
     "cleared",
     "current_call",
@@ -126,6 +147,7 @@ __all__ = [
     "read_mark",
     "refuser",
     "reply_key",
+    "run_as",
     "run_tool",
     "saved_turn",
     "summary_of",

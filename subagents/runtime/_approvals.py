@@ -15,12 +15,15 @@ from .._errors import MAX_ERROR_CHARS, Refusal
 from .._exceptions import log_unexpected
 from .._threads import in_thread
 from ..records import Approval, cut, well_formed
-from ..tools import as_it_would_run, json_text
+from ..tools import OwnTool, as_it_would_run, json_text
 from ._marks import new_id
 from ._permissions import Refusals
 
 MAX_NAME_CHARS = 200
 MAX_ARGUMENT_CHARS = 1_000_000
+MAX_ANSWER_CHARS = 10_000
+
+ASK_USER = "ask_user"
 
 NOBODY = "Nobody was there to ask."
 STOPPED = "The work was stopped before anyone decided."
@@ -37,6 +40,7 @@ class ApprovalRequest:
         delegation_id: Its delegation, or None if it is the lead.
         tool: The tool's name.
         arguments: The arguments, as the model gave them. A change to them is an edit.
+        question: Set if the agent asks the user something. It then takes `answer`, not `approve`.
     """
 
     def __init__(self, pending: "PendingCall", agent: str, delegation_id: str | None) -> None:
@@ -44,6 +48,7 @@ class ApprovalRequest:
         self.delegation_id = delegation_id
         self.tool = pending.tool.name
         self.arguments: dict[str, Any] = deepcopy(pending.call.arguments)  # type: ignore[arg-type]
+        self.question: str | None = self.arguments["question"] if pending.is_a_question else None
         self._pending = pending
 
     def __repr__(self) -> str:
@@ -65,6 +70,8 @@ class ApprovalRequest:
         if not isinstance(arguments, Mapping | None):
             raise ValueError("The arguments must be an object that maps their names to values.")
         pending = self._pending
+        if pending.is_a_question:
+            return False  # An approver that was written for tools leaves it to the page.
         edited = deepcopy(dict(self.arguments if arguments is None else arguments))
         if edited == pending.call.arguments:
             return pending.decide(approval_of("approved", by), pending.call.arguments)
@@ -73,6 +80,23 @@ class ApprovalRequest:
         except Refusal as error:
             raise ValueError(str(error)) from None
         return pending.decide(approval_of("edited", by, arguments=json_text(edited)), edited)
+
+    def answer(self, text: str, *, by: str = "code") -> bool:
+        """Answer the agent's `question`. False if it is too late.
+
+        Args:
+            text: Up to 10,000 characters.
+            by: Who answered, for the record.
+
+        Raises:
+            ValueError: It is no question, or the text is empty or too long.
+
+        Example:
+            >>> request.answer(input(request.question))
+        """
+        if not self._pending.is_a_question:
+            raise ValueError(f"The call to {self.tool} is no question. Approve or reject it.")
+        return self._pending.decide(approval_of("approved", by), checked_answer(text))
 
     def reject(self, reason: str = "", *, by: str = "code") -> bool:
         """Refuse the call. False if it is too late.
@@ -89,7 +113,7 @@ class ApprovalRequest:
 
 class Decision(NamedTuple):
     approval: Approval
-    arguments: object = None  # to run the call with, unless it was rejected
+    arguments: object = None  # to run the call with, or a question's answer
 
 
 class PendingCall:
@@ -101,6 +125,7 @@ class PendingCall:
         self.id = new_id()
         self.tool = tool
         self.call = call
+        self.is_a_question = is_asking(tool)
         self.request = ApprovalRequest(self, agent, delegation_id)
         self.decided: Future[Decision] = Future()
         self.decided.set_running_or_notify_cancel()  # A cancelled wait must not cancel it.
@@ -167,6 +192,16 @@ def _take(request: ApprovalRequest, verdict: object) -> None:
         request.approve()
     elif verdict is False:
         request.reject()
+
+
+def is_asking(tool: Tool) -> bool:
+    return isinstance(tool, OwnTool) and tool.name == ASK_USER
+
+
+def checked_answer(text: object) -> str:
+    if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_ANSWER_CHARS:
+        raise ValueError(f"The answer must be text of 1 to {MAX_ANSWER_CHARS:,} characters.")
+    return well_formed(text.strip())
 
 
 def approval_of(

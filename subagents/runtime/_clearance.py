@@ -8,7 +8,15 @@ from chatlas import ContentToolRequest, Tool, ToolRejectError
 
 from .._errors import LimitReached, Refusal
 from ..tools import as_it_would_run, json_text
-from ._approvals import MAX_ARGUMENT_CHARS, NOBODY, REPEATED, Decision, PendingCall, approval_of
+from ._approvals import (
+    MAX_ARGUMENT_CHARS,
+    NOBODY,
+    REPEATED,
+    Decision,
+    PendingCall,
+    approval_of,
+    is_asking,
+)
 from ._job import Job, current_call
 from ._permissions import Rules, asks
 
@@ -40,6 +48,8 @@ async def cleared(job: Job, tool: Tool, call: ContentToolRequest) -> object:
 async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
     if WAS_CLEARED in call.extra:
         return call.extra[WAS_CLEARED]
+    if is_asking(tool):  # It is put to a person in any case.
+        return call.arguments
     rules, was_asked = job.permissions.rules_for(tool), WAS_ASKED in call.extra
     if not (rules or was_asked):
         return call.arguments
@@ -58,7 +68,7 @@ async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
         if refusals.insists(job.id, job.usage.requests):
             job.limit = LimitReached("Stopped for repeating calls that were refused.")
     else:
-        decision, given = await _wait(job, PendingCall(tool, call, job.name, job.id))
+        decision, given = await decision_of(job, PendingCall(tool, call, job.name, job.id))
     if decision.status == "rejected":
         refusals.add(call)
         why = f" Reason: {decision.reason}" if decision.reason else ""
@@ -66,7 +76,7 @@ async def _approved(job: Job, tool: Tool, call: ContentToolRequest) -> object:
     return given
 
 
-async def _wait(job: Job, pending: PendingCall) -> Decision:
+async def decision_of(job: Job, pending: PendingCall) -> Decision:
     async def ask() -> None:
         await job.tree.approvals.ask(pending, job.tree.refusals)
         if pending.id in job.tree.approvals.waiting:

@@ -90,6 +90,10 @@ def traits_of(agent: Agent) -> Traits:
     )
 
 
+async def run_as(agent: Agent, delegation: "Delegation") -> str:
+    return well_formed(await agent._run(delegation))  # noqa: SLF001
+
+
 def check_name(name: object) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"\S(.{0,126}\S)?", name):
         raise ValueError(f"An agent's name must be one line of 1 to 128 characters: {name!r}.")
@@ -99,7 +103,7 @@ def checked_steering(message: object, waiting: Sized) -> str:
     if not isinstance(message, str) or not 0 < len(message.strip()) <= MAX_STEERING_CHARS:
         raise ValueError(f"The message must be text of 1 to {MAX_STEERING_CHARS:,} characters.")
     if len(waiting) >= MAX_STEERING_QUEUE:
-        raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting for that subagent.")
+        raise ValueError(f"{MAX_STEERING_QUEUE} messages are waiting already.")
     return well_formed(message.strip())
 
 
@@ -135,6 +139,7 @@ class Delegation(Job):
         self.task = well_formed(task)
         self.attachments = attachments
         self.earlier = earlier
+        self.lent_agents: Sequence[Agent] = ()  # that it may start, beside its own
         self.steering: list[str] = []  # until its next request
         self.learners = parent.learners
         self._uses_model = traits_of(agent).uses_model
@@ -311,7 +316,7 @@ class Delegation(Job):
 
     async def _answer(self) -> str:
         await self.tree.before_effect()
-        return well_formed(await self.agent._run(self))  # noqa: SLF001
+        return await run_as(self.agent, self)
 
     def _after_settling(self) -> None:
         pass

@@ -29,9 +29,11 @@ def mark_anchor(request: ContentToolRequest, anchor: str | None) -> None:
     request.extra[f"{_KEY}_anchor"] = anchor
 
 
-def _anchor_of(request: ContentToolRequest) -> str | None:
-    marked = request.extra.get(f"{_KEY}_anchor")
-    return marked if isinstance(marked, str) else read_mark(request, "anchor")
+def anchors_in(turns: Sequence[Turn]) -> set[str]:
+    requests = [c for turn in turns for c in turn.contents if isinstance(c, ContentToolRequest)]
+    ours = (read_mark(request, "anchor") for request in requests)
+    others = (request.extra.get(f"{_KEY}_anchor") for request in requests)
+    return {anchor for anchor in (*ours, *others) if isinstance(anchor, str)}
 
 
 def mark_decision(request: ContentToolRequest, decision: Approval) -> None:
@@ -80,8 +82,7 @@ class Branch:
     """The anchors that are on a sequence of turns."""
 
     def __init__(self, turns: Sequence[Turn], running: str | None) -> None:
-        requests = (c for t in turns for c in t.contents if isinstance(c, ContentToolRequest))
-        self._replies = set(map(_anchor_of, requests)) | {running, None}
+        self._replies = {*anchors_in(turns), running, None}
         # A reply that was killed may have left only its question. The question being
         # answered now is not one of those, even if an edit gave it the same words.
         last = len(turns) - 1

@@ -20,13 +20,14 @@ if TYPE_CHECKING:
         Mailbox as Mailbox,
         gmail,
     )
+    from ._http import fetch as fetch
     from ._places import MAX_PLACE_CHARS as MAX_PLACE_CHARS
     from ._quiz import quiz
     from ._research import research_team
     from ._router import keyword_chat as keyword_chat
     from ._search import search
     from ._settings import Services as Services, listed as listed
-    from ._weather import weather
+    from ._weather import PLACE as PLACE, weather
 else:
     __dir__ = names_in(__name__)
     __getattr__ = lazy_names(
@@ -37,13 +38,14 @@ else:
             "._calculator": "calculator",
             "._clock": "TIME_ZONE clock",
             "._gmail": "GMAIL_SCOPE GMAIL_SERVICE Mailbox gmail",
+            "._http": "fetch",
             "._places": "MAX_PLACE_CHARS",
             "._quiz": "quiz",
             "._research": "research_team",
             "._router": "keyword_chat",
             "._search": "search",
             "._settings": "Services listed",
-            "._weather": "weather",
+            "._weather": "PLACE weather",
         },
     )
 

@@ -66,13 +66,18 @@ def own_zone() -> tzinfo:
 
 
 def _own_place() -> str:
+    return told_by_the_page(TIME_ZONE)
+
+
+def told_by_the_page(key: str) -> str:
+    """The app puts what a visitor's browser says in their lead's `data`."""
     try:
         agent = current_agent()
     except RuntimeError:  # The tool was called as a plain function.
         return ""
     while agent.parent:
         agent = agent.parent
-    return str(agent.data.get(TIME_ZONE) or "")
+    return str(agent.data.get(key) or "")
 
 
 async def _zone(place: str) -> tzinfo:

@@ -1,6 +1,7 @@
 """The weather at a place, from wttr.in or else from Open-Meteo."""
 
 import math
+import re
 from collections import defaultdict
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -92,14 +93,22 @@ async def _wttr(place: str, url: str) -> Forecast | None:
         )
 
 
-async def _open_meteo(place: str, url: str, geocoding: str) -> Forecast | None:
+async def _spot_of(place: str, geocoding: str) -> dict[str, Any] | None:
+    point = re.fullmatch(r"(-?\d{1,2}(?:\.\d+)?), ?(-?\d{1,3}(?:\.\d+)?)", place)
+    if point:
+        return {"name": place, "latitude": point[1], "longitude": point[2]}
     name, *regions = (part.strip() for part in place.split(","))
     query: dict[str, object] = {"name": name, "count": 20}
     found = (await fetch("Open-Meteo", f"{geocoding}/v1/search", params=query)).answer()
     with reading("Open-Meteo"):
-        spot = next((spot for spot in found.get("results") or () if _lies_in(spot, regions)), None)
-        if spot is None:
-            return None
+        return next((spot for spot in found.get("results") or () if _lies_in(spot, regions)), None)
+
+
+async def _open_meteo(place: str, url: str, geocoding: str) -> Forecast | None:
+    spot = await _spot_of(place, geocoding)
+    if spot is None:
+        return None
+    with reading("Open-Meteo"):
         current = [
             "temperature_2m",
             "apparent_temperature",

@@ -12,8 +12,8 @@ import httpx
 
 from .._errors import Refusal
 from .._threads import in_thread
+from ._settings import Services
 
-REQUEST_SECONDS = 5.0
 MAX_RESPONSE_BYTES = 4 * 1024**2
 
 _tls = functools.cache(httpx.create_ssl_context)  # It reads files, for tens of milliseconds.
@@ -48,9 +48,10 @@ class Response(NamedTuple):
 async def fetch(service: str, url: str, method: str = "GET", **options: Any) -> Response:
     """No message repeats the URL, which holds the user's words."""
     body, headers = bytearray(), {"User-Agent": "shiny-subagents"}
+    seconds = Services().request_seconds
     try:
         async with (
-            asyncio.timeout(REQUEST_SECONDS),  # For the whole, since a server can trickle.
+            asyncio.timeout(seconds),  # For the whole, since a server can trickle.
             httpx.AsyncClient(
                 verify=await in_thread(_tls), headers=headers, timeout=None
             ) as client,
@@ -61,7 +62,7 @@ async def fetch(service: str, url: str, method: str = "GET", **options: Any) -> 
                 if len(body) > MAX_RESPONSE_BYTES:
                     raise Unavailable(f"{service} sent more than {MAX_RESPONSE_BYTES >> 20} MB.")
     except TimeoutError:
-        raise Unavailable(f"{service} did not answer in {REQUEST_SECONDS:g} seconds.") from None
+        raise Unavailable(f"{service} did not answer in {seconds:g} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Unavailable(f"{service} could not be reached ({type(error).__name__}).") from None
     return Response(service, response.status_code, body.decode("utf-8-sig", "replace"))

@@ -14,20 +14,20 @@ from .._threads import in_thread
 from ..tools import isolated, open_workspace
 from ._settings import Isolable, Services
 
-TOOL_SECONDS = 30
-
 
 async def perform(specialist: Isolable, work: Callable[..., Any], *arguments: object) -> Any:
-    if specialist in Services().isolate:
+    settings = Services()
+    if specialist in settings.isolate:
         work = isolated(work)
         open_workspace.set(None)  # They need no files, so none is put out for them.
     try:
-        async with asyncio.timeout(TOOL_SECONDS):
+        async with asyncio.timeout(settings.tool_seconds):
             if inspect.iscoroutinefunction(work):
                 return await work(*arguments)
             return await in_thread(functools.partial(work, *arguments))
     except TimeoutError:
-        raise Refusal(f"The {specialist} tool gave up after {TOOL_SECONDS} seconds.") from None
+        waited = f"{settings.tool_seconds:g} seconds"
+        raise Refusal(f"The {specialist} tool gave up after {waited}.") from None
 
 
 def shown(text: str, label: str, preview: str, card: TagChild = None) -> ContentToolResult:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from .._threads import in_thread
-from ._http import REQUEST_SECONDS, Unavailable, fetch, line, reading
+from ._http import Unavailable, fetch, line, reading
+from ._settings import Services
 
 MAX_HITS = 6
 MAX_TEXT_CHARS = 1_500
@@ -78,11 +79,11 @@ async def _web(query: str) -> list[Hit]:
         from ddgs import DDGS
 
         # Left to itself, it would send the query to other engines too.
-        client = DDGS(timeout=int(REQUEST_SECONDS) or 1)
+        client = DDGS(timeout=int(Services().request_seconds) or 1)
         return client.text(query, backend="duckduckgo", max_results=MAX_HITS)
 
     try:
-        found = await asyncio.wait_for(in_thread(search), 2 * REQUEST_SECONDS)
+        found = await asyncio.wait_for(in_thread(search), 2 * Services().request_seconds)
     except Exception as error:
         fault = f"The web search failed ({type(error).__name__})."
         raise Unavailable(_NO_RESULTS if "No results" in str(error) else fault) from None

@@ -36,6 +36,8 @@ def keyword_chat() -> Chat[Any, Any]:
 
 
 class KeywordRouter(LocalProvider):
+    reads_one_message = True
+
     def respond(self, request: Request) -> Contents:
         for route in ROUTES:
             if route.agent.tools[0].name in request.tools:

@@ -38,6 +38,8 @@ class Services(BaseSettings):
     duckduckgo_url: Address = "https://api.duckduckgo.com"
     gmail_url: Address = "https://gmail.googleapis.com"
     web_results: bool = True
+    request_seconds: float = Field(default=5, gt=0, le=600)
+    tool_seconds: float = Field(default=30, gt=0, le=3_600)
     isolate: Annotated[frozenset[Isolable], NoDecode, BeforeValidator(_specialists)] = frozenset(
         ["calculator"] if CAN_ISOLATE else []
     )

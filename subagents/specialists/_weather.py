@@ -7,12 +7,14 @@ from htmltools import Tag, tags
 
 from .._errors import Refusal
 from ..agents import Subagent
+from ._clock import told_by_the_page
 from ._forecast import Day, Forecast, forecast
 from ._perform import perform, shown
 from ._places import MAX_PLACE_CHARS, zone_of
 from ._route import Found, Invocation, Route, end_of_request
 from ._settings import Services
 
+PLACE = "place"  # in the lead's `data`
 WHICH_PLACE = "Which place would you like the weather for?"
 
 # To wttr.in, a path that starts with a mark, or that ends in .png, is a command.
@@ -56,8 +58,11 @@ _WHERE_FIRST = re.compile(r"\bin\s+([^?!;\n,]{1,100}),[^,?!;]*$", re.IGNORECASE)
 
 
 async def get_weather(place: str = "") -> ContentToolResult:
-    """The weather now, and the chance of rain for three days, in a place such as Oslo, Norway."""
-    place = " ".join(place.split())
+    """The weather now, and the chance of rain for three days, in a place such as Oslo, Norway.
+
+    Leave the place empty for where the user is.
+    """
+    place = " ".join(place.split() or told_by_the_page(PLACE).split())
     if not place:  # To the service, no place is the server's own.
         return ContentToolResult(value=WHICH_PLACE)
     if len(place) > MAX_PLACE_CHARS or not _PLACE_NAME.fullmatch(place):
@@ -71,9 +76,9 @@ async def get_weather(place: str = "") -> ContentToolResult:
 
 weather = Subagent(
     "weather",
-    "Gives the weather now, and the chance of rain for three days, in a named place.",
+    "Gives the weather now, and the chance of rain for three days, here or in a named place.",
     prompt="Use the get_weather tool; never guess. Name the place that it matched, which may not "
-    "be the one meant, and the time of the reading. If the task names no place, ask which.",
+    "be the one meant, and the time of the reading. If the task names no place, leave it empty.",
     tools=[Tool.from_func(get_weather, annotations={"title": "Weather"})],
 )
 """Gives the weather in a named place."""

@@ -5,7 +5,7 @@ Only the names in `__all__` are public. The others are for the project's own pac
 
 from .._lazy import names_in
 from ._live import LiveTeam
-from ._team import Manager as Manager, Mode as Mode, Team
+from ._team import Manager as Manager, Mode as Mode, Team, as_self_improving as as_self_improving
 
 __all__ = ["LiveTeam", "Team"]
 

@@ -1,10 +1,16 @@
 """A manager that calls the members as it sees fit."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel, Field
 
+from .._errors import Refusal
+from .._threads import in_thread
+from ..agents import extract
 from ..runtime import Agent
+from ._own_parts import OwnPart
+from ._plan import Plan, Planned
 from ._run import Run, roster_of
 from ._structured import Structured
 
@@ -21,6 +27,11 @@ class Result(BaseModel):
     answer: str = Field(description="The team's whole answer to the task.")
     unresolved: list[str] = Field(default=[], description="What could not be done or found.")
 
+    @property
+    def text(self) -> str:
+        unresolved = "".join(f"\n- {item}" for item in self.unresolved)
+        return self.answer + (f"\n\nUnresolved:{unresolved}" if unresolved else "")
+
 
 async def managed(run: Run, members: Sequence[Agent], after: Mapping[str, Sequence[str]]) -> str:
     prompt = _MANAGER + roster_of(members, after) + run.brief
@@ -29,5 +40,24 @@ async def managed(run: Run, members: Sequence[Agent], after: Mapping[str, Sequen
     result = await run.ask(
         node, Structured("manager", prompt, Result, subagents=members), run.team.task
     )
-    unresolved = "".join(f"\n- {item}" for item in result.unresolved)
-    return result.answer + (f"\n\nUnresolved:{unresolved}" if unresolved else "")
+    return result.text
+
+
+async def managed_by(run: Run, manager: Agent, planned: Planned) -> str:
+    """The members are among its subagents. If it calls none, its answer may be a plan."""
+    members = list(planned.members.values())
+    node = run.node(manager.name)
+    node.with_children = True
+    part = OwnPart(manager, Result, lambda answer: Result(answer=answer), members=members)
+    text = (await run.ask(node, part, run.team.task)).text
+    plan = None
+    if not node.called():
+        with suppress(ValueError):
+            plan = await in_thread(lambda: extract(text, Plan))
+    if plan is None:
+        return text
+    try:
+        planned.check(plan)
+    except ValueError as fault:
+        raise Refusal(f"The plan of {manager.name} cannot be used. {fault}") from None
+    return await planned.obey(run, plan, node)

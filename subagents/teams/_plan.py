@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..runtime import Agent
 from ._dag import Part, in_order, run_steps
+from ._debate import TO_OWN_JUDGE, own_judge
+from ._graph import Node
 from ._run import Run, joined, roster_of, with_results
 from ._structured import Structured
 
@@ -60,13 +62,16 @@ class Planned:
     after: Mapping[str, Sequence[str]]
     as_debate: Callable[[list[Agent]], Agent]
     one_at_a_time: bool
+    judge: Agent | None
 
     async def run(self, run: Run) -> str:
         prompt = _MANAGER + roster_of(self.members.values(), self.after) + run.brief
-        last = [run.node("manager")]
-        plan = await run.ask(
-            last[0], Structured("manager", prompt, Plan, self._check), run.team.task
-        )
+        node = run.node("manager")
+        manager = Structured("manager", prompt, Plan, self.check)
+        return await self.obey(run, await run.ask(node, manager, run.team.task), node)
+
+    async def obey(self, run: Run, plan: Plan, manager: Node) -> str:
+        last = [manager]
         steps, task = self._steps(plan), run.team.task
         run.say("\n".join(_described(plan, steps)))
         for round in range(1, (plan.loop.max_rounds if plan.loop else 1) + 1):
@@ -76,10 +81,9 @@ class Planned:
             )
             if plan.loop is None:
                 return joined(done.results)
-            last = [run.node("judge", done.last, round)]
+            last = [run.node(self.judge.name if self.judge else "judge", done.last, round)]
             question = f"The task:\n\n{run.team.task}\n\nThe condition: {plan.loop.until}"
-            judge = Structured("judge", _JUDGE, Check)
-            check = await run.ask(last[0], judge, with_results(question, done.results))
+            check = await self._judged(run, last[0], with_results(question, done.results))
             finding = "met" if check.met else "not met"
             run.say(f"**Round {round}:** the condition is {finding}. {check.feedback}")
             if check.met:
@@ -88,7 +92,13 @@ class Planned:
             task = f"{earlier}\n\n## What has to change\n\n{check.feedback}"
         return f"{joined(done.results)}\n\n(The condition was still not met: {check.feedback})"
 
-    def _check(self, plan: Plan) -> None:
+    async def _judged(self, run: Run, node: Node, question: str) -> Check:
+        if self.judge is None:
+            return await run.ask(node, Structured("judge", _JUDGE, Check), question)
+        verdict = await run.ask(node, own_judge(self.judge), f"{question}\n\n{TO_OWN_JUDGE}")
+        return Check(met=verdict.decision == "exit", feedback=verdict.summary)
+
+    def check(self, plan: Plan) -> None:
         ids = [step.id for step in plan.steps]
         if not 1 <= len(ids) <= MAX_STEPS or len({*ids}) < len(ids):
             raise ValueError(f"A plan has 1 to {MAX_STEPS} steps, each with an id of its own.")

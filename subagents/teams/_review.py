@@ -9,6 +9,7 @@ from .._errors import Refusal
 from ..agents import MAX_NOTE_CHARS, tree_of
 from ..records import cut
 from ..runtime import Agent, Delegation, Limits, Traits
+from ._own_parts import OwnPart
 from ._run import Run, with_results
 from ._structured import Structured
 
@@ -41,12 +42,25 @@ class Review(BaseModel):
                 yield f"{title}:" + "".join(f"\n- {' '.join(item.split())}" for item in items)
 
 
-def critic_of(members: Sequence[str], brief: str) -> Structured[Review]:
+class _InWords(Review):
+    def lines(self) -> Iterator[str]:
+        return iter(self.issues)
+
+
+def critic_of(members: Sequence[str], brief: str, own: Agent | None) -> Structured[Review]:
     def check(review: Review) -> None:
         unknown = {note.agent for note in review.notes} - {*members}
         if unknown:
             raise ValueError(f"{min(unknown)} is no member. They are: {', '.join(members)}.")
 
+    def from_words(answer: str) -> Review:
+        """They are a lesson for each member, too."""
+        said = answer.strip()
+        lessons = [AgentNote(agent=member, note=said) for member in members if said]
+        return _InWords(issues=[said] if said else [], notes=lessons)
+
+    if own:
+        return OwnPart(own, Review, from_words, check)
     return Structured("critic", f"{_CRITIC}{', '.join(members)}.{brief}", Review, check)
 
 

@@ -1,16 +1,26 @@
 """A team, as a definition."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, get_args
 
 from .._errors import LimitReached, Refusal, describe
 from ..agents import DefinedAgent, Roster, Setup
 from ..models import AnyChat, Model
-from ..runtime import LEAD, Agent, BackgroundDelegation, Delegation, Limits, NeedsApproval, bounded
+from ..runtime import (
+    LEAD,
+    Agent,
+    BackgroundDelegation,
+    Delegation,
+    Limits,
+    NeedsApproval,
+    bounded,
+    is_agent,
+)
 from ..tools import AnyTool, as_tools
 from ._dag import Part, in_order, run_steps
 from ._debate import debate
-from ._managed import managed
+from ._managed import managed, managed_by
 from ._plan import Planned
 from ._review import Lessons, critic_of, work_of
 from ._run import Run, joined
@@ -34,7 +44,10 @@ class Team(DefinedAgent):
             In a "debate" they speak in rounds. With "deep" or "deep_invoke", the deepagents
             package supervises them, streamed or not.
         manager: "plan" writes a plan that is then obeyed. "tools" calls members as it goes.
-        critic: Whether a review is made after each run, and added to the answer.
+            So does an agent of your own, which gets the members among its subagents.
+        judge: An agent of your own that ends a debate, or a plan's loop.
+        critic: Whether a review is made after each run, and added to the answer. Or an agent
+            of your own to make it.
         self_improving: Whether reviews become lessons in the members' memories.
         max_rounds: For a debate.
         prompt: What its manager, supervisor, judge and critic should know.
@@ -53,8 +66,9 @@ class Team(DefinedAgent):
         agents: Iterable[Agent],
         after: Mapping[str, Iterable[str]] | None = None,
         mode: Mode = "live",
-        manager: Manager | None = None,
-        critic: bool = False,
+        manager: Manager | Agent | None = None,
+        judge: Agent | None = None,
+        critic: bool | Agent = False,
         self_improving: bool = False,
         max_rounds: int = 3,
         prompt: str | None = None,
@@ -64,13 +78,17 @@ class Team(DefinedAgent):
         needs_approval: NeedsApproval = (),
     ) -> None:
         super().__init__(name, description, prompt, model, limits, needs_approval)
-        if not isinstance(critic, bool) or not isinstance(self_improving, bool):
-            raise TypeError("critic and self_improving must be True or False.")
+        if not (isinstance(critic, bool) or is_agent(critic)) or not isinstance(
+            self_improving, bool
+        ):
+            raise TypeError("critic and self_improving must be True or False, or critic an agent.")
+        if not (judge is None or is_agent(judge)):
+            raise TypeError(f"judge must be an agent, not {judge!r}.")
         if type(max_rounds) is not int or not 1 <= max_rounds <= MAX_ROUNDS:
             raise ValueError(f"max_rounds must be from 1 to {MAX_ROUNDS}, not {max_rounds!r}.")
         self._members = Roster(agents).agents
         self._after = _checked_order(self._members, after)
-        self._mode, self._manager = mode, manager
+        self._mode, self._manager, self._judge = mode, manager, judge
         self._critic, self._learning = critic, self_improving
         self._max_rounds = max_rounds
         self._prompt = prompt
@@ -89,7 +107,8 @@ class Team(DefinedAgent):
             agents=list(self._members.values()),
             rules=self._rules,
             uses_model=False,
-            has_model_parts=self._critic or self._learning or not is_plain_graph,
+            helpers=list(filter(is_agent, (self._manager, self._judge, self._critic))),
+            has_model_parts=bool(self._critic) or self._learning or not is_plain_graph,
             chat=self._chat,
             started_by_a_person=self._started_by_a_person,
         )
@@ -98,8 +117,10 @@ class Team(DefinedAgent):
         mode, manager = self._mode, self._manager
         if mode not in get_args(Mode):
             raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}.")
-        if manager not in (None, *get_args(Manager)):
-            raise ValueError(f"manager must be plan, tools or None, not {manager!r}.")
+        if manager not in (None, *get_args(Manager)) and not is_agent(manager):
+            raise ValueError(f"manager must be plan, tools, an agent or None, not {manager!r}.")
+        if self._judge and mode != "debate" and manager in (None, "tools"):
+            raise ValueError("A judge has work only in a debate, or under a manager that plans.")
         if manager and mode not in ("live", "sync"):
             raise ValueError(f"A team in the mode {mode!r} has no manager.")
         if mode == "debate" and (len(self._members) < 2 or any(self._after.values())):
@@ -133,19 +154,22 @@ class Team(DefinedAgent):
     async def _work(self, run: Run) -> str:
         members, in_turn = list(self._members.values()), self._mode == "sync"
         if self._mode == "debate":
-            return await debate(run, members, self._max_rounds)
+            return await debate(run, members, self._max_rounds, self._judge)
         if self._mode.startswith("deep"):
             return await supervised(run, members, self._after, self._tools, self._mode == "deep")
         if self._manager == "tools":
             return await managed(run, members, self._after)
+        planned = Planned(self._members, self._after, self._debate_of, in_turn, self._judge)
         if self._manager == "plan":
-            return await Planned(self._members, self._after, self._debate_of, in_turn).run(run)
+            return await planned.run(run)
+        if is_agent(self._manager):
+            return await managed_by(run, self._manager, planned)
         steps = [Part(agent.name, agent, self._after[agent.name]) for agent in members]
         return joined((await run_steps(run, steps, run.team.task, one_at_a_time=in_turn)).results)
 
     def _debate_of(self, agents: list[Agent]) -> Agent:
         options: dict[str, Any] = {"max_rounds": self._max_rounds, "prompt": self._prompt}
-        return Team("debate", "", agents=agents, mode="debate", **options)
+        return Team("debate", "", agents=agents, mode="debate", judge=self._judge, **options)
 
     async def _review(self, run: Run, outcome: str) -> str:
         """What to add to the answer. No fault here spoils it."""
@@ -153,12 +177,13 @@ class Team(DefinedAgent):
         if not (self._critic or learning):
             return ""
         names, said = list(self._members), ""
-        critic, work = critic_of(names, run.brief), await work_of(run, names, outcome)
+        critic = critic_of(names, run.brief, self._critic if is_agent(self._critic) else None)
+        work = await work_of(run, names, outcome)
         try:
             if self._critic:
                 graph = run.graph
                 last = [n for n in graph if not any(n in other.after for other in graph)]
-                review = await run.ask(run.node("critic", last), critic, work)
+                review = await run.ask(run.node(critic.name, last), critic, work)
                 said = "\n\n".join(["### Review", *(list(review.lines()) or ["No issues."])])
             if learning:
                 task = f"Learn from this run of {self.name}."
@@ -186,3 +211,10 @@ def _checked_order(
     order = {name: list(dict.fromkeys(given.get(name, ()))) for name in members}
     in_order(order)
     return order
+
+
+def as_self_improving(team: Team) -> Team:
+    """A copy that learns, for a setting that turns it on."""
+    learning = copy.copy(team)
+    learning._learning = True  # noqa: SLF001
+    return learning

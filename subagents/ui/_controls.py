@@ -1,4 +1,4 @@
-"""What the main view shows above the message box: approval requests, who is active, Retry."""
+"""What the main view shows above the message box: approvals, questions, who is active, Retry."""
 
 import json
 import unicodedata
@@ -12,7 +12,9 @@ from ..conversations import JobCall
 from ..history import Tab
 from ..records import clip
 from ..runtime import MAX_ARGUMENT_CHARS, ApprovalRequest
+from ._adding import queued_in
 from ._messages import Sender, field
+from ._notes import just_noted
 
 MAX_SHOWN_REQUESTS = 20
 MAX_DESCRIPTION_CHARS = 120
@@ -39,7 +41,7 @@ _OFFERS = {
 }
 
 
-def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
+def serve_controls(input: Inputs, session: Session, tab: Tab, *, steering: bool) -> None:
     sender = Sender(session, "subagents-controls")
     errors: dict[str, str] = {}
     tab.work.approvals.has_page = not session.is_stub_session()
@@ -65,6 +67,8 @@ def serve_controls(input: Inputs, session: Session, tab: Tab) -> None:
             waiting=len(waiting),
             stack=[{"id": h.id, "agent": h.name} for h in stack.handoffs if h.summary is None],
             offer=offer and offer._asdict(),
+            queued=queued_in(tab) if steering else None,
+            noted=just_noted(tab),
             silent=bool(reply and reply.is_model_silent),
         )
 
@@ -122,6 +126,8 @@ def _decide(request: Request, key: str, message: object, by: str) -> None:
     text = field(message, "arguments", str)
     if field(message, "approve", bool) is not True:
         request.reject(field(field(message, "reasons", dict), key, str) or "", by=by)
+    elif request.question is not None:
+        request.answer(field(message, "answer", str) or "", by=by)
     elif text is None:
         request.approve(by=by)
     elif len(text) > MAX_ARGUMENT_CHARS:
@@ -141,6 +147,7 @@ def _described(key: str, request: Request, error: str | None) -> dict[str, Any]:
         "id": key,
         "agent": request.agent,
         "tool": request.tool,
+        "question": request.question and _visible(request.question),
         "fields": [[_visible(name), _shown(value)] for name, value in arguments.items()],
         "arguments": _visible(json.dumps(arguments, indent=2, ensure_ascii=False, default=str)),
         "error": error or (request.error if isinstance(request, JobCall) else None),

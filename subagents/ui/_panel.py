@@ -9,6 +9,7 @@ from shinychat import chat_ui
 from ..conversations import is_only_a_browser
 from ..history import SubagentHistory, Tab, tab_of
 from ..reports import FORMATS
+from ._adding import serve_adding
 from ._asking import serve_asking
 from ._assets import assets
 from ._controls import serve_controls
@@ -62,7 +63,8 @@ def subagent_chat_server(
     Args:
         id: The panel's id.
         conversation: What `subagent_chat` or `subagent_chat_history` returned.
-        steering: Whether users may stop, steer, question and retry the subagents that they can see.
+        steering: Whether users may add to a running reply, and stop, steer, question and retry the
+            subagents that they can see.
         sharing: Whether owners may make read-only links, and visitors open them.
         feedback: Whether owners may give a thumb and a note. This and `sharing` need
             `subagent_chat` with a store from `open_store`.
@@ -70,6 +72,13 @@ def subagent_chat_server(
     Example:
         >>> subagent_chat_server("panel", subagent_chat("chat", lead=lead, requester=me))
     """
+    serve_panel(id, conversation, steering=steering, sharing=sharing, feedback=feedback)
+
+
+def serve_panel(
+    id: str, conversation: SubagentHistory, *, steering: bool, sharing: bool, feedback: bool
+) -> Requests:
+    """The app answers more kinds of request through what this returns."""
     if not isinstance(conversation, SubagentHistory):
         raise TypeError("conversation must come from subagent_chat() or subagent_chat_history().")
     tab = tab_of(conversation)
@@ -77,7 +86,7 @@ def subagent_chat_server(
         raise ValueError(
             "sharing and feedback need subagent_chat() with a store from open_store()."
         )
-    _serve(id, tab, steering, sharing, feedback)
+    return _serve(id, tab, steering, sharing, feedback)
 
 
 @module.ui
@@ -124,12 +133,12 @@ def _serve(
     steering: bool,
     sharing: bool,
     feedback: bool,
-) -> None:
+) -> Requests:
     listing = ListFeed(session, tab)
     picked = PickedFeed(session, tab, steering=steering)
-    serve_controls(input, session, tab)
+    serve_controls(input, session, tab, steering=steering)
     serve_sidebar(input, session, tab)
-    serve_notes(input, session, tab.lead)
+    serve_notes(input, session, tab)
     serve_on_demand(input, session, tab)
     Transfers(input, session, tab)
     requests, offers = Requests(input, session), Sender(session, "subagents-offers")
@@ -148,6 +157,7 @@ def _serve(
     if tab.updater:
         tab.updater.steps.append(offer)
     if steering:
+        serve_adding(requests, tab)
         serve_asking(input, session, tab, lambda delegation_id: picked.pick(delegation_id, 0))
 
     @reactive.effect
@@ -192,3 +202,5 @@ def _serve(
                     running.clear_steering()
         except ValueError as error:
             ui.notification_show(str(error), type="warning")
+
+    return requests

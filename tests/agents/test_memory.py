@@ -5,7 +5,8 @@ from shinychat.types import FileConversationStore
 
 from subagents import LeadAgent, Memory, Subagent
 from subagents._stores import tables_of
-from subagents.agents._memory import recall_notes
+from subagents.agents._memory import count_uses
+from subagents.agents._relevance import by_relevance
 
 from ..support.model_server import Call, delegate, echo
 
@@ -68,8 +69,8 @@ async def test_a_deleted_note_is_gone_from_the_disk(lead_for, model, memory, tmp
 
 async def test_parallel_writes_all_land_repeats_merge_and_the_least_valued_go_first(memory):
     await memory.remember("cook", "Vital.", 5)
-    await memory.remember("cook", "Used", 1)
-    await recall_notes(memory, "cook", "used", count=True)
+    used = await memory.remember("cook", "Used", 1)
+    await count_uses(memory, "cook", {used.id})
     await memory.remember("cook", "Unused", 1)
     await asyncio.gather(*(memory.remember("cook", f"Fact {n}") for n in range(97)))
     await memory.remember("cook", " vital ", 1)
@@ -78,8 +79,7 @@ async def test_parallel_writes_all_land_repeats_merge_and_the_least_valued_go_fi
     notes = {note.text: note.importance for note in await memory.notes()}
     assert (len(notes), notes["Vital."]) == (100, 5)
     assert ("Used" in notes, "Newest" in notes, "Unused" in notes) == (True, True, False)
-    found = await recall_notes(memory, "cook", "fact 42", count=False)
-    assert (len(found), found[0].text) == (10, "Fact 42")
+    assert by_relevance(await memory.notes(), "fact 42")[0].note.text == "Fact 42"
 
 
 async def test_a_note_keeps_odd_text_but_no_secret(memory):

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from ..support.model_server import Call, delegate
+from ..support.model_server import Call, delegate, echo
 from ..support.scripts import questions
 from ..support.waiting import until
 
@@ -147,3 +147,28 @@ def test_without_keep_running_a_waiting_job_is_marked_and_not_deleted_for_room(t
     tab.ask("More", "Large.")
     expect(tab.notice).to_contain_text("none was deleted")
     assert len(app.conversations()) == 2
+
+
+def test_a_jobs_question_and_its_state_outlast_its_process(team, visit, model):
+    count = Call("count", {})
+    model.script = {
+        "Start": [delegate("counter", "Count."), delegate("asker", "Ask."), "It has begun."],
+        "Count.": [count, echo],
+        "Ask.": [count, Call("ask_user", {"question": "Which year?"}), count, echo],
+        "Again": [delegate("counter", "Count."), echo],
+    }
+    app = team("jobs.py")
+    tab = visit(app.url)
+    tab.ask("Start", "It has begun.")
+    question = tab.page.get_by_role("region", name="asker asks")
+    expect(question).to_contain_text("Which year?")
+    app.kill()
+    app.start()
+    tab.reload()
+    question.get_by_role("textbox").fill("2024")
+    question.get_by_role("button", name="Answer").click()
+    expect(tab.chat).to_contain_text("222 | 2024 | 333")
+    until(lambda: app.statuses()[0].get("Ask.") == "completed")
+    expect(tab.sidebar).not_to_contain_text("Working")
+    tab.reload()
+    tab.ask("Again", "444")

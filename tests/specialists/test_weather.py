@@ -3,7 +3,7 @@ import json
 import pytest
 
 from subagents import run_agent
-from subagents.specialists import _http, weather
+from subagents.specialists import weather
 
 from ..support.services import HANG, PLACES, wttr_report
 
@@ -66,7 +66,7 @@ def test_unavailable_is_not_unknown(services, monkeypatch):
         assert run_agent(weather, place).outcome.error.startswith("I found no place named")
     services.faults["wttr"] = [(503, "")]
     assert run_agent(weather, "Paris, TX").outcome.error.startswith("The weather is unavailable")
-    monkeypatch.setattr(_http, "REQUEST_SECONDS", 0.05)
+    monkeypatch.setenv("SUBAGENTS_REQUEST_SECONDS", "0.05")
     services.faults |= {"wttr": [HANG], "geocoding": [HANG]}
     assert run_agent(weather, "Paris").outcome.error == (
         "The weather is unavailable just now. wttr.in did not answer in 0.05 seconds. "

@@ -45,6 +45,9 @@ class Google:
         return self.client | {"refresh_token": token}
 
     def answer(self, request):
+        if request.path == "revoke":
+            found = self.mailboxes.pop(request.query["token"], None)
+            return (400, {"error": "invalid_token"}) if found is None else (200, {})
         if request.service == "oauth":
             return (
                 self._auth(request.query) if request.path == "auth" else self._token(request.query)

@@ -141,6 +141,7 @@ class ModelServer(ThreadingHTTPServer):
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         self.script = {}
+        self.first = {}  # by Prompt, for an agent whose task is also the user's message
         self.requests = []
         self.headers = []
         self.conversations = []
@@ -205,10 +206,13 @@ class ModelServer(ThreadingHTTPServer):
     def turn_for(self, messages):
         question, since = self.locate(messages)
         prompt = text_of(messages[0]) if messages[0]["role"] == "system" else ""
-        by_prompt = (
-            v for k, v in self.script.items() if isinstance(k, Prompt) and k.words in prompt
-        )
-        turns = self.script.get(question) or next(by_prompt, self.script.get("*"))
+
+        def by_prompt(script):
+            found = (v for k, v in script.items() if isinstance(k, Prompt) and k.words in prompt)
+            return next(found, None)
+
+        turns = by_prompt(self.first) or self.script.get(question) or by_prompt(self.script)
+        turns = turns or self.script.get("*")
         turns = turns(question) if callable(turns) else turns
         if turns is None:
             return [Status(418, f"Nothing is scripted for {question!r}.")]
@@ -341,3 +345,9 @@ def as_server_sent(event):
     name = f"event: {event['type']}\n" if "type" in event else ""
     data = json.dumps(event, ensure_ascii=False)
     return f"{name}data: {data}\n\n".encode(errors="backslashreplace")
+
+
+def is_prefix(earlier, later):
+    """Of two of `conversations`, whatever marks a cache's end in each."""
+    plain = (re.sub(r', "cache_control": \{.*?\}', "", json.dumps(m)) for m in (earlier, later))
+    return next(plain).removesuffix("]") in next(plain)

@@ -16,4 +16,4 @@ def _compile_once(**source):
 
 
 sass.compile = _compile_once
-_page.page("Title", _page.footer(None), has_audit=False)
+_page.page("Title", _page.footer(None), [], has_audit=False)

@@ -20,7 +20,8 @@ MAX_LISTED = 50
 MAX_QUERY_CHARS = 500
 
 SET_UP = (
-    "Gmail is not set up for you. Whoever runs this app can set it up with the command "
+    "Gmail is not set up for you. Connect it under Settings, if this app offers that. "
+    "Or whoever runs the app can set it up with the command "
     '"subagents gmail-login NAME", where NAME is the one that you sign in with. On your own '
     "machine, choose any, and start the app with --owner NAME."
 )

@@ -14,7 +14,10 @@ MAX_PAGES = 10
 RETRY_SECONDS = 0.5
 AT_ONCE = 5
 
-SIGN_IN_AGAIN = "The Gmail sign-in has expired or was withdrawn. Run `subagents gmail-login` again."
+SIGN_IN_AGAIN = (
+    "The Gmail sign-in has expired or was withdrawn. Connect it again under Settings, "
+    "or run `subagents gmail-login` again."
+)
 
 
 class Page(NamedTuple):

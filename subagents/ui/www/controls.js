@@ -1,5 +1,7 @@
-// Above the chat's message box: approval requests, who is active, and Retry.
+// Above the chat's message box: approvals, questions, who is active, and Retry.
+import { Adding } from "./adding.js";
 import { button, element, send, syncList } from "./dom.js";
+import { Noted } from "./memory.js";
 
 // A request that has just appeared, or moved under the pointer, has not been read yet.
 const SETTLE_MS = 400;
@@ -37,7 +39,11 @@ class Controls {
     this.interrupted.append(this.ending, this.goOn);
     this.silence = element("div", "subagents-handoff", SILENT);
     this.silence.setAttribute("role", "status");
-    this.root.append(this.approvals, this.handoff, this.interrupted, this.silence);
+    this.questions = element("div", "subagents-questions");
+    this.adding = new Adding(panel, () => this.composer);
+    this.noted = new Noted(panel);
+    this.root.append(this.approvals, this.questions, this.handoff, this.interrupted, this.silence);
+    this.root.append(this.noted.root, this.adding.root);
   }
 
   // Each call has its own reason, or else all that were typed for the others.
@@ -52,7 +58,15 @@ class Controls {
     send(this.panel, "decide", { ids, ...decision });
   }
 
-  draw({ chat, requests, waiting, stack, offer, silent }) {
+  draw({ chat, requests: all, waiting: count, stack, offer, silent, queued, noted }) {
+    this.chat = chat;
+    const questions = all.filter((request) => request.question);
+    const requests = all.filter((request) => !request.question);
+    const waiting = count - questions.length;
+    const showError = (card, request) => (card.querySelector("[role=alert]").textContent = request.error ?? "");
+    this.questions.hidden = !questions.length;
+    syncList(this.questions, questions, (request) => this.question(request), showError);
+
     const ids = requests.map((request) => request.id);
     const changed = String(ids) !== String(this.ids);
     this.ids = ids;
@@ -61,12 +75,7 @@ class Controls {
     const more = waiting > ids.length ? ` (${ids.length} shown)` : "";
     this.count.textContent =
       waiting === 1 ? "A tool call needs your approval" : `${waiting} tool calls need your approval${more}`;
-    syncList(
-      this.list,
-      requests,
-      (request) => this.card(request),
-      (card, request) => (card.querySelector("[role=alert]").textContent = request.error ?? ""),
-    );
+    syncList(this.list, requests, (request) => this.card(request), showError);
     if (changed) this.holdApproving();
 
     this.handoff.hidden = !stack.length;
@@ -77,7 +86,8 @@ class Controls {
     this.ending.textContent = offer?.text ?? "";
     this.goOn.textContent = offer?.button ?? "";
     this.silence.hidden = !silent;
-    if (waiting || stack.length || offer || silent) this.attach(chat);
+    const shown = [count, stack.length, offer, silent, this.adding.draw(queued), this.noted.draw(noted)];
+    if (shown.some(Boolean)) this.attach();
     else this.root.remove();
   }
 
@@ -92,15 +102,39 @@ class Controls {
     this.timer = setTimeout(() => hold(false), SETTLE_MS);
   }
 
-  attach(chat) {
+  get composer() {
+    const within = (this.chat && document.getElementById(this.chat)) || document;
+    return [...within.querySelectorAll(".shiny-chat-composer")].find((found) => !found.closest(".subagents-panel"));
+  }
+
+  attach() {
     if (this.root.isConnected) return;
-    const within = (chat && document.getElementById(chat)) || document;
-    const composer = [...within.querySelectorAll(".shiny-chat-composer")].find(
-      (found) => !found.closest(".subagents-panel"),
-    );
+    const { composer } = this;
     this.root.classList.toggle("subagents-floating", !composer);
     if (composer) composer.prepend(this.root);
     else document.body.append(this.root);
+  }
+
+  question({ id, agent, question }) {
+    const card = element("section", "subagents-approvals subagents-question");
+    card.setAttribute("aria-label", `${agent} asks`);
+    const text = Object.assign(element("p", "subagents-verbatim", question), { dir: "auto" });
+    text.setAttribute("role", "status");
+    const box = Object.assign(element("textarea", "form-control"), { rows: 1, dir: "auto" });
+    box.setAttribute("aria-label", `Your answer to ${agent}`);
+    const answer = () => this.decide([id], { approve: true, answer: box.value });
+    box.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      answer();
+    });
+    const error = element("p", "text-danger");
+    error.setAttribute("role", "alert");
+    const buttons = element("div", "subagents-buttons");
+    const skip = () => this.decide([id], { approve: false });
+    buttons.append(box, button("Answer", "primary", answer), button("Skip", "outline-secondary", skip));
+    card.append(element("strong", "", `${agent} asks`), text, error, buttons);
+    return card;
   }
 
   card(request) {

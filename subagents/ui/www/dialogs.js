@@ -1,5 +1,5 @@
 // Dialogs of our own, since Shiny's need inline script, which a strict page policy forbids.
-import { button, element, saveAs, send } from "./dom.js";
+import { button, element, saveAs } from "./dom.js";
 import { landOn, mark } from "./marks.js";
 import { stateOf } from "./state.js";
 
@@ -39,34 +39,6 @@ export function showResult({ panel, text, error }) {
   const next = button("", "outline-secondary subagents-next ms-auto me-2", step);
   current.querySelector("h2").after(next);
   step();
-}
-
-export function showNotes({ panel, notes, error }) {
-  const forget = (text, label, what) => {
-    const made = button(text, "link", () => send(panel, "memory", what));
-    made.setAttribute("aria-label", label);
-    return made;
-  };
-  const agents = [...new Set(notes?.map((note) => note.agent))].sort();
-  const sections = agents.map((agent) => {
-    const header = element("header");
-    header.append(element("h3", "", agent), forget("Delete all", `Delete all notes of ${agent}`, { agent }));
-    const list = element("ul");
-    for (const { id, text, day } of notes.filter((note) => note.agent === agent)) {
-      list
-        .appendChild(element("li"))
-        .append(
-          element("span", "subagents-verbatim", text),
-          element("time", "", day),
-          forget("Delete", `Delete the note: ${text.slice(0, 80)}`, { agent, note: id }),
-        );
-    }
-    const section = element("section", "subagents-memory");
-    section.append(header, list);
-    return section;
-  });
-  const empty = element("p", "", error ?? "No agent has kept a note about you.");
-  show("What agents remember", ...(sections.length ? sections : [empty]));
 }
 
 export function saveExport({ name, type, text, error }) {

@@ -1,11 +1,13 @@
 // Connects the server's messages to the elements that draw them.
 import { SubagentAudit, allowAudit } from "./audit.js";
 import { drawControls } from "./controls.js";
-import { saveExport, showNotes, showResult } from "./dialogs.js";
+import { saveExport, showResult } from "./dialogs.js";
 import { SubagentRating, drawFeedback } from "./feedback.js";
 import { SubagentFile } from "./files.js";
 import { followLink, onLinkChange } from "./links.js";
 import { SubagentCount, SubagentList, SubagentSpent } from "./list.js";
+import { showNotes } from "./memory.js";
+import { SubagentGmail, SubagentPlace } from "./own.js";
 import { SubagentFacts, SubagentOpen, SubagentStep, SubagentTail } from "./picked.js";
 import { answered } from "./requests.js";
 import { SubagentCard } from "./row.js";
@@ -26,8 +28,10 @@ const elements = {
   count: SubagentCount,
   facts: SubagentFacts,
   file: SubagentFile,
+  gmail: SubagentGmail,
   list: SubagentList,
   open: SubagentOpen,
+  place: SubagentPlace,
   spent: SubagentSpent,
   step: SubagentStep,
   tail: SubagentTail,

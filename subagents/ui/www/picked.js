@@ -5,6 +5,8 @@ import { linkTo } from "./links.js";
 import { landOn, mark } from "./marks.js";
 import { PanelElement } from "./state.js";
 
+const SETTLE_MS = 1500;
+
 function setHtml(node, html) {
   if (node.html === html) return;
   node.html = html;
@@ -126,15 +128,25 @@ export class SubagentFacts extends PanelElement {
     return form;
   }
 
-  // Scrolls past the facts, once the steps have been laid out.
+  // Scrolls past the facts. The drawer may still be opening, and the steps being laid out, so it
+  // does so again until their size has settled, or the user takes over.
   showSteps() {
-    const top = this.earlier.hidden ? this.nextElementSibling : this.earlier;
-    const show = () => {
+    const steps = this.nextElementSibling;
+    const top = this.earlier.hidden ? steps : this.earlier;
+    this.landing?.abort();
+    const landing = (this.landing = new AbortController());
+    let timer;
+    const sizes = new ResizeObserver(() => {
       top.scrollIntoView({ block: "start" });
       this.state.isLanding = true;
       this.draw();
-    };
-    requestAnimationFrame(() => requestAnimationFrame(show));
+      if (steps.offsetHeight && steps.querySelector("subagent-step")) timer ??= setTimeout(() => landing.abort(), SETTLE_MS);
+    });
+    for (const each of [this, steps]) sizes.observe(each);
+    landing.signal.addEventListener("abort", () => sizes.disconnect());
+    for (const kind of ["wheel", "pointerdown", "keydown"]) {
+      addEventListener(kind, () => landing.abort(), { capture: true, passive: true, signal: landing.signal });
+    }
   }
 
   markHits() {

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from subagents import Subagent
+from subagents import Subagent, current_agent
 from subagents.app import create_app
 
 
@@ -19,6 +19,15 @@ def pay(to: str) -> str:
     return step(f"paid-{to}")
 
 
+def count() -> int:
+    """Counts its calls in the conversation."""
+    state = current_agent().state
+    state["count"] = state.get("count", 0) + 1
+    return state["count"] * 111
+
+
+counter = Subagent("counter", "Counts.", tools=[count])
+asker = Subagent("asker", "Asks.", tools=[count], asks_user=True, background=True)
 clerk = Subagent("clerk", "Pays.", tools=[step, pay])
 digger = Subagent("digger", "Digs.", tools=[step, pay], subagents=[clerk], background=True)
-app = create_app(subagents=[digger, clerk], needs_approval=["pay"])
+app = create_app(subagents=[digger, clerk, counter, asker], needs_approval=["pay"])

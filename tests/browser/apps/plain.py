@@ -22,16 +22,17 @@ client = ChatAuto()
 store = os.environ.get("GUARDED_STORE")
 if store == "from a file":
     store = open_store(Path("store-url").read_text())
+results = os.environ.get("RESULTS")
 policy = DelegationDisclosure(lambda requester, scope: not Path("revoked").exists())
 
 
 def server(input, output, session):
     lead = LeadAgent(client, subagents=[Subagent("editor", "Edits.")], delegation_disclosure=policy)
     if store:
-        saved = subagent_chat(lead=lead, requester=lambda: None, store=store)
+        saved = subagent_chat(lead=lead, requester=lambda: None, store=store, results=results)
     else:
         chat = Chat("chat", client=lead, history=HistoryOptions(store="file", title=None))
-        saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
+        saved = subagent_chat_history(chat, lead=lead, requester=lambda: None, results=results)
     subagent_chat_server("panel", saved)
     saved.chat.history.on_save(lambda values: values.update(own="mine"))
     if os.environ.get("SAVE_LAST_REPLY"):
