@@ -72,6 +72,12 @@ def pytest_ignore_collect(collection_path, config):
     return True if is_slow and config.getoption("quick") else None
 
 
+def pytest_collection_modifyitems(items):
+    """The longest come first, so that no worker is left alone with them at the end."""
+    longest = ("tests/deploy/", "tests/test_load.py")
+    items.sort(key=lambda item: not item.nodeid.startswith(longest))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Async tests run on the scripts' loop, since Playwright holds the main thread's."""

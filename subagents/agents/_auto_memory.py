@@ -7,11 +7,11 @@ from chatlas import Turn
 from .._errors import LimitReached
 from .._exceptions import log_unexpected
 from .._threads import in_thread
-from ..runtime import LEAD, BackgroundDelegation, Budget, Exchange, Job, Limits, Permissions
+from ..runtime import LEAD, Budget, Exchange, Job, Limits, Permissions
 from ._handoff_turns import ADDED, RECALLED, marks_in, recalled_turns
 from ._live_work import LiveWork
 from ._memory import Memory, Note, Revision, count_uses, read_notes
-from ._note_taker import NoteTaker
+from ._note_taker import NoteTaker, NoteTaking
 from ._relevance import by_relevance
 from ._replies import typed_text
 from ._reply import Reply
@@ -51,7 +51,7 @@ async def remember_unasked(
         root = Job(reply.tree, reply.model, Budget.of(limits), Permissions())
         try:
             if words:
-                BackgroundDelegation(NoteTaker(memory, show), words, root)
+                NoteTaking(NoteTaker(memory, show), words, root)
         except LimitReached as limit:
             log_unexpected("The lead's limits allow no notes to be taken.", limit)
 

@@ -260,7 +260,7 @@ class Dispatcher:
         log = work.state_of(conversation_id)
         if work is self.work and conversation_id == self._lead.conversation_id:
             early, self.first_state = self.first_state, StateLog()
-            log.take(early.changes())
+            early.join(log)
             log.take(work.keeper.saved_state() if work.keeper else ())
         return log
 

@@ -25,6 +25,19 @@ async def delegate_from_code(
     parent: Job, agent: str | Agent, task: str, **options: Any
 ) -> DelegationRecord:
     """Raises `LimitReached` if the parent's budget allows no more delegations."""
+    return await on_loop_of(parent, _run_child(parent, agent, task, options))
+
+
+async def on_loop_of(job: Job, work: Coroutine[Any, Any, Result]) -> Result:
+    """A sync tool may have started a loop of its own, with `asyncio.run`."""
+    if job.loop is None or job.loop is asyncio.get_running_loop():
+        return await work
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, job.loop))
+
+
+async def _run_child(
+    parent: Job, agent: str | Agent, task: str, options: dict[str, Any]
+) -> DelegationRecord:
     if parent.ended:
         raise RuntimeError(f"{parent.name} has ended, so it can start nothing.")
     if is_agent(agent):
@@ -36,9 +49,8 @@ async def delegate_from_code(
     tie_to_the_branch(parent)
     # Not taken back here, where it could keep a sibling from starting. A model's next request does.
     parent.budget.give_up_slot()
-    return await _with_whole_answer(
-        await Delegation(chosen, task, parent, **options).wait(), parent
-    )
+    record = await Delegation(chosen, task, parent, **options).wait()
+    return await _with_whole_answer(record, parent)
 
 
 def tie_to_the_branch(job: Job) -> None:

@@ -13,7 +13,7 @@ from ..tools import WORKSPACE_VARIABLE, open_workspace
 from ._asking import ask_from_code
 from ._connect import NO_VIEWER
 from ._dispatcher import Dispatcher
-from ._from_code import block_for, delegate_from_code, tie_to_the_branch
+from ._from_code import block_for, delegate_from_code, on_loop_of, tie_to_the_branch
 from ._handoff import Handoff
 from ._memory import credentials_in
 from ._roster import Roster
@@ -134,7 +134,7 @@ class RunningAgent:
         Example:
             >>> audience = await current_agent().ask("Who is it for?") or "anyone"
         """
-        return await ask_from_code(self._job, question)
+        return await on_loop_of(self._job, ask_from_code(self._job, question))
 
     def ask_sync(self, question: str) -> str | None:
         """`ask()` for a tool that is not async.

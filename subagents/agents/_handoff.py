@@ -17,7 +17,11 @@ NO_SUMMARY = "It left no summary."
 class HostReply(Protocol):
     """The reply in which a handed-off agent's words appear."""
 
+    steering: list[str]
+
     def speak(self, speaker: "Handoff", text: str) -> None: ...
+
+    def pass_steering_to(self, speaker: "Handoff") -> list[str]: ...
 
 
 class Stack:
@@ -144,7 +148,7 @@ class Handoff(Delegation):
             if stack.host_reply:
                 if stack.handoffs[-1] is not self:
                     stack.handoffs[stack.handoffs.index(self) + 1].start()
-                elif due or self._question or self.steering:
+                elif due or self._question or self.steering or stack.host_reply.steering:
                     self._show("running")
                     stack.host_reply.speak(self, "\n\n")
                     return True
@@ -159,6 +163,8 @@ class Handoff(Delegation):
 
     def take_messages(self) -> list[Turn]:
         question, self._question = self._question, None
+        if self._stack.host_reply:
+            self.steering += self._stack.host_reply.pass_steering_to(self)
         return [*filter(None, [question]), *super().take_messages()]
 
     def _begin(self) -> None:

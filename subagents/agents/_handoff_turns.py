@@ -70,9 +70,10 @@ def report_turns(delegation_id: str, agent: str, task: str, outcome: Outcome) ->
     return _pair(result, reported=delegation_id)
 
 
-def added_turns(text: str) -> list[Turn]:
+def added_turns(text: str, for_speaker: str | None = None) -> list[Turn]:
     """As a turn of the user's, shinychat would take it for a new question."""
-    return _pair(ContentToolResult(value="The user added to their message."), added=text)
+    result = ContentToolResult(value="The user added to their message.")
+    return _pair(result, added=text, for_speaker=for_speaker)
 
 
 def recalled_turns(note_ids: Iterable[str], notes: str, anchor: str | None) -> list[Turn]:
@@ -101,7 +102,7 @@ def without_handoffs(turns: Sequence[Turn]) -> list[Turn]:
             if isinstance(summary, ContentToolResult):
                 _add_summary(kept, read_mark(call, RETURNED), summary)
         elif read_mark(call, ADDED):
-            if turn.role == "user":
+            if turn.role == "user" and not read_mark(call, "for_speaker"):
                 _add_text(kept, read_mark(call, ADDED) or "")
         elif read_mark(call, RECALLED) is not None:
             notes = turn.contents[0]

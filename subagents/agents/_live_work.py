@@ -128,11 +128,11 @@ class LiveWork:
         return self._files.pop(conversation_id, None)
 
     def find(self, delegation_id: str | None) -> Steerable:
-        """None stands for whoever is writing the reply."""
+        """None stands for the reply."""
         if delegation_id is None:
             if self.reply is None:
                 raise ValueError("No reply is under way, so there is nothing to add to.")
-            return self.stack.active or self.reply
+            return self.reply
         found: Steerable | None = self._delegations.get(delegation_id)
         if found is None and self.keeper:
             found = self.keeper.in_a_job(delegation_id)

@@ -1,14 +1,17 @@
 """The agent that draws lasting facts from what the user said. It is shown nothing else new."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from chatlas import UserTurn
 from pydantic import BaseModel, Field
 
 from .._threads import in_thread
+from ..models import Chunk
 from ..records import counted, cut
-from ..runtime import LEAD, Agent, Delegation, Exchange, Limits
+from ..runtime import LEAD, Agent, BackgroundDelegation, Delegation, Exchange, Limits
 from ._memory import MAX_NOTE_CHARS, Memory, Note, Revision, new_note, read_notes, revise_notes
 from ._relevance import by_relevance
 from ._review import AnswerReview
@@ -19,6 +22,9 @@ from ._tree import tree_of
 MAX_FACTS = 10  # from one message
 MAX_SHOWN_NOTES = 40
 MAX_READ_CHARS = 20_000
+
+# Messages are read in the order they were sent, so that a correction has the last word.
+_turns: WeakKeyDictionary[Memory, asyncio.Lock] = WeakKeyDictionary()
 
 _PROMPT = """\
 You keep notes on a user, for their later conversations. From their message, take only what they \
@@ -45,6 +51,16 @@ class Facts(BaseModel):
     facts: list[Fact] = Field(max_length=MAX_FACTS)
 
 
+class NoteTaking(BackgroundDelegation):
+    """Its record may be shared, so it has neither the earlier notes nor what was made of them."""
+
+    def emit(self, chunk: Chunk) -> None:
+        pass
+
+    def was_reasoning(self, text: str) -> None:
+        pass
+
+
 @dataclass
 class NoteTaker(Agent):
     memory: Memory
@@ -54,6 +70,10 @@ class NoteTaker(Agent):
     limits = Limits(timeout=120)
 
     async def _run(self, delegation: Delegation) -> str:
+        async with _turns.setdefault(self.memory, asyncio.Lock()):
+            return await self._take_notes(delegation)
+
+    async def _take_notes(self, delegation: Delegation) -> str:
         said = cut(delegation.task, MAX_READ_CHARS)
         kept = await read_notes(self.memory, LEAD)
         ranked = await in_thread(lambda: by_relevance(kept.notes, said))
@@ -68,15 +88,16 @@ class NoteTaker(Agent):
         if (new or outdated) and (await read_notes(self.memory, LEAD)).is_automatic:
             revision = await revise_notes(self.memory, LEAD, new, outdated)
             self.on_noted(revision)
-        return "\n".join(_told(revision, len(found) - len(facts))) or "There was nothing to note."
+        told = _told(facts, revision, unfounded=len(found) - len(facts))
+        return "\n".join(told) or "There was nothing to note."
 
 
 async def _facts_in(said: str, notes: Sequence[Note], delegation: Delegation) -> list[Fact]:
-    """The notes stay out of the record, which may be shared with people who should not see them."""
     delegation.model = await subtask_model([tree_of(delegation).subtask_defaults], delegation.model)
     review = delegation.review = AnswerReview(delegation, Facts, None, 1)
     listed = "\n".join(f"{number}. {note.text}" for number, note in enumerate(notes, 1))
-    delegation.notify(f"It was also shown {counted(len(notes), 'earlier note')}.")
+    shown = counted(len(notes), "earlier note")
+    delegation.notify(f"It was also shown {shown}. Those, and its answer, are not recorded.")
     question = UserTurn([said, f"[The message ends here. The present notes:]\n{listed or 'None.'}"])
     setup = Setup(name=delegation.name, prompt=_PROMPT, tools=())
     await setup.run(delegation, Exchange(delegation, [question]), ())
@@ -90,8 +111,9 @@ def _quotes(fact: Fact, said: str) -> bool:
     return bool(letters(fact.quote)) and letters(fact.quote) in letters(said)
 
 
-def _told(revision: Revision, unfounded: int) -> Iterator[str]:
-    yield from (f"- Noted: {note.text}" for note in revision.added)
+def _told(facts: Sequence[Fact], revision: Revision, unfounded: int) -> Iterator[str]:
+    if revision.added:
+        yield from (f"- Took a note from: {fact.quote}" for fact in facts if fact.note.strip())
     gone = {note.id for note in revision.removed} - {note.id for note in revision.added}
     if gone:
         yield f"- Removed {counted(len(gone), 'earlier note')}."

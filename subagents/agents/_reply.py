@@ -125,6 +125,18 @@ class Reply(Job):
         self.emit(added[0].contents[0])
         return added
 
+    def pass_steering_to(self, speaker: Handoff) -> list[str]:
+        """What the user has added goes to the agent that has the conversation."""
+        if not self.steering:
+            return []
+        texts = self.clear_steering()
+        added = added_turns("\n\n".join(texts), for_speaker=speaker.name)
+        self._exchange.turns += added
+        self.emit(added[0].contents[0])
+        self._speaker = None  # What it says next comes after that.
+        self.speak(speaker, "")
+        return texts
+
     def release(self) -> None:
         """From now on it goes on, whatever becomes of the stream that it was started for."""
         self._is_held = False

@@ -1,5 +1,6 @@
 """Sends an agent's answer back to be mended: until it fits a model, and until it is accepted."""
 
+import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,10 +13,11 @@ from pydantic import BaseModel, JsonValue, RootModel
 from .._errors import LimitReached, Refusal
 from .._threads import in_thread
 from ..records import Outcome, counted, well_formed
-from ..runtime import Agent, Delegation, is_agent
+from ..runtime import Agent, Call, Delegation, current_call, is_agent
 from ..tools import json_text
 from ._extract import extract
 from ._from_code import delegate_from_code
+from ._local import tool_request
 
 TYPED_TRIES = 3
 MAX_ROUNDS = 20
@@ -98,7 +100,7 @@ class AnswerReview:
             if is_agent(until):
                 return await _critics_fault(until, self._delegation, answer)
             assert callable(until)
-            return await _functions_fault(until, answer)
+            return await asyncio.create_task(_functions_fault(until, self._delegation, answer))
 
         def give_up(fault: str) -> Exception:
             return LimitReached(f"No answer was accepted in {counted(rounds, 'round')}. {fault}")
@@ -127,7 +129,11 @@ async def _critics_fault(critic: Agent, writer: Delegation, answer: str) -> str 
     return None if _ACCEPTED.fullmatch(verdict) else verdict
 
 
-async def _functions_fault(check: Callable[[str], Any], answer: str) -> str | None:
+async def _functions_fault(
+    check: Callable[[str], Any], writer: Delegation, answer: str
+) -> str | None:
+    """In a task of its own, where it is as a tool of the writer's is."""
+    current_call.set(Call(writer, tool_request("until", {})))
     verdict = await in_thread(lambda: check(answer))
     if inspect.isawaitable(verdict):
         verdict = await verdict

@@ -21,7 +21,7 @@ from ._problems import Fault, Problem
 from ._restrictions import Restrictions, check_switched_on
 from ._skills import skills_beside
 from ._tool_choice import ToolChoice, choose_tools
-from ._values import SWITCH_WORDS, as_limits, as_order, as_servers, as_switch
+from ._values import SWITCH_WORDS, as_limits, as_order, as_servers, as_switch, is_on
 
 _EXTENSION = re.compile(r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$")
 
@@ -62,7 +62,7 @@ class Definition:
         self._below = self._subagents(choice)
         self._dropped(choice.key, "tool", choice.unknown)
         model, limits = self._model("model"), self._limits()
-        subtask_model = self._model("subtaskmodel")
+        subtask_model = self._subtask_model()
         has_subtasks = switches.get("subtasks", "subtaskmodel" in self._fields)
         tools = self._restrictions.tools(choice.tools)
         skills = [] if choice.bars("skill") else self._restrictions.skills(self._skills(path))
@@ -86,9 +86,10 @@ class Definition:
 
     def parts(self) -> dict[str, str]:
         """The agents that a team names as its manager, judge and critic."""
-        words = {key: self._word(key) for key in ("manager", "judge", "critic")}
-        ours = {"manager": ("none", *get_args(Manager)), "judge": (), "critic": SWITCH_WORDS}
-        return {key: word for key, word in words.items() if word and word.lower() not in ours[key]}
+        names = {key: self._agent_named(key) for key in ("manager", "judge", "critic")}
+        if names["manager"].lower() in get_args(Manager):
+            del names["manager"]
+        return {key: name for key, name in names.items() if name}
 
     def as_team(self, members: list[Agent], parts: Mapping[str, Agent]) -> Team:
         """For a file with `members`. What its `agent` was given is the team's own."""
@@ -97,11 +98,9 @@ class Definition:
         if mode not in get_args(Mode):
             message = f"{fields['mode'].name} cannot be {self._word('mode')!r}."
             raise Fault(message, self.line_of("mode"))
-        switches = [name for name in ("critic", "self_improving") if name not in parts]
         options: dict[str, Any] = {
-            **{
-                name: as_switch(fields[key_of(name)]) for name in switches if key_of(name) in fields
-            },
+            "critic": is_on(fields.get("critic")),
+            "self_improving": "selfimproving" in fields and as_switch(fields["selfimproving"]),
             "manager": None if manager in ("", "none") else manager,
             "max_rounds": self._rounds(),
             **parts,
@@ -134,7 +133,7 @@ class Definition:
         self.agent.subagents = [agents[n] for n in dict.fromkeys(self._below) if n in agents]
         key = "subagents" if "subagents" in self._fields else "agents"
         self._dropped(key, "agent", [name for name in self._below if name not in agents])
-        critic = "" if self.members else self._word("until")
+        critic = "" if self.members else self._agent_named("until")
         if critic and critic not in agents:  # Its answers would go unchecked.
             raise Fault(f"There is no agent named {critic}.", self.line_of("until"))
         if critic:
@@ -178,6 +177,17 @@ class Definition:
                     self._offer.opened[model] = open_chat(model)
             return self._offer.opened[model]
         return model
+
+    def _subtask_model(self) -> AnyChat | str | None:
+        """A bare name that is no alias is another model of the agent's own provider."""
+        name = self._word("subtaskmodel")
+        if "/" in name or name.casefold() in ("", "inherit", *self._offer.models):
+            return self._model("subtaskmodel")
+        return name
+
+    def _agent_named(self, key: str) -> str:
+        word = self._word(key)
+        return "" if word.lower() in ("none", *SWITCH_WORDS) else word
 
     def _rounds(self) -> int:
         rounds = self._word("maxrounds") or "3"

@@ -10,9 +10,7 @@ from ..tools import MCPServer
 from ._front_matter import Value, key_of
 from ._problems import Fault
 
-SWITCH_WORDS = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(
-    ["false", "no", "off"], False
-)
+SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SECONDS = {
     "s": 1,
     "sec": 1,

@@ -103,7 +103,7 @@ def checked_steering(message: object, waiting: Sized) -> str:
     if not isinstance(message, str) or not 0 < len(message.strip()) <= MAX_STEERING_CHARS:
         raise ValueError(f"The message must be text of 1 to {MAX_STEERING_CHARS:,} characters.")
     if len(waiting) >= MAX_STEERING_QUEUE:
-        raise ValueError(f"{MAX_STEERING_QUEUE} messages are waiting already.")
+        raise ValueError(f"{MAX_STEERING_QUEUE} messages are already waiting.")
     return well_formed(message.strip())
 
 
@@ -260,7 +260,7 @@ class Delegation(Job):
         if complaint:
             turns.append(UserTurn(complaint))
             self.note_message(complaint)
-        return bool(complaint)
+        return bool(complaint or self.steering)
 
     def take_messages(self) -> list[Turn]:
         if not self.steering:

@@ -236,10 +236,16 @@ def _delegates(tool: Tool | None) -> bool:
 
 def _asking_to_finish(turns: list[Turn], limit: LimitReached | None) -> list[Turn]:
     """The tools stay on offer, since some providers refuse earlier calls without them."""
-    *others, last = turns[-1].contents
-    if limit is None or not isinstance(last, ContentToolResult):
+    if limit is None:
         return turns
-    return [*turns[:-1], UserTurn([*others, with_note(last, f"{limit} {_FINISH}")])]
+    for index in reversed(range(len(turns))):  # What the user added may follow the results.
+        if turns[index].role != "user":
+            break
+        *others, last = turns[index].contents
+        if isinstance(last, ContentToolResult):
+            noted = UserTurn([*others, with_note(last, f"{limit} {_FINISH}")])
+            return [*turns[:index], noted, *turns[index + 1 :]]
+    return turns
 
 
 async def _invoke(callbacks: Sequence[Callback], content: object) -> None:

@@ -42,6 +42,7 @@ class StateLog:
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self._lock = threading.Lock()
         self._changes: dict[tuple[str, str], Change] = {}
+        self._joined: StateLog | None = None
         self.take(changes)
 
     def changes(self) -> list[Change]:
@@ -55,6 +56,13 @@ class StateLog:
             news = [change for change in changes if self._is_news(change)]
             self._changes |= {change.slot: change for change in news}
         return bool(news)
+
+    def join(self, other: "StateLog") -> None:
+        """From now on the two are one, for work that holds either."""
+        with self._lock:
+            other.take(self._changes.values())
+            self._joined = other  # which may be held only weakly elsewhere
+            self._lock, self._changes = other._lock, other._changes  # noqa: SLF001
 
     def is_news(self, change: Change) -> bool:
         with self._lock:
@@ -70,7 +78,7 @@ class StateLog:
                     f"state[{key!r}] was not set. A conversation's state may take "
                     f"{MAX_STATE_BYTES:,} bytes as JSON, with the values that earlier replies left."
                 )
-            self._changes = changes
+            self._changes[new.slot] = new
 
     def _is_news(self, change: Change) -> bool:
         known = self._changes.get(change.slot)

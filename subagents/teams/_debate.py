@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from ..runtime import Agent, bounded
 from ._graph import Node
-from ._own_parts import OwnPart
+from ._own_parts import OwnPart, json_or
 from ._run import Run, with_results
 from ._structured import Structured, failure_of
 
@@ -27,8 +27,16 @@ You are {name}, in round {round} of a debate on this. Give your own view briefly
 the strongest point against it. Change your mind if you should."""
 
 
+# At the start, with or without a label such as "Verdict:". Or as a line of its own, later.
+_LABEL = r"[^\w\n]*(?:(?:\w+ )?(?:decision|verdict)\W+)?"
+_OPENING = re.compile(rf"(?i)\A\s*{_LABEL}(continue|exit)\b[^\w(\[\"']*")
+_OWN_LINE = re.compile(rf"(?im)^{_LABEL}(continue|exit)[^\w\n]*$")
+
+Decision = Literal["continue", "exit"]
+
+
 class Verdict(BaseModel):
-    decision: Literal["continue", "exit"]
+    decision: Annotated[Decision, BeforeValidator(lambda word: str(word).lower())]
     summary: str = Field(description="The answer as it now stands.")
 
 
@@ -37,15 +45,16 @@ def _check(verdict: Verdict) -> None:
         raise ValueError("The summary is empty.")
 
 
-def own_judge(agent: Agent) -> Structured[Verdict]:
+def own_judge(agent: Agent, *, if_unsaid: Decision) -> Structured[Verdict]:
     def from_words(answer: str) -> Verdict:
-        said = re.match(r"(?is)\W*(continue|exit)\b[^\w(\[\"']*(.*)", answer)
+        said = _OPENING.search(answer) or _OWN_LINE.search(answer)
         if said is None:
-            return Verdict(decision="exit", summary=answer)
-        decision: Any = said[1].lower()
-        return Verdict(decision=decision, summary=said[2].strip() or answer)
+            return Verdict(decision=if_unsaid, summary=answer)
+        decision: Any = said[1]
+        rest = answer[: said.start()] + answer[said.end() :]
+        return Verdict(decision=decision, summary=rest.strip() or answer)
 
-    return OwnPart(agent, Verdict, from_words, _check)
+    return OwnPart(agent, Verdict, json_or(Verdict, from_words), _check)
 
 
 async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int, own: Agent | None) -> str:
@@ -69,7 +78,9 @@ async def debate(run: Run, speakers: Sequence[Agent], max_rounds: int, own: Agen
         if len(failed) == len(speakers):
             raise failure_of(*failed)
 
-        judge = own_judge(own) if own else Structured("judge", _JUDGE + run.brief, Verdict, _check)
+        judge = Structured("judge", _JUDGE + run.brief, Verdict, _check)
+        if own:
+            judge = own_judge(own, if_unsaid="exit")
         previous = [run.node(judge.name, nodes, round)]
         question = (
             f"Round {round} of at most {max_rounds} has ended. The question:\n\n{run.team.task}"

@@ -1,7 +1,6 @@
 """A manager, a judge or a critic that is the user's own agent. It may answer in plain words."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from .._errors import Refusal
@@ -16,14 +15,14 @@ class OwnPart(Structured[Shape]):
         self,
         agent: Agent,
         shape: type[Shape],
-        from_words: Callable[[str], Shape],
+        read: Callable[[str], Shape],
         check: Callable[[Shape], None] | None = None,
         members: Sequence[Agent] = (),
     ) -> None:
         super().__init__(agent.name, "", shape, check, members)
         self.limits = agent.limits
         self._agent = agent
-        self._from_words = from_words
+        self._read = read
 
     def _traits(self) -> Traits:
         return traits_of(self._agent)
@@ -32,16 +31,23 @@ class OwnPart(Structured[Shape]):
         delegation.lent_agents = self.subagents
         answer = await run_as(self._agent, delegation)
         try:
-            self.value = await in_thread(partial(self._read, answer))
+            self.value = await in_thread(partial(self._checked, answer))
         except ValueError as fault:
             raise Refusal(f"Its answer cannot be used. {fault}") from None
         return answer
 
-    def _read(self, answer: str) -> Shape:
-        value = None
-        with suppress(ValueError):
-            value = extract(answer, self.shape)
-        value = value or self._from_words(answer)
+    def _checked(self, text: str) -> Shape:
+        value = self._read(text)
         if self.check:
             self.check(value)
         return value
+
+
+def json_or(shape: type[Shape], from_words: Callable[[str], Shape]) -> Callable[[str], Shape]:
+    def read(answer: str) -> Shape:
+        try:
+            return extract(answer, shape)
+        except ValueError:
+            return from_words(answer)
+
+    return read

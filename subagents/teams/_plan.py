@@ -95,7 +95,8 @@ class Planned:
     async def _judged(self, run: Run, node: Node, question: str) -> Check:
         if self.judge is None:
             return await run.ask(node, Structured("judge", _JUDGE, Check), question)
-        verdict = await run.ask(node, own_judge(self.judge), f"{question}\n\n{TO_OWN_JUDGE}")
+        judge = own_judge(self.judge, if_unsaid="continue")
+        verdict = await run.ask(node, judge, f"{question}\n\n{TO_OWN_JUDGE}")
         return Check(met=verdict.decision == "exit", feedback=verdict.summary)
 
     def check(self, plan: Plan) -> None:

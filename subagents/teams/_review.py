@@ -9,7 +9,7 @@ from .._errors import Refusal
 from ..agents import MAX_NOTE_CHARS, tree_of
 from ..records import cut
 from ..runtime import Agent, Delegation, Limits, Traits
-from ._own_parts import OwnPart
+from ._own_parts import OwnPart, json_or
 from ._run import Run, with_results
 from ._structured import Structured
 
@@ -60,7 +60,7 @@ def critic_of(members: Sequence[str], brief: str, own: Agent | None) -> Structur
         return _InWords(issues=[said] if said else [], notes=lessons)
 
     if own:
-        return OwnPart(own, Review, from_words, check)
+        return OwnPart(own, Review, json_or(Review, from_words), check)
     return Structured("critic", f"{_CRITIC}{', '.join(members)}.{brief}", Review, check)
 
 

@@ -9,7 +9,7 @@ from ._requests import Answer, Requests
 def queued_in(tab: Tab) -> list[str] | None:
     """What waits for the reply's next request. None if nothing can be added."""
     reply = tab.work.reply
-    return list(tab.work.find(None).steering) if reply and reply.takes_steering else None
+    return list(reply.steering) if reply and reply.takes_steering else None
 
 
 def serve_adding(requests: Requests, tab: Tab) -> None:

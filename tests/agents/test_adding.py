@@ -80,7 +80,47 @@ async def test_an_agent_that_has_the_conversation_gets_it(model, client):
     lead.steer(None, "Louder.")
     gate.open()
     assert "HELLO." in await (await reply).get_content()
-    lead.stop()
+    saved = "".join(turn.model_dump_json() for turn in lead.get_turns())
+    assert saved.index("Hello.") < saved.index("Louder.") < saved.index("HELLO.")
+    lead.active_agent.end("Talked.")
+    model.script["*"] = "Fine."
+    await lead.chat_async("Next", echo="none")
+    assert "Louder." not in json.dumps(model.requests[-1])
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+async def test_one_from_before_a_handoff_is_delivered_or_shown(model, client, is_stopped):
+    before, during = model.gate(), model.gate()
+    model.script = {
+        "Go": [[before, Call("hand_off", {"agent": "guide", "task": "Talk."})]],
+        "*": [[during, "Hello."]],
+    }
+    lead = LeadAgent(client, subagents=[Subagent("guide", "Talks.", handoff=True)])
+    reply = await held_at(before, lead)
+    lead.steer(None, "Early.")
+    before.open()
+    await asyncio.to_thread(during.wait)
+    assert "Early." in json.dumps(model.requests[-1])
+    lead.steer(None, "Late.")
+    if is_stopped:
+        lead.stop()
+        assert "Late." in await (await reply).get_content()
+    else:
+        assert lead.clear_steering(None) == ["Late."]
+        during.open()
+        await reply
+        lead.stop()
+
+
+async def test_at_a_limit_the_model_is_still_told_to_finish(model, client):
+    gate = model.gate()
+    model.script = {"Go": [delegate("worker", "Work.")], "Work.": [[gate, "Worked."]], "*": "Done."}
+    lead = LeadAgent(client, subagents=[worker], limits=Limits(max_requests=3))
+    reply = await held_at(gate, lead)
+    lead.steer(None, "In French.")
+    gate.open()
+    await reply
+    assert "Call no more tools" in json.dumps(model.requests[-1])
 
 
 async def test_the_keyword_router_answers_it_after_the_first_message():

@@ -1,5 +1,6 @@
 """remembers="auto"."""
 
+import asyncio
 import json
 
 import pytest
@@ -41,7 +42,7 @@ async def test_a_fact_comes_with_a_later_message_once_and_the_prefix_only_grows(
     finding(model, {"quote": "i'm VEGAN", "note": "Is vegan."})
     await say(lead, "I’m vegan, by the way.")
     (record,) = lead.get_delegations()
-    assert (record.agent, record.outcome.answer) == ("memory", "- Noted: Is vegan.")
+    assert (record.agent, record.outcome.answer) == ("memory", "- Took a note from: i'm VEGAN")
     assert record.usage.requests == 1
     assert record.anchor in dispatcher_of(lead).branch()
 
@@ -122,3 +123,28 @@ async def test_mistakes_are_named(model, client):
         LeadAgent(client, remembers="yes")
     model.script = {"*": "Fine."}
     assert "given no memory" in await say(LeadAgent(client, remembers="auto"), "Hello.")
+
+
+async def test_the_record_holds_nothing_from_another_conversation(model, client, memory):
+    await memory.remember("lead", "Has diabetes.")
+    model.script = {"*": "Fine."}
+    finding(model, {"quote": "I'm vegan", "note": "Is a vegan with diabetes.", "replaces": [1]})
+    lead = LeadAgent(client, remembers="auto", memory=memory)
+    await say(lead, "I'm vegan.")
+    assert await texts(memory) == ["Is a vegan with diabetes."]
+    assert "diabetes" not in lead.get_delegations()[0].model_dump_json()
+
+
+async def test_a_quick_correction_has_the_last_word(model, client, memory):
+    gate = model.gate()
+    oslo = {"facts": [{"quote": "in Oslo", "note": "Lives in Oslo."}]}
+    rome = {"facts": [{"quote": "in Rome", "note": "Lives in Rome.", "replaces": [1]}]}
+    answers = iter([[gate, json.dumps(oslo)], json.dumps(rome)])
+    model.script, model.first = {"*": "Fine."}, {TAKER: [lambda _: next(answers)]}
+    lead = LeadAgent(client, remembers="auto", memory=memory)
+    await lead.chat_async("I live in Oslo.", echo="none")
+    await asyncio.to_thread(gate.wait)
+    await lead.chat_async("No, in Rome.", echo="none")
+    gate.open()
+    await lead.finish()
+    assert await texts(memory) == ["Lives in Rome."]

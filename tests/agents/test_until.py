@@ -3,7 +3,7 @@
 import pytest
 from pydantic import BaseModel
 
-from subagents import CodeAgent, LeadAgent, Limits, Subagent
+from subagents import CodeAgent, LeadAgent, Limits, Subagent, current_agent
 
 from ..support.teams import in_turn, role
 
@@ -72,3 +72,18 @@ async def test_a_check_that_breaks_accepts_nothing(client, model, until, cause):
     record, *_ = await written(client, model, "One", until=until)
     assert (record.outcome.status, record.outcome.answer) == ("failed", "One")
     assert cause in record.outcome.error
+
+
+async def test_the_function_works_as_the_writer_and_steering_meanwhile_is_heard(client, model):
+    async def checked(answer):
+        await lead.delegate("checker", answer)
+        if answer == "One":
+            lead.steer(current_agent().delegation_id, "Count on.")
+        return True
+
+    model.script[role("writer")] = in_turn("One", "Two")
+    writer = Subagent("writer", "Writes.", prompt="Be writer.", until=checked)
+    lead = LeadAgent(client, subagents=[writer, CodeAgent(lambda task: task, "checker", "Checks.")])
+    record = await lead.delegate("writer", "Count.")
+    assert record.outcome.answer == "Two"
+    assert [each.parent_id for each in lead.get_delegations()[1:]] == [record.delegation_id] * 2

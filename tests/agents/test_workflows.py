@@ -94,3 +94,19 @@ async def test_a_mistake_is_named(client):
     assert "no agent named 'writer'" in (await lead.delegate("workflow", "a")).outcome.error
     with pytest.raises(ValueError, match="isolated"):
         CodeAgent(workflow, subagents=[writer], isolated=True)
+
+
+async def test_a_sync_tool_may_delegate_on_a_loop_of_its_own(model, client):
+    def both() -> str:
+        """Writes twice."""
+
+        async def gathered():
+            return await asyncio.gather(lead.delegate("writer", "a"), lead.delegate("writer", "b"))
+
+        return " ".join(record.outcome.answer for record in asyncio.run(gathered()))
+
+    model.script = {"Go": [Call("both", {}), echo], "*": lambda task: task.upper()}
+    client.register_tool(both)
+    lead = LeadAgent(client, subagents=[writer], limits=Limits(max_concurrency=1))
+    for _ in range(2):
+        assert "A B" in await (await lead.chat_async("Go", echo="none")).get_content()

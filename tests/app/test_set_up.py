@@ -5,7 +5,11 @@ import codecs
 import httpx
 import pytest
 
+from subagents import LeadAgent, Memory
+from subagents.app._agents import gather_agents
 from subagents.app._env import misspellings
+from subagents.app._settings import Settings
+from subagents.specialists import research_team
 
 from ..support.stores import query
 from ..support.waiting import until
@@ -107,3 +111,16 @@ def test_an_app_made_by_a_factory_has_the_env_beside_app_py(serve, tmp_path):
     (tmp_path / "app.py").write_text("from pkg.build import build\napp = build()")
     (tmp_path / ".env").write_text("SUBAGENTS_DAILY_COSTS=1")
     assert "Did you mean" in serve(tmp_path / "app.py", env={"PYTHON_DOTENV_DISABLED": ""}).log
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+async def test_a_setting_makes_the_research_team_review_its_work(
+    model, client, store, monkeypatch, is_on
+):
+    monkeypatch.setenv("SUBAGENTS_SELF_IMPROVING", str(is_on))
+    model.script = {"*": "Found."}
+    agents = gather_agents(Settings(), [research_team], has_model=True).all
+    lead = LeadAgent(client, subagents=agents, memory=Memory(store, "me"))
+    await lead.delegate(research_team.name, "Why is the sky blue?")
+    await lead.finish()
+    assert ("lessons" in [record.agent for record in lead.get_delegations()]) == is_on

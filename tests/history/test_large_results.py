@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from subagents.history._large_results import TabResults
 
 from subagents import (
     DelegationDisclosure,
@@ -13,7 +14,6 @@ from subagents import (
     subagent_chat_history,
 )
 from subagents.history._history import tab_of
-from subagents.history._large_results import TabResults
 from subagents.records._models import without_transcript
 from subagents.records._text import map_text
 from subagents.teams import Team

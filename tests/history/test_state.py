@@ -1,5 +1,6 @@
 """`state`: values that belong to the conversation."""
 
+import asyncio
 import copy
 import json
 from datetime import date
@@ -152,3 +153,22 @@ def test_its_limits_and_a_change_in_place_are_refused(client):
     own = copy.deepcopy(state["seen"])
     own[0]["a"] = 3
     assert state == {"seen": [{"a": 1}]}
+
+
+async def test_work_that_began_before_the_conversation_had_an_id_still_writes_to_it(client):
+    may_go_on = asyncio.Event()
+
+    async def late(task: str) -> str:
+        """Writes when it may."""
+        await may_go_on.wait()
+        return count(task)
+
+    lead = LeadAgent(client, subagents=[CodeAgent(late)])
+    work = asyncio.create_task(lead.delegate("late", "Go"))
+    while not lead.get_delegations():  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    lead.conversation_id = "c1"
+    lead.state["other"] = 1
+    may_go_on.set()
+    await work
+    assert lead.state == {"other": 1, "runs": 1}

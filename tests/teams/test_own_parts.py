@@ -36,7 +36,7 @@ async def test_a_manager_with_a_model_and_one_in_code_call_the_members(model, cl
 
 @pytest.mark.parametrize("member", ["a", "nobody"])
 async def test_a_managers_plan_is_checked_and_obeyed_until_the_judge_exits(model, client, member):
-    verdicts = iter(["Continue: more.", "exit"])
+    verdicts = iter(["It needs more.", "exit"])
 
     def planner(task: str) -> dict:
         """Plans."""
@@ -53,12 +53,25 @@ async def test_a_managers_plan_is_checked_and_obeyed_until_the_judge_exits(model
         assert "plan of planner cannot be used" in record.outcome.error
 
 
+async def test_a_managers_answer_is_taken_whole_though_it_holds_json(client):
+    answer = 'The API returns {"answer": "42"} for that.'
+    team = Team("team", "", agents=[a], manager=CodeAgent(lambda task: answer, "boss", "Manages."))
+    record, _ = await run(client, team)
+    assert record.outcome.answer == answer
+
+
 @pytest.mark.parametrize(
-    "last",
-    ["**Exit.** A wins.", "A wins.", json.dumps({"decision": "exit", "summary": "A wins."})],
+    ("first", "last"),
+    [
+        ("continue", "**Exit.** A wins."),
+        ("Decision: continue", "A wins."),
+        ("**Final verdict:** Continue. It is open.", "A wins.\n\nVerdict: EXIT"),
+        ("It is open.\n\n**Continue**", "Verdict: exit. A wins."),
+        ('{"decision": "Continue", "summary": "?"}', '{"decision": "exit", "summary": "A wins."}'),
+    ],
 )
-async def test_a_judge_may_answer_in_words_or_as_json(model, client, last):
-    verdicts = iter(["continue", last])
+async def test_a_judge_may_answer_in_words_or_as_json(model, client, first, last):
+    verdicts = iter([first, last])
     model.script = MEMBERS | {Prompt("You judge"): lambda _: next(verdicts)}
     judge = Subagent("umpire", "Judges.", prompt="You judge.")
     record, tree = await run(client, Team("team", "", agents=[a, b], mode="debate", judge=judge))
@@ -110,3 +123,16 @@ async def test_files_name_them_and_a_critic_to_revise_for(model, client, tmp_pat
     assert "No answer was accepted in 1 round" in record.outcome.answer
     assert "ask_user" in json.dumps(model.asked("Part."))
     assert LeadAgent(client, subagents=[agents["a"]]).subtask_settings("a").model == "small"
+
+
+def test_a_file_may_say_that_it_has_no_such_part(client, tmp_path):
+    files = {
+        "team": "members: a\njudge: true\ncritic: none",
+        "a": "until: none\nsubtask_model: gpt-4.1-mini",
+    }
+    for name, keys in files.items():
+        (tmp_path / f"{name}.md").write_text(f"---\ndescription: X\n{keys}\n---\nYou are {name}.")
+    loaded = load_subagents(tmp_path)
+    assert (len(loaded.subagents), list(loaded.problems)) == (2, [])
+    lead = LeadAgent(client, subagents=loaded.subagents)
+    assert lead.subtask_settings("a").model == "gpt-4.1-mini"
