@@ -9,6 +9,8 @@ from .method import missed
 
 NAMES = (
     "peers",
+    "replies",
+    "streams",
     "storing",
     "neighbours",
     "growth",

@@ -2,9 +2,18 @@
 
 import random
 import statistics
+import time
 from collections import defaultdict
 
 missed = []
+
+
+class Median(float):
+    @classmethod
+    def of(cls, values):
+        median = cls(statistics.median(values))
+        median.least, median.most = min(values), max(values)
+        return median
 
 
 async def medians(runs, rounds, warm_up=1):
@@ -13,7 +22,7 @@ async def medians(runs, rounds, warm_up=1):
     for _ in range(warm_up + rounds):
         for name in random.sample(list(runs), len(runs)):
             taken[name].append(await runs[name]())
-    return {name: statistics.median(taken[name][warm_up:]) for name in runs}
+    return {name: Median.of(taken[name][warm_up:]) for name in runs}
 
 
 def heading(text):
@@ -25,7 +34,16 @@ def show(name, figure):
 
 
 def ms(seconds):
-    return f"{seconds * 1000:,.1f} ms"
+    figure = f"{seconds * 1000:,.1f} ms"
+    if isinstance(seconds, Median):
+        figure += f" ({seconds.least * 1000:,.0f} to {seconds.most * 1000:,.0f})"
+    return figure
+
+
+def cpu_of(app):
+    """In seconds, of all its threads. psutil's counts in hundredths. This needs Linux."""
+    clock_of_the_process = ~app.process.pid << 3 | 2
+    return time.clock_gettime(clock_of_the_process)
 
 
 def at_most(name, ratio, target):

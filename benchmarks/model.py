@@ -1,8 +1,9 @@
-"""A Chat Completions server that costs little, and counts the work that each client really did.
+"""A model server that costs little, and counts the work that each client really did.
 
 A question such as "job=a1 agents=8 chunks=50 wait=0.2" is its own script. The lead is told to
 start that many subagents. Each calls one tool and then streams that many chunks, `pace` seconds
-apart. Every request is answered after `wait` seconds.
+apart. Every request is answered after `wait` seconds. With a `shape`, the lead itself writes that
+many pieces of it. It speaks Chat Completions, and Anthropic's Messages.
 """
 
 import asyncio
@@ -18,6 +19,14 @@ from pathlib import Path
 import httpx
 
 ANSWER = "All done."
+
+# How each opens, and one piece of it.
+SHAPES = {
+    "table": ("| Item | Stock | Note |\n|---|--:|---|\n", "| item {0} | {0} | **in** store |\n"),
+    "list": ("", "- Item {0} is **in** store\n"),
+    "code": ("```python\n", "item_{0} = look_up('key{0}') + 1\n"),
+    "paragraph": ("", "Item {0} is **in** store, as said. "),
+}
 
 counts = defaultdict(Counter)
 
@@ -50,6 +59,8 @@ class Model:
         fields = fields_of(asked)
         agents = int(fields["agents"])
         wanted = {"requests": 2 + 2 * agents, "tool results": agents, "answers": agents}
+        if not agents:
+            wanted = {"requests": 1}
         if (seen := self._http.get(fields["job"]).json()) != wanted:
             raise AssertionError(f"The server saw {seen}, not {wanted}.")
 
@@ -82,6 +93,10 @@ def deltas_for(body):
     seen["requests" if body.get("stream") else "requests that were not streamed"] += 1
     answer = words(int(fields["chunks"]))
 
+    if "shape" in fields:
+        opening, piece = SHAPES[fields["shape"]]
+        pieces = [piece.format(number) for number in range(len(answer))]
+        return fields, [{"content": text} for text in (opening, *pieces, f"\n\n{ANSWER}")]
     if "task" in fields and results:
         seen["tool results"] += results == [f"value of key{fields['task']}"]
         return fields, [{"content": word} for word in answer]
@@ -111,7 +126,7 @@ def call(index, name, **arguments):
 def events(deltas):
     def event(choices, **more):
         head = {"id": name, "object": "chat.completion.chunk", "created": 1, "model": "benchmark"}
-        return json.dumps({**head, "choices": choices, **more})
+        return "data: " + json.dumps({**head, "choices": choices, **more})
 
     name = secrets.token_hex(8)
     for index, delta in enumerate(deltas):
@@ -121,7 +136,42 @@ def events(deltas):
     yield event([{"index": 0, "delta": {}, "finish_reason": reason}])
     used = {"prompt_tokens": 10, "completion_tokens": len(deltas), "total_tokens": 10 + len(deltas)}
     yield event([], usage=used)
-    yield "[DONE]"
+    yield "data: [DONE]"
+
+
+def from_messages(body):
+    """A request to Anthropic's API, as far as `deltas_for` reads one."""
+    messages = []
+    for message in body["messages"]:
+        blocks = [] if isinstance(message["content"], str) else message["content"]
+        results = [block for block in blocks if block["type"] == "tool_result"]
+        messages += [result | {"role": "tool"} for result in results] or [message]
+    return body | {"messages": messages, "tools": [{"function": tool} for tool in body["tools"]]}
+
+
+def message_events(deltas):
+    def event(kind, **fields):
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}"
+
+    def block(index, start, pieces):
+        yield event("content_block_start", index=index, content_block=start)
+        yield from (event("content_block_delta", index=index, delta=piece) for piece in pieces)
+        yield event("content_block_stop", index=index)
+
+    head = {"id": secrets.token_hex(8), "type": "message", "role": "assistant", "content": []}
+    used = {"input_tokens": 10, "output_tokens": 1}
+    yield event("message_start", message=head | {"model": "benchmark", "usage": used})
+    calls = [call for delta in deltas for call in delta.get("tool_calls", ())]
+    for index, call in enumerate(calls):
+        name, arguments = call["function"].values()
+        start = {"type": "tool_use", "id": call["id"], "name": name, "input": {}}
+        yield from block(index, start, [{"type": "input_json_delta", "partial_json": arguments}])
+    if not calls:
+        pieces = [{"type": "text_delta", "text": delta["content"]} for delta in deltas]
+        yield from block(0, {"type": "text", "text": ""}, pieces)
+    ending = {"stop_reason": "tool_use" if calls else "end_turn"}
+    yield event("message_delta", delta=ending, usage={"output_tokens": len(deltas)})
+    yield event("message_stop")
 
 
 async def respond(head, reader, writer):
@@ -130,12 +180,13 @@ async def respond(head, reader, writer):
         writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(data), data))
         return
     length = int(re.search(r"(?i)content-length: (\d+)", head)[1])
-    fields, deltas = deltas_for(json.loads(await reader.readexactly(length)))
+    body, is_anthropics = json.loads(await reader.readexactly(length)), "/messages" in head
+    fields, deltas = deltas_for(from_messages(body) if is_anthropics else body)
     await asyncio.sleep(float(fields["wait"]))
     writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n")
     writer.write(b"Transfer-Encoding: chunked\r\n\r\n")
-    for event in events(deltas):
-        data = f"data: {event}\n\n".encode()
+    for event in (message_events if is_anthropics else events)(deltas):
+        data = f"{event}\n\n".encode()
         writer.write(b"%x\r\n%b\r\n" % (len(data), data))
         await writer.drain()
         if pace := float(fields["pace"]):

@@ -1,4 +1,4 @@
-"""The cost of a delegation, beside a hand-written loop and three other libraries."""
+"""The cost of a delegation, beside hand-written loops and three other libraries."""
 
 import json
 import subprocess
@@ -46,15 +46,17 @@ def system(name, model):
 
 async def run():
     with running_model() as model, ExitStack() as stack:
-        names = ("loop", "subagents", *PEERS)
+        names = ("loop", "subagents", "anthropic_loop", "anthropic_subagents", *PEERS)
         systems = {name: stack.enter_context(system(name, model)) for name in names}
 
         heading("CPU for each of 64 subagents in one turn (one tool call, 50 chunks)")
         runs = {name: partial(measure, "cpu", agents=64) for name, measure in systems.items()}
         cpu = await medians(runs, rounds=11, warm_up=2)
         for name, seconds in cpu.items():
-            show(name, f"{ms(seconds / 64)}, {seconds / cpu['loop']:.2f}x the loop")
-        at_most("CPU, against the loop", cpu["subagents"] / cpu["loop"], 2)
+            show(name, f"{ms(seconds / 64)}; all: {ms(seconds)}")
+        at_most("CPU, against the openai loop", cpu["subagents"] / cpu["loop"], 1.2)
+        on_anthropic = cpu["anthropic_subagents"] / cpu["anthropic_loop"]
+        at_most("CPU, against the anthropic loop", on_anthropic, 1.2)
         at_most("CPU, against the best peer", cpu["subagents"] / min(map(cpu.get, PEERS)), 1)
 
         heading("A reply with 8 subagents, at 200 ms a request")

@@ -8,6 +8,10 @@ from tests.support.apps import BIN, App
 APPS = Path(__file__).parent / "apps"
 
 
+def shipped_env(model, url):
+    return {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
+
+
 @contextmanager
 def serving(name, folder, env):
     app = App(Path(folder), APPS / f"{name}.py", env=env, command=BIN / "shiny").start()

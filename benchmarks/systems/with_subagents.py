@@ -24,7 +24,10 @@ def make(url):
     client = ChatOpenAICompletions(
         base_url=url, api_key="none", model="benchmark", system_prompt=LEAD_PROMPT
     )
+    return asking(client)
 
+
+def asking(client):
     async def ask(asked):
         lead = LeadAgent(client, subagents=[worker], delegation_disclosure=policy, limits=limits)
         lead.conversation_id = "c1"

@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -30,16 +31,42 @@ _ITEMS = {"list_item_open", "footnote_reference_open"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
+class _TooTangled(Exception):
+    pass
+
+
+class _BoundedInline(ParserInline):
+    """It reads ahead from each `[`, so that brackets left open make its work quadratic."""
+
+    def skipToken(self, state: StateInline) -> None:
+        state.env["steps_left"] -= 1
+        if state.env["steps_left"] < 0:
+            raise _TooTangled
+        super().skipToken(state)
+
+
 def safe_markdown(text: str) -> str:
-    if len(text) > MAX_MARKDOWN_CHARS:
-        return as_written(text)
     tokens = parse(text)
-    too_deep = any(token.level >= MAX_NESTING - 1 for token in tokens)
-    return as_written(text) if too_deep else render(tokens)
+    return as_written(text) if tokens is None else render(tokens)
 
 
-def parse(text: str) -> list[Token]:
-    tokens: list[Token] = _markdown.parse(text)
+def parse(text: str) -> list[Token] | None:
+    """None if the text has to show as it was written."""
+    if len(text) > MAX_MARKDOWN_CHARS:
+        return None
+    try:
+        tokens: list[Token] = _markdown.parse(text, {"steps_left": len(text) // 2 + 10_000})
+    except _TooTangled:
+        return None
+    if any(token.level >= MAX_NESTING - 1 for token in tokens):
+        return None
+    # Any number of links may share one long address.
+    inline = (token for block in tokens for token in block.children or ())
+    addresses = sum(len(str(value)) for token in inline for value in token.attrs.values())
+    return None if addresses > 10 * len(text) + 100_000 else _adjusted(tokens)
+
+
+def _adjusted(tokens: list[Token]) -> list[Token]:
     for index, token in enumerate(tokens):
         if token.type in _DIRECTED and token.level == 0:
             token.attrSet("dir", "auto")
@@ -94,7 +121,9 @@ def _footnote(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) ->
     return f'<div class="small">{mark} ' if token.nesting else mark
 
 
-_markdown = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING, "linkify": True})
+_markdown = MarkdownIt()
+_markdown.inline = _BoundedInline()
+_markdown.configure("commonmark", {"maxNesting": MAX_NESTING, "linkify": True})
 _markdown.enable(["table", "strikethrough", "linkify"])
 _markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
 _markdown.validateLink = lambda url: is_link(url) or is_inline_image(url)  # type: ignore[method-assign]

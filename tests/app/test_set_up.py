@@ -118,7 +118,7 @@ async def test_a_setting_makes_the_research_team_review_its_work(
     model, client, store, monkeypatch, is_on
 ):
     monkeypatch.setenv("SUBAGENTS_SELF_IMPROVING", str(is_on))
-    model.script = {"*": "Found."}
+    model.script = {"*": '{"issues": [], "notes": []}'}
     agents = gather_agents(Settings(), [research_team], has_model=True).all
     lead = LeadAgent(client, subagents=agents, memory=Memory(store, "me"))
     await lead.delegate(research_team.name, "Why is the sky blue?")
