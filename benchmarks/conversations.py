@@ -50,6 +50,7 @@ class Visit:
             delegation_disclosure=policy,
         )
         self.accents, self.count = accents, 0
+        self.revision = None  # as stored
         self.lead.conversation_id = "c1"
         self.saved = subagent_chat_history(lead=self.lead, requester=lambda: None)
         now = datetime.now(UTC)

@@ -19,7 +19,7 @@ from tests.support.apps import records_in
 from tests.support.postgres import Postgres
 from tests.support.stores import query
 
-from .method import at_most, heading, ms, show
+from .method import at_most, heading, judge, ms, show
 from .model import question, running_model, words
 from .serving import serving
 from .users import PATIENCE, visiting
@@ -46,7 +46,7 @@ async def crowd(url, *, users, processes, replies, pause, quiet=0):
     """
     with tempfile.TemporaryDirectory() as folder, running_model() as model, ExitStack() as stack:
         env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
-        env["PYTHONMALLOC"] = os.environ.get("PYTHONMALLOC", "malloc")  # as docs/deploying.md says
+        env["PYTHONMALLOC"] = os.environ.get("PYTHONMALLOC", "malloc")  # as scripts/run has it
         apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
         watched = [psutil.Process(app.process.pid) for app in apps]
         asked, seconds, memory = defaultdict(list), [], {}
@@ -84,6 +84,9 @@ async def crowd(url, *, users, processes, replies, pause, quiet=0):
                     weigh("full")
                     assert sum(map(leads_in, apps)) >= users
                 await weighed.wait()
+                if number < users // 10:
+                    await asyncio.sleep(quiet)
+                    weigh("some")
 
         for number, app in enumerate(apps):
             async with visiting(app, name := f"first{number}") as user:
@@ -134,27 +137,28 @@ async def check_records(url, asked):
 
 async def measure(title, url, *, users, **options):
     heading(title)
-    report = await crowd(url, users=users, replies=8, quiet=16, **options)
+    report = await crowd(url, users=users, replies=8, pause=20, quiet=16, **options)
     replies, memory = len(report.seconds), report.memory
     cuts = statistics.quantiles(report.seconds, n=100)
     took = f"{replies} in {report.took:.0f} s, at most {report.at_once} at once"
     show("replies, all whole and under their owner", took)
     show("a reply, alone", ms(report.alone))
     show("a reply, p50 and p99", f"{ms(cuts[49])}, {ms(cuts[98])}")
+    over = cuts[98] - report.alone
+    judge(f"p99 of {users} users, over a reply alone", f"{ms(over)} (target: 1 s)", over < 1)
     show("CPU for a reply", ms(report.cpu / replies))
-    show("MB at the start, full and at the end", [round(n / 1e6) for n in memory.values()])
-    grown, kept = (memory[moment] - memory["start"] for moment in ("full", "end"))
+    show("MB: start, full, a tenth staying, end", [round(n / 1e6) for n in memory.values()])
+    grown, some, kept = (memory[moment] - memory["start"] for moment in ("full", "some", "end"))
     show("memory for a user", f"{grown / users / 1e6:.1f} MB")
     at_most("Memory kept, against what they took", kept / grown, 0.25)
+    at_most("The same, with a tenth staying", some / grown, 0.5)
 
 
 async def run():
     with tempfile.TemporaryDirectory() as folder:
-        for title, pause in {"never pausing": 0, "each pausing for 20 s": 20}.items():
-            url, options = f"sqlite:///{folder}/{pause}.db", {"processes": 1, "pause": pause}
-            await measure(
-                f"100 users on one process and SQLite, {title}", url, users=100, **options
-            )
+        for users in map(int, os.environ.get("USERS", "100 500").split()):
+            title = f"{users} users on one process and SQLite, each pausing for 20 s"
+            await measure(title, f"sqlite:///{folder}/{users}.db", users=users, processes=1)
     with Postgres(durable=True) as server:
         title = "200 users on two processes and PostgreSQL, each pausing for 20 s"
-        await measure(title, server.new_database(), users=200, processes=2, pause=20)
+        await measure(title, server.new_database(), users=200, processes=2)

@@ -54,7 +54,7 @@ async def run():
         heading("Another user's worst round trip, while a delegation is saved on top of 15 MiB")
         worst = await medians(saves, ROUNDS)
         show("this store, and the file store", f"{ms(worst['ours'])}, {ms(worst['file'])}")
-        at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.25)
+        at_most("Round trip, against the file store", worst["ours"] / worst["file"], 0.1)
         worst = await medians(replies, ROUNDS)
         show("the same, over a whole reply", f"{ms(worst['ours'])}, {ms(worst['file'])}")
         for store in stores.values():

@@ -8,8 +8,6 @@ from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
-import httpx
-
 from tests.support.apps import ROOT
 
 from .load import WORK
@@ -56,7 +54,6 @@ async def cpu_in_a_new_chat(app, model):
 
 async def cpu_for_a_page(app):
     """Of the session's start, nearly all of which is under Shiny's lock."""
-    httpx.get(app.url, trust_env=False)
     before = cpu_of(app)
     async with visiting(app, next(visitors)):
         await asyncio.sleep(0.2)

@@ -20,6 +20,7 @@ PATIENCE = 120
 class User:
     def __init__(self, socket):
         self.rows = {}  # the panel's
+        self.flushes = 0  # Shiny's own messages
         self._socket = socket
         self._seen = Counter()
         self._text = ""
@@ -87,6 +88,7 @@ class User:
     async def _listen(self):
         async for frame in self._socket:
             message = json.loads(frame)
+            self.flushes += "values" in message
             assert not message.get("errors"), message
             assert message.get("notification", {}).get("type") != "show", message
             for kind, content in message.get("custom", {}).items():

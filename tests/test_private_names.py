@@ -1,7 +1,7 @@
 """The private names of chatlas and shinychat that the project relies on."""
 
+import asyncio
 import inspect
-import sys
 from hashlib import sha256
 from typing import get_args
 
@@ -15,8 +15,8 @@ from shinychat import Chat
 from shinychat._history import HistoryController
 from shinychat.types import ConversationStore
 
+from benchmarks.users import visiting
 from subagents.history import _shinychat
-from subagents.history._chat import _quicken_stack_inspection
 from subagents.history._snapshot import first_record
 from subagents.models import _chatlas
 
@@ -65,12 +65,21 @@ def test_shinychats_functions():
     assert _shinychat.first_title([_shinychat.stored_turn(UserTurn("Hello"))]) == "Hello"
 
 
-def test_a_frame_with_no_file_no_longer_makes_inspect_search_every_module():
-    def search_result():
-        _quicken_stack_inspection()
-        return inspect.getmodule(inspect.currentframe().f_back, "<no file>")
+def test_shiny_reads_no_source_for_a_second_chat_and_still_names_an_apps_values(monkeypatch):
+    def refuse(*_):
+        read.append(True)
+        raise OSError
 
-    assert eval(compile("search_result()", "<no file>", "eval")) is sys.modules["__main__"]
+    read = []
+    _shinychat.spare_shiny_reading_source()
+    with session_context(ExpressStubSession()):
+        basket = reactive.Value(0)
+        Chat("first")
+        monkeypatch.setattr(inspect, "stack", refuse)
+        monkeypatch.setattr(inspect, "getsourcelines", refuse)
+        Chat("second")
+    monkeypatch.undo()
+    assert (basket._name, read) == ("basket", [])
 
 
 async def test_shinychats_folders(monkeypatch, tmp_path):
@@ -133,3 +142,12 @@ async def test_a_reactive_source_names_its_session():
     assert [_shinychat.session_id_of(source) for source in sources] == [session.id] * 3
     assert _shinychat.session_id_of(reactive.value(1)) is None
     await session.close()
+
+
+async def test_one_visitors_reply_sends_nothing_to_another(serve):
+    app = await asyncio.to_thread(serve, env={"SUBAGENTS_TRUST_PROXY": "true"})
+    async with visiting(app, "a") as one, visiting(app, "b") as other:
+        for _ in range(5):
+            await one.ask("2 + 2", "= 4")
+        await other.ask("1 + 1", "= 2")  # So all that it was sent before has arrived.
+        assert 0 < other.flushes < one.flushes

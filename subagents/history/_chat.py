@@ -1,8 +1,6 @@
 """The one call that a Shiny server function needs."""
 
 import functools
-import inspect
-import traceback
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
@@ -25,7 +23,7 @@ from ._history import SubagentHistory, check_arguments, subagent_chat_history, t
 from ._outbox import queue_messages
 from ._owner import on_connect, owner_of, user_of
 from ._page_updater import anywhere
-from ._shinychat import StoreName, named_store
+from ._shinychat import StoreName, flush_only_with_news, named_store, spare_shiny_reading_source
 from ._start import Start
 from ._tab_store import TabStore
 from ._titles import model_title
@@ -97,7 +95,8 @@ def subagent_chat(
             raise ValueError("Leave out results: a store from open_store() keeps them itself.")
         note_secret("password", tables_of(store).password)
     session = require_active_session(None)
-    _quicken_stack_inspection()
+    spare_shiny_reading_source()
+    flush_only_with_news(session.root_scope())
     queue_messages(session)
 
     def whose() -> str:
@@ -137,14 +136,3 @@ def subagent_chat(
     tab.attachments = Attachments(chat, tab.dispatcher.uploads, stores_files=tab.has_tables)
     wire(session, id, chat, tab, tab_store, start, max_store_mb)
     return history
-
-
-def _quicken_stack_inspection() -> None:
-    """Shiny inspects the stack for each reactive value, and a Chat makes dozens.
-
-    For a frame with no file, as under `python -m`, `inspect` then searches every module each
-    time, which holds up the process for a second or more. Its cache can be told the answer.
-    """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_filename.startswith("<"):
-            getattr(inspect, "modulesbyfile", {}).setdefault(frame.f_code.co_filename, "__main__")

@@ -67,7 +67,8 @@ class PageUpdater:
         seen: object = None
         while self._open:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), RECHECK_SECONDS)
+                async with asyncio.timeout(RECHECK_SECONDS):
+                    await self._woken.wait()
             try:
                 if not self._open:
                     return

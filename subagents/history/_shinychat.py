@@ -1,14 +1,17 @@
 """The private names of shinychat and Shiny. tests/test_private_names.py fails when they change."""
 
 import inspect
+import sys
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 from chatlas import Turn
 from shiny import Session, reactive
+from shiny.reactive import _core, _extended_task, _reactives
+from shiny.session import _session
 from shinychat import Chat
 from shinychat._chat_bookmark import serialize_chatlas_turn
 from shinychat._history import HistoryController, extend_record_linear
@@ -27,6 +30,10 @@ StoreName = Literal["memory", "file"]
 
 Calc = reactive.Calc_  # type: ignore[attr-defined]
 SENDING_METHODS = ("send_input_message", "_send_message_sync")  # of a session; neither is async
+
+# The ways round Shiny's costs only save time, so any other release of it does without them.
+KNOWS_SHINYS_COSTS = version("shiny").startswith("1.8.")
+_LIBRARIES = ("shiny.", "shinychat.", "subagents.")
 
 
 class UnsupportedShinychat(RuntimeError, SubagentsError):
@@ -173,6 +180,19 @@ class Controller:
         """Have shinychat call `ours`. Its own stays within reach, through `usual`."""
         setattr(self._controller, step, ours)
 
+    def serialize_each_turn_once(self) -> None:
+        """shinychat would do all of them, twice for each reply."""
+        adapter = self._controller.adapter
+        known: dict[int, tuple[Turn, Any]] = {}
+
+        def get_turns_json() -> list[Any]:
+            nonlocal known
+            turns = adapter._turns_client().get_turns()
+            known = {id(turn): known.get(id(turn)) or (turn, stored_turn(turn)) for turn in turns}
+            return [known[id(turn)][1] for turn in turns]
+
+        adapter.get_turns_json = get_turns_json  # type: ignore[method-assign]
+
     def usual(self, step: Step) -> Callable[..., Awaitable[Any]]:
         return partial(getattr(HistoryController, step), self._controller)
 
@@ -234,3 +254,61 @@ def session_id_of(source: Any) -> str | None:
     """Of the session in which a reactive value or a calc was made."""
     found: str | None = source._otel_attrs.get("session.id")
     return found
+
+
+@cache
+def spare_shiny_reading_source() -> None:
+    """For telemetry's labels, Shiny reads source files for each reactive value and effect.
+
+    That is most of a page load. An app's own values keep their names, and all effects their places.
+    """
+    if not KNOWS_SHINYS_COSTS:
+        return
+    infer_name = reactive.Value._try_infer_name
+    read_place = _reactives.extract_source_ref  # type: ignore[attr-defined]
+    places: dict[object, Any] = {}
+
+    def name_of(value: reactive.Value[Any]) -> str | None:
+        maker = sys._getframe(2).f_globals.get("__name__", "")
+        return None if maker.startswith(_LIBRARIES) else infer_name(value)
+
+    def place_of(function: Callable[..., Any]) -> Any:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        if code is None:
+            return read_place(function)
+        key = code.co_filename, code.co_firstlineno, getattr(function, "__name__", None)
+        if key not in places:
+            places[key] = read_place(function)
+        return dict(places[key])
+
+    reactive.Value._try_infer_name = name_of  # type: ignore[method-assign, assignment]
+    for module in (_reactives, _extended_task, _session):
+        vars(module)["extract_source_ref"] = place_of
+
+
+def flush_only_with_news(session: Any) -> None:
+    """Shiny sends an empty message to every session of the process, whenever any has an event."""
+    if not (KNOWS_SHINYS_COSTS and isinstance(session, _session.AppSession)):
+        return
+    usual_flush, usual_count = session._flush, session._increment_busy_count
+    queues = session._outbound_message_queues
+    has_worked = True
+
+    def count_busy() -> None:
+        nonlocal has_worked
+        has_worked = True
+        usual_count()
+
+    async def flush() -> None:
+        nonlocal has_worked
+        has_output = queues.values or queues.errors or queues.input_messages
+        has_callbacks = session._flush_callbacks.count() or session._flushed_callbacks.count()
+        if has_worked or has_output or has_callbacks:
+            has_worked = session._busy_count > 0
+            await usual_flush()
+
+    registered = _core._reactive_environment._flushed_callbacks._callbacks
+    for key, (callback, once) in registered.items():
+        if callback == usual_flush:
+            registered[key] = flush, once
+            session._increment_busy_count = count_busy  # type: ignore[method-assign]

@@ -54,6 +54,7 @@ def wire(
         tab.changed()
         host_jobs(session, tab, store.place, visit.entered)
 
+    controller.serialize_each_turn_once()
     controller.replace("on_response", on_response)
     controller.replace("send_history_update", sidebar.list_soon)
     navigate = sharing_the_address(session, controller.usual("send_navigate"))

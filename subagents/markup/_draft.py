@@ -16,7 +16,7 @@ SHORT_TAIL_CHARS = 300
 LONG_TAIL_CHARS = 4_000
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_LAST_WORDS = re.compile(r"(?<=[\s。，、])[^\W\d_].{20,}", re.DOTALL)
+_LAST_WORDS = re.compile(r"(?<=[\s\u3001\u3002\uff0c])[^\W\d_].{20,}", re.DOTALL)
 _LAST_WORDS_CHARS = 80
 _OPENING = re.compile(r"<table.*?<tbody>|<pre[^>]*><code[^>]*>|<[^>]*>", re.DOTALL)
 

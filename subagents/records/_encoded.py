@@ -105,7 +105,7 @@ class Encoded:
     def size(self) -> int:
         return utf8_size(self.json)
 
-    @property
+    @cached_property
     def id(self) -> str:
         return self.outline.delegation_id
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from chatlas import Turn
 from shinychat.types import ConversationRecord
@@ -21,11 +22,11 @@ class Spending:
     lead: Usage  # on the open branch
     lead_elsewhere: Usage
 
-    @property
+    @cached_property
     def whole(self) -> Usage:
         return total([self.lead, self.lead_elsewhere, *(each.usage for each in self.records)])
 
-    @property
+    @cached_property
     def on_branch(self) -> Usage:
         here = (each.usage for each in self.records if each.anchor in self.branch)
         return total([self.lead, *here])

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from ..records import DelegationRecord, Usage
 from ..runtime import total
 
+_NOTHING = Usage()
+
 
 @dataclass
 class Node:
     record: DelegationRecord
     depth: int = 0
     children: list["Node"] = field(default_factory=list)
-    total: Usage = field(default_factory=Usage)  # of its subtree
+    total: Usage = _NOTHING  # of its subtree
 
     def walk(self) -> Iterator["Node"]:
         stack = [self]

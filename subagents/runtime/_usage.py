@@ -1,6 +1,7 @@
 """Counts and adds up usage."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from ..models import AnyTurn
 from ..records import Usage
@@ -20,7 +21,7 @@ def total(usages: Iterable[Usage]) -> Usage:
     parts = list(usages)
     costs = [usage.cost for usage in parts if usage.cost is not None or usage.total_tokens]
     known = [cost for cost in costs if cost is not None]
-    counts = {name: sum(getattr(usage, name) for usage in parts) for name in _COUNTS}
+    counts = {name: sum(map(attrgetter(name), parts)) for name in _COUNTS}
     return Usage(**counts, cost=sum(known) if known and len(known) == len(costs) else None)
 
 

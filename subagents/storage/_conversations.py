@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -23,6 +23,15 @@ DAMAGED_TITLE = "(Its title is damaged in the store)"
 c = conversations.c
 # As text, so that one title that is not JSON does not spoil a list.
 _TITLE = sa.cast(c.title, sa.Text).label("title")
+
+# Every save runs these, and to build one costs more than to run it.
+_HEAD = sa.select(c.pk, c.revision, c.root).where(
+    *(column == sa.bindparam(column.name) for column in (c.chat_id, c.scope, c.conversation_id))
+)
+_UPDATE = conversations.update().where(c.pk == sa.bindparam("stored"))
+_DROP_PART = parts.delete().where(
+    parts.c.conversation == sa.bindparam("stored"), parts.c.sha256 == sa.bindparam("digest")
+)
 
 
 class Key(NamedTuple):
@@ -87,7 +96,8 @@ def total_size(db: sa.Connection, partition: ConversationPartition) -> int:
 
 
 def head(db: sa.Connection, key: Key) -> Head | None:
-    row = db.execute(sa.select(c.pk, c.revision, c.root).where(key.where)).first()
+    chat_id, scope = key.partition.chat_id, key.partition.scope
+    row = db.execute(_HEAD, {"chat_id": chat_id, "scope": scope, "conversation_id": key.id}).first()
     return Head(*row) if row else None
 
 
@@ -120,16 +130,17 @@ def write(
     }
     if stored:
         pk = stored.pk
-        db.execute(conversations.update().where(c.pk == pk).values(fields))
+        db.execute(_UPDATE, fields | {"stored": pk})
     else:
         chat_id, scope = key.partition.chat_id, key.partition.scope
         fields.update(chat_id=chat_id, scope=scope, conversation_id=key.id)
         pk = db.execute(conversations.insert().values(fields).returning(c.pk)).scalar_one()
     there = earlier.sizes.keys() if earlier else _digests(db, parts, pk)
-    _insert(db, parts, pk, {h: source() for h, source in split.sources.items() if h not in there})
-    unused = there - split.sources.keys()
+    new = {h: source() for h, source in split.sources.items() if h not in there}
+    _insert(db, parts, pk, new)
+    unused = there - split.sizes.keys()
     if unused:
-        _drop_parts(db, pk, unused)
+        db.execute(_DROP_PART, [{"stored": pk, "digest": digest} for digest in unused])
     return Head(pk, revision, split.root)
 
 
@@ -181,8 +192,3 @@ def _insert(db: sa.Connection, table: sa.Table, pk: int, data: dict[str, bytes])
     rows = [{"conversation": pk, "sha256": h, "data": part} for h, part in data.items()]
     if rows:
         db.execute(table.insert(), rows)
-
-
-def _drop_parts(db: sa.Connection, pk: int, digests: Iterable[str]) -> None:
-    gone = parts.delete().where(parts.c.conversation == pk, parts.c.sha256 == sa.bindparam("h"))
-    db.execute(gone, [{"h": digest} for digest in digests])

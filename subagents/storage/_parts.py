@@ -5,6 +5,7 @@ The root part holds the rest, with the hashes in their places. Long lists of tho
 pages, which are parts too, so the root stays small.
 """
 
+import copy
 import hashlib
 import json
 import logging
@@ -24,17 +25,24 @@ log = logging.getLogger("subagents")
 
 
 class Line(NamedTuple):
-    text: Callable[[], str]  # It is cut from its string when wanted, so that no copy is held.
+    text: Callable[[], str]  # It is made when wanted, so that no copy is held.
     digest: str
     size: int
+
+
+class Node(NamedTuple):
+    fields: dict[str, Any]  # as they were given
+    outline: dict[str, Any]  # the same, with its turns and its ui by their hashes
+    sizes: dict[str, int]  # of those two
 
 
 class Parts(NamedTuple):
     root: str
     sizes: dict[str, int]
-    # Apart from `sizes`, since these hold their texts and are dropped once they are written.
+    # At least of those that the earlier split lacks. They are dropped once they are written.
     sources: dict[str, Callable[[], bytes]]
     lines: Mapping[str, Sequence[Line]]  # of each long string in `values`
+    nodes: Mapping[str, Node]
 
 
 def to_bytes(text: str) -> bytes:
@@ -46,7 +54,7 @@ def to_text(data: bytes) -> str:
 
 
 def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
-    """A line that is the same as in an `earlier` split is not hashed again."""
+    """What is the same as in an `earlier` split is not hashed again."""
     sizes: dict[str, int] = {}
     sources: dict[str, Callable[[], bytes]] = {}
 
@@ -59,16 +67,23 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
         text = json.dumps(value, separators=(",", ":"))
         return add_line(_hashed(lambda: text))
 
+    def add_node(fields: dict[str, Any], known: Node | None) -> Node:
+        # This is quick, since the two share their turns, which never change.
+        if known and known.fields == fields:
+            sizes.update(known.sizes)
+            return known
+        digests = {name: add_json(fields[name]) for name in ("turns", "ui")}
+        given = {name: copy.copy(value) for name, value in fields.items()}
+        return Node(given, given | digests, {digest: sizes[digest] for digest in digests.values()})
+
     def paged(items: list[Any]) -> object:
         if len(items) <= PAGE:
             return items
         pages = [add_json(items[at : at + PAGE]) for at in range(0, len(items), PAGE)]
         return {"pages": paged(pages)}
 
-    nodes = [
-        (key, dict(node) | {"turns": add_json(node.turns), "ui": add_json(node.ui)})
-        for key, node in record.nodes.items()
-    ]
+    known = earlier.nodes if earlier else {}
+    nodes = {key: add_node(vars(node), known.get(key)) for key, node in record.nodes.items()}
     lines = {
         key: list(_lines(value, earlier.lines.get(key, ()) if earlier else ()))
         for key, value in record.values.items()
@@ -77,7 +92,7 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     root = dict(record)
     root["created_at"] = record.created_at.isoformat()
     root["updated_at"] = record.updated_at.isoformat()
-    root["nodes"] = paged(nodes)
+    root["nodes"] = paged([(key, node.outline) for key, node in nodes.items()])
 
     def add_value(key: str, value: object) -> dict[str, object]:
         if key in lines:
@@ -85,7 +100,7 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
         return {"json": add_json(value)}
 
     root["values"] = {key: add_value(key, value) for key, value in record.values.items()}
-    return Parts(add_json(root), sizes, sources, lines)
+    return Parts(add_json(root), sizes, sources, lines, nodes)
 
 
 def join(root_digest: str, parts: Mapping[str, bytes]) -> ConversationRecord:
@@ -144,15 +159,16 @@ def _salvaged(turns: str) -> dict[str, Any]:
 def _lines(text: str, earlier: Sequence[Line]) -> Iterator[Line]:
     start, olds = 0, iter(earlier)
     while start <= len(text):
-        end = text.find("\n", start)
-        if end < 0:
-            end = len(text)
-        line = partial(text.__getitem__, slice(start, end))
         old = next(olds, None)
-        if old and old.text() == line():
-            yield old._replace(text=line)
+        old_text = old.text() if old else ""
+        end = start + len(old_text)
+        if old and text.startswith(old_text, start) and text[end : end + 1] in ("\n", ""):
+            yield Line(partial(text.__getitem__, slice(start, end)), old.digest, old.size)
         else:
-            yield _hashed(line)
+            end = text.find("\n", start)
+            if end < 0:
+                end = len(text)
+            yield _hashed(partial(text.__getitem__, slice(start, end)))
         start = end + 1
 
 

@@ -87,6 +87,9 @@ class Tables:
         return await self.database.run(lambda db: sql.total_size(db, partition))
 
     async def put(self, partition: ConversationPartition, record: ConversationRecord) -> None:
+        # shinychat goes on changing its record while the thread reads this one.
+        nodes = {name: node.model_copy() for name, node in record.nodes.items()}
+        record = record.model_copy(update={"nodes": nodes, "values": dict(record.values)})
         await self._write(partition, record, lambda _: True)
 
     async def delete(self, partition: ConversationPartition, conv_id: str) -> None:
@@ -115,7 +118,7 @@ class Tables:
     ) -> str | None:
         """Write only if the stored revision is `revision` (None: only if there is none).
 
-        Returns the new revision, or None if nothing was written.
+        Returns the new revision, or None if nothing was written. `record` must never change after.
         """
         earlier = revision.parts if isinstance(revision, _Revision) else None
         return await self._write(partition, record, lambda had: had == revision, earlier=earlier)
@@ -227,9 +230,6 @@ class Tables:
         earlier: _parts.Parts | None = None,
     ) -> str | None:
         key = Key(partition, record.id)
-        # shinychat goes on changing its record while the thread reads this one.
-        nodes = {name: node.model_copy() for name, node in record.nodes.items()}
-        record = record.model_copy(update={"nodes": nodes, "values": dict(record.values)})
 
         def write(db: sa.Connection, split: _parts.Parts) -> str | None:
             stored = sql.head(db, key)

@@ -1,49 +1,39 @@
 """The panel's list. It holds no transcripts, and only the rows that changed are sent."""
 
 import time
-from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shiny import Session, ui
 
-from ..agents import no_price_warning, replies_in
+from ..agents import no_price_warning
 from ..conversations import Reader, Reading, Unread, large_results
 from ..files import listing_of
 from ..history import Tab, open_record
 from ..markup import safe_markdown
 from ..records import DelegationRecord, clip
 from ..reports import (
-    FROM_CODE,
     MARKS,
     MAX_QUERY_CHARS,
     MAX_SHOWN_CHARS,
     LeadElsewhere,
-    Node,
     Spending,
     duration,
-    failures_below,
-    forest,
     kind_of,
     note,
     search,
     spent,
     status_label,
     status_notes,
-    subtree_line,
-    totals_line,
-    walk,
     worked_seconds,
 )
-from ..runtime import failed_calls, reply_key, total
+from ..runtime import reply_key, total
 from ._feed import Feed
+from ._groups import ROW_TEXT_CHARS, Fields, Group, Replies, groups_of
 from ._messages import post
 
-ROW_TEXT_CHARS = 200
 ANNOUNCE_SECONDS = 10
 
 UNSEARCHED = "Of some large results, only the start could be searched."
-
-Fields = dict[str, Any]
 
 
 class _Item(NamedTuple):
@@ -60,6 +50,8 @@ class ListFeed(Feed):
         self._sent: dict[str, dict[str, Fields]] = {"rows": {}, "groups": {}}
         self._state: Fields = {}
         self._elsewhere = LeadElsewhere()
+        self._replies = Replies()
+        self._groups: dict[str, Group] = {}
         super().__init__(session, tab)
         tab.dispatcher.text_listeners.append(lambda _: self.wake() if self._query else None)
 
@@ -75,33 +67,17 @@ class ListFeed(Feed):
         query = self._query
         items = await self._read(reader, query)
         records = [item.record for item in items.values() if item.record]
-        branch = self.tab.dispatcher.branch()
-        roots = forest(record for record in records if record.anchor in branch)
-        grouped: dict[str, list[Node]] = defaultdict(list)
-        for root in roots:
-            grouped[reply_key(root.record.anchor)].append(root)
-        rows = {
-            node.record.delegation_id: items[node.record.delegation_id].row
-            | {"group": key, "depth": node.depth, "subtree": subtree_line(node)}
-            | {"below": failures_below(node)}
-            for key, members in grouped.items()
-            for node in walk(members)
-        }
-
-        lead = self.tab.lead
-        replies = {reply.key: reply for reply in replies_in(lead.get_turns())}
-        usages = {key: reply.usage for key, reply in replies.items()}
-        running = self.tab.work.reply
+        lead, running, replies = self.tab.lead, self.tab.work.reply, self._replies
+        replies.follow(lead.get_turns(), running.tree.anchor if running else None)
+        branch = replies.branch
+        usages = {key: reply.usage for key, reply in replies.by_key.items()}
         if running:
             usages[reply_key(running.tree.anchor)] = running.usage
-        titles = {key: clip(reply.question, ROW_TEXT_CHARS) for key, reply in replies.items()}
-        groups = {
-            key: {
-                "title": titles.get(key, FROM_CODE),
-                "totals": totals_line(members, usages.get(key, total([]))),
-            }
-            for key, members in grouped.items()
-        }
+        members = [(item.record, item.row) for item in items.values() if item.record]
+        self._groups = groups_of(members, replies, usages, self._groups)
+        rows = {key: row for group in self._groups.values() for key, row in group.rows.items()}
+        groups = {key: {"title": g.title, "totals": g.totals} for key, g in self._groups.items()}
+
         notes = status_notes(reader.status())
         notes += dict.fromkeys(problem for item in items.values() for problem in item.problems)
         unpriced = self.tab.dispatcher.unpriced()
@@ -118,7 +94,8 @@ class ListFeed(Feed):
             "query": query,
             "unstarted": [
                 key
-                for key in failed_calls(lead.get_turns())
+                for reply in replies.by_key.values()
+                for key in reply.failed_calls
                 if reader.access.saved and key not in reader.ids
             ],
             "elsewhere": [each.delegation_id for each in records if each.anchor not in branch],

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from ..support.model_server import Call, delegate, echo
 from ..support.scripts import questions
+from ..support.stores import query as rows_of
 from ..support.waiting import until
 
 
@@ -27,6 +28,8 @@ def test_a_job_outlives_its_tab_and_its_process(team, visit, model, postgres_url
     tab.ask("Start", "It has begun.")
     query = f"?shinychat_conversation_id={tab.conversation_id}"
     gate.wait()
+    # A request does not wait for the last result to be stored.
+    until(lambda: "took one" in str(rows_of(postgres_url, "SELECT progress FROM subagents_jobs")))
     tab.page.close()
     one.kill()
     gate.open()

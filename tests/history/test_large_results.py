@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from subagents.history._large_results import TabResults
 
 from subagents import (
     DelegationDisclosure,
@@ -14,6 +13,7 @@ from subagents import (
     subagent_chat_history,
 )
 from subagents.history._history import tab_of
+from subagents.history._tab_keeping import TabKeeping
 from subagents.records._models import without_transcript
 from subagents.records._text import map_text
 from subagents.teams import Team
@@ -47,8 +47,7 @@ async def keep_in(store, saved):
     """As `subagent_chat` has it, with no page."""
     tab = tab_of(saved)
     tab.attach((await Tab(store, tab.work).say("Go")).conversation)
-    tab.dispatcher.results = TabResults(tab)
-    tab.dispatcher.results.note(tab.attached)
+    tab.dispatcher.results = TabKeeping(tab, tab.conversation)
 
 
 @pytest.fixture

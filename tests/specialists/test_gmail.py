@@ -99,7 +99,7 @@ def test_it_refreshes_once_and_backs_off_where_that_helps(ask, services, faults,
 
 def test_a_withdrawn_sign_in_says_what_to_do(ask, services):
     services.google.mailboxes.clear()
-    assert "Run `subagents gmail-login` again" in ask().outcome.error
+    assert "under Settings, or run `subagents gmail-login` again" in ask().outcome.error
 
 
 HTML = "<title>T</title><style>p{}</style><p>Tea &amp;\n<b>cake</b></p><td>1</td><td>2<br>a &lt; b"

@@ -237,3 +237,21 @@ def test_a_root_whose_nodes_are_a_plain_mapping_reads():
     plain = json.dumps(root | {"nodes": dict(root["nodes"])}).encode()
     digest = hashlib.sha256(plain).hexdigest()
     assert _parts.join(digest, parts | {digest: plain}) == record
+
+
+async def test_a_later_save_encodes_only_the_nodes_that_changed(store, monkeypatch):
+    record, tables, encoded, dumps = conversation(), tables_of(store), [], json.dumps
+    for number in range(40):
+        record.append_linear([{"role": "user", "contents": [{"text": f"message {number}"}]}])
+    revision = await tables.put_if_revision(MINE, record, None)
+    record.nodes[record.current_leaf].ui = [{"role": "user", "content": "shown"}]
+    record.append_linear([{"role": "user", "contents": [{"text": "the last"}]}])
+
+    def noting(value, **options):
+        encoded.append(dumps(value, **options))
+        return encoded[-1]
+
+    monkeypatch.setattr(json, "dumps", noting)
+    assert await tables.put_if_revision(MINE, record, revision)
+    assert sum("message " in text for text in encoded) == 1
+    assert await store.get(MINE, record.id) == record
