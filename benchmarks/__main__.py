@@ -21,6 +21,7 @@ NAMES = (
     "stalled",
     "files",
     "load",
+    "capacity",
     "masking",
     "recall",
 )

@@ -1,6 +1,11 @@
-"""Kills a process at random moments of its saves. Each that it acknowledged must reopen whole."""
+"""Kills a process at random moments of its saves. Each that it acknowledged must reopen whole.
+
+It opens and saves a conversation as a tab of the app does, with no page. KILLS sets how many times
+on each engine.
+"""
 
 import asyncio
+import functools
 import itertools
 import os
 import random
@@ -10,7 +15,10 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.method import heading, show
-from subagents.records._archive import Archive
+from subagents.agents import LiveWork
+from subagents.conversations import Place, registry
+from subagents.history._snapshot import with_unsaved_turns
+from subagents.records import Archive
 from subagents.storage import open_store
 from tests.support.apps import ROOT
 from tests.support.postgres import Postgres
@@ -23,35 +31,58 @@ SAVES = 20  # in each conversation
 MAX_BYTES = 300_000  # Later saves pass it, and so also rewrite and remove what was stored.
 
 
-def states(first=0):
-    """Each save's number, and its conversation. They are the same every time."""
-    for number in itertools.count(first - first % SAVES):
-        if number % SAVES == 0:
-            state, archive = conversation(f"c{number // SAVES}"), Archive()
-        result = random.Random(number).randbytes(20_000).hex()
-        archive.add({}, [record(number, result=result)], max_bytes=MAX_BYTES)
-        state.append_linear([{"role": "user", "contents": [{"text": f"message {number}"}]}])
-        state.values["subagents"], state.updated_at = archive.value, state.created_at
-        if number >= first:
-            yield number, state.model_copy(deep=True)
+def add_exchange(number, stored, archive):
+    result = random.Random(number).randbytes(20_000).hex()
+    archive.add({}, [record(number, result=result)], max_bytes=MAX_BYTES)
+    stored.append_linear([{"role": "user", "contents": [{"text": f"message {number}"}]}])
 
 
-async def keep_saving(url, first):
-    store = open_store(url)
-    for number, state in states(first):
-        os.write(1, b"began %d\n" % number)
-        await store.put(MINE, state)
-        os.write(1, b"saved %d\n" % number)
+@functools.cache
+def after(saves):
+    """What each conversation holds after so many."""
+    stored, archive = conversation(), Archive()
+    for number in range(saves):
+        add_exchange(number, stored, archive)
+    return stored.nodes, archive.value
+
+
+def saves_in(stored):
+    return len(stored.nodes) - len(conversation().nodes) if stored else 0
+
+
+def check(stored, acknowledged):
+    """The save that was under way may be there too, but only whole."""
+    saves = saves_in(stored)
+    assert saves - acknowledged in (0, 1), f"{saves} of {acknowledged} saves are there."
+    assert not stored or (stored.nodes, stored.values["subagents"]) == after(saves), stored.id
+
+
+async def keep_saving(url, acknowledged):
+    place, (first, saved) = Place(open_store(url), MINE), divmod(acknowledged, SAVES)
+    for index in itertools.count(first):
+        opened = registry.open(place, f"c{index}", LiveWork(), with_unsaved_turns)
+        await opened.load()
+        if index == first:
+            check(opened.record, saved)
+        stored = opened.record or conversation().model_copy(update={"id": opened.id})
+        for number in range(saves_in(opened.record), SAVES):
+            add_exchange(number, stored, opened.records.archive)
+            os.write(1, b"began %d\n" % (index * SAVES + number))
+            opened.save(stored, [], by=None)
+            await opened.saver.tried()
+            assert opened.saver.error is None
+            os.write(1, b"saved %d\n" % (index * SAVES + number))
 
 
 async def crash(url, kills):
-    """Kill until `kills` have fallen inside a save. Returns how many saves were acknowledged."""
-    chance, upcoming = random.Random(1), 0
+    """Returns how many saves were acknowledged, and how many kills fell inside one."""
+    chance, acknowledged, inside = random.Random(1), 0, 0
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
-        while kills:
+        for _ in range(kills):
             log.write_text("")
-            saver = Forked([__file__, url, str(upcoming)], cwd=ROOT, env=dict(os.environ), log=log)
+            command = [__file__, url, str(acknowledged)]
+            saver = Forked(command, cwd=ROOT, env=dict(os.environ), log=log)
             try:
                 await eventually(lambda s=saver: s.poll() is not None or "saved" in log.read_text())
                 await asyncio.sleep(chance.uniform(0, 0.03))
@@ -60,30 +91,22 @@ async def crash(url, kills):
                 saver.kill()
                 saver.wait()
             event, number = log.read_text().split()[-2:]
-            kills -= event == "began"
-            last = int(number) - (event == "began")
-            await check(url, upcoming, last)
-            upcoming = last + 1
-    await check(url, 0, last)
-    return upcoming
-
-
-async def check(url, first, last):
-    """The save that was under way may be there too, but only whole."""
-    allowed = {}
-    for number, state in itertools.takewhile(lambda s: s[0] <= last + 1, states(first)):
-        allowed[state.id] = [*allowed.get(state.id, [None]), state] if number > last else [state]
+            inside += event == "began"
+            acknowledged = int(number) + (event == "saved")
     with closing(open_store(url)) as store:
-        for name, versions in allowed.items():
-            assert await store.get(MINE, name) in versions, f"{name}, after save {last}"
+        for first in range(0, acknowledged, SAVES):
+            check(await store.get(MINE, f"c{first // SAVES}"), min(SAVES, acknowledged - first))
+    return acknowledged, inside
 
 
 async def run():
-    heading("200 kill -9 inside a save")
+    kills = int(os.environ.get("KILLS", 200))
+    heading(f"{kills:,} kill -9 on each engine")
     with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as server:
         urls = {"SQLite": f"sqlite:///{folder}/a.db", "PostgreSQL": server.new_database()}
-        for engine, url in urls.items():
-            show(engine, f"all {await crash(url, 200):,} acknowledged saves are whole")
+        counts = await asyncio.gather(*(crash(url, kills) for url in urls.values()))
+    for engine, (saves, inside) in zip(urls, counts, strict=True):
+        show(engine, f"all {saves:,} acknowledged saves are whole; {inside:,} kills were in one")
 
 
 if __name__ == "__main__":

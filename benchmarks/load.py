@@ -6,6 +6,7 @@ import random
 import statistics
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -158,7 +159,11 @@ async def run():
     with tempfile.TemporaryDirectory() as folder:
         for users in map(int, os.environ.get("USERS", "100 500").split()):
             title = f"{users} users on one process and SQLite, each pausing for 20 s"
-            await measure(title, f"sqlite:///{folder}/{users}.db", users=users, processes=1)
+            try:
+                await measure(title, f"sqlite:///{folder}/{users}.db", users=users, processes=1)
+            except Exception:  # An overloaded process tells its users so, and they give up.
+                traceback.print_exc()
+                judge(f"{users} users", "The run broke off", False)
     with Postgres(durable=True) as server:
         title = "200 users on two processes and PostgreSQL, each pausing for 20 s"
         await measure(title, server.new_database(), users=200, processes=2)

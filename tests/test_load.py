@@ -17,7 +17,9 @@ def run(work):
 
 
 def test_every_acknowledged_save_outlives_a_kill(either_url):
-    assert run(crash(either_url, kills=8)) >= 8
+    acknowledged, inside = run(crash(either_url, kills=12))
+    assert acknowledged >= 12
+    assert inside > 0
 
 
 @pytest.mark.parametrize(("url", "processes"), [("sqlite_url", 1), ("postgres_url", 2)])

@@ -36,7 +36,9 @@ def server(input, output, session):
     if "://" in place:
         saved = subagent_chat(lead=lead, requester=lambda: None, store=store, owner=session.user)
     else:  # Plain shinychat, which saves once after a reply and makes no checkpoints.
-        options = HistoryOptions(store=store, scope=session.user, title=None, restore_mode="url")
+        options = HistoryOptions(
+            store=store, scope=session.user, title=None, restore_mode="url", max_store_mb=None
+        )
         chat = Chat("chat", client=lead, history=options)
         saved = subagent_chat_history(chat, lead=lead, requester=lambda: None)
     subagent_chat_server("panel", saved)

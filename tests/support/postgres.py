@@ -27,6 +27,7 @@ class Postgres:
             shutil.chown(self._folder, "nobody")
         self._bin = Path(program("initdb")).resolve().parent
         self.port = free_port()
+        self.log = self._folder / "log"
         (self._folder / "password").write_text(PASSWORD)
         setup = "-D data -U app --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync"
         subprocess.run(
@@ -47,9 +48,10 @@ class Postgres:
     def start(self):
         options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories="
         options += f" -c fsync={self._sync}"
-        with (self._folder / "log").open("a") as log:
+        with self.log.open("a") as log:
             command = [self._bin / "postgres", *options.split()]
             self._process = subprocess.Popen(command, stderr=log, **self._as)
+        self.pid = self._process.pid
         until(self._answers, "PostgreSQL to start")
 
     def stop(self):
@@ -66,7 +68,7 @@ class Postgres:
         return self.url(name)
 
     def _answers(self):
-        assert self._process.poll() is None, (self._folder / "log").read_text()
+        assert self._process.poll() is None, self.log.read_text()
         try:
             psycopg.connect(self.url()).close()
         except psycopg.OperationalError:
