@@ -22,6 +22,7 @@ from ._tree import tree_of
 MAX_FACTS = 10  # from one message
 MAX_SHOWN_NOTES = 40
 MAX_READ_CHARS = 20_000
+MAX_SECONDS = 120
 
 # Messages are read in the order they were sent, so that a correction has the last word.
 _turns: WeakKeyDictionary[Memory, asyncio.Lock] = WeakKeyDictionary()
@@ -67,10 +68,10 @@ class NoteTaker(Agent):
     on_noted: Callable[[Revision], None]
     name = "memory"
     description = ""
-    limits = Limits(timeout=120)
+    limits = Limits(timeout=10 * MAX_SECONDS)  # It may have to wait for others.
 
     async def _run(self, delegation: Delegation) -> str:
-        async with _turns.setdefault(self.memory, asyncio.Lock()):
+        async with _turns.setdefault(self.memory, asyncio.Lock()), asyncio.timeout(MAX_SECONDS):
             return await self._take_notes(delegation)
 
     async def _take_notes(self, delegation: Delegation) -> str:

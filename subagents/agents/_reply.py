@@ -108,6 +108,9 @@ class Reply(Job):
         if not self.takes_steering:
             raise ValueError("This reply cannot be added to. Send that when it has ended.")
         self.steering.append(text)
+        active = self._stack.active
+        if active and active.on_steering and self._stack.host_reply is self:
+            active.on_steering()
         self.tree.changed(self)
 
     def clear_steering(self) -> list[str]:

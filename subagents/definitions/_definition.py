@@ -24,6 +24,7 @@ from ._tool_choice import ToolChoice, choose_tools
 from ._values import SWITCH_WORDS, as_limits, as_order, as_servers, as_switch, is_on
 
 _EXTENSION = re.compile(r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$")
+_ONLY_ALIASES = ("", "inherit", "haiku", "sonnet", "opus")
 
 
 @dataclass
@@ -94,14 +95,14 @@ class Definition:
     def as_team(self, members: list[Agent], parts: Mapping[str, Agent]) -> Team:
         """For a file with `members`. What its `agent` was given is the team's own."""
         agent, fields = self.agent, self._fields
-        mode, manager = self._word("mode").lower() or "live", self._word("manager").lower()
+        mode, manager = self._word("mode").lower() or "live", self._agent_named("manager").lower()
         if mode not in get_args(Mode):
             message = f"{fields['mode'].name} cannot be {self._word('mode')!r}."
             raise Fault(message, self.line_of("mode"))
         options: dict[str, Any] = {
             "critic": is_on(fields.get("critic")),
             "self_improving": "selfimproving" in fields and as_switch(fields["selfimproving"]),
-            "manager": None if manager in ("", "none") else manager,
+            "manager": manager or None,
             "max_rounds": self._rounds(),
             **parts,
         }
@@ -181,13 +182,15 @@ class Definition:
     def _subtask_model(self) -> AnyChat | str | None:
         """A bare name that is no alias is another model of the agent's own provider."""
         name = self._word("subtaskmodel")
-        if "/" in name or name.casefold() in ("", "inherit", *self._offer.models):
+        if "/" in name or name.casefold() in (*_ONLY_ALIASES, *self._offer.models):
             return self._model("subtaskmodel")
         return name
 
     def _agent_named(self, key: str) -> str:
         word = self._word(key)
-        return "" if word.lower() in ("none", *SWITCH_WORDS) else word
+        is_off = word.lower() == "none" or SWITCH_WORDS.get(word.lower()) is False
+        is_built_in = key in ("judge", "critic") and is_on(self._fields.get(key))
+        return "" if is_off or is_built_in else word
 
     def _rounds(self) -> int:
         rounds = self._word("maxrounds") or "3"

@@ -31,18 +31,15 @@ _ITEMS = {"list_item_open", "footnote_reference_open"}
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
-class _TooTangled(Exception):
-    pass
-
-
 class _BoundedInline(ParserInline):
     """It reads ahead from each `[`, so that brackets left open make its work quadratic."""
 
     def skipToken(self, state: StateInline) -> None:
-        state.env["steps_left"] -= 1
-        if state.env["steps_left"] < 0:
-            raise _TooTangled
-        super().skipToken(state)
+        steps = vars(state)["steps"] = vars(state).get("steps", 0) + 1
+        if steps > 4 * len(state.src) + 500:
+            state.pos = state.posMax  # The rest of this paragraph's brackets are text.
+        else:
+            super().skipToken(state)
 
 
 def safe_markdown(text: str) -> str:
@@ -54,10 +51,7 @@ def parse(text: str) -> list[Token] | None:
     """None if the text has to show as it was written."""
     if len(text) > MAX_MARKDOWN_CHARS:
         return None
-    try:
-        tokens: list[Token] = _markdown.parse(text, {"steps_left": len(text) // 2 + 10_000})
-    except _TooTangled:
-        return None
+    tokens: list[Token] = _markdown.parse(text)
     if any(token.level >= MAX_NESTING - 1 for token in tokens):
         return None
     # Any number of links may share one long address.

@@ -27,10 +27,13 @@ You are {name}, in round {round} of a debate on this. Give your own view briefly
 the strongest point against it. Change your mind if you should."""
 
 
-# At the start, with or without a label such as "Verdict:". Or as a line of its own, later.
-_LABEL = r"[^\w\n]*(?:(?:\w+ )?(?:decision|verdict)\W+)?"
-_OPENING = re.compile(rf"(?i)\A\s*{_LABEL}(continue|exit)\b[^\w(\[\"']*")
-_OWN_LINE = re.compile(rf"(?im)^{_LABEL}(continue|exit)[^\w\n]*$")
+# The places for a judge's word, the surest first: after a label, at the start, on the last line.
+_WORD = r"(continue|exit)\b[^\w(\[\"']*"
+_PLACES = [
+    re.compile(rf"(?im)^[^\w\n]*+(?:\w++ )?(?:decision|verdict)\W++{_WORD}"),
+    re.compile(rf"(?i)\A\W*+{_WORD}"),
+    re.compile(r"(?im)^[*_ ]*+(continue|exit)[*_.\s]*+\Z"),
+]
 
 Decision = Literal["continue", "exit"]
 
@@ -47,7 +50,7 @@ def _check(verdict: Verdict) -> None:
 
 def own_judge(agent: Agent, *, if_unsaid: Decision) -> Structured[Verdict]:
     def from_words(answer: str) -> Verdict:
-        said = _OPENING.search(answer) or _OWN_LINE.search(answer)
+        said = next(filter(None, (place.search(answer) for place in _PLACES)), None)
         if said is None:
             return Verdict(decision=if_unsaid, summary=answer)
         decision: Any = said[1]

@@ -6,8 +6,9 @@ import json
 import pytest
 from chatlas import Turn
 
-from subagents import LeadAgent, Limits, Subagent
+from subagents import LeadAgent, Limits, Subagent, current_agent
 from subagents.specialists import calculator, keyword_chat
+from subagents.teams import Team
 
 from ..support.model_server import Call, delegate, is_prefix
 from ..support.protocols import PROTOCOLS
@@ -134,3 +135,20 @@ async def test_the_keyword_router_answers_it_after_the_first_message():
     lead.on_tool_request(once)
     said = await (await lead.chat_async("What is 6 * 7?", echo="none")).get_content()
     assert said.index("42") < said.index("25")
+
+
+async def test_a_team_that_has_the_conversation_gets_it(model, client):
+    def call_the_crew() -> None:
+        """Hands off."""
+        current_agent().hand_off("crew", "Work.")
+
+    gate = model.gate()
+    model.script = {"Go": [Call("call_the_crew", {}), "Done."], "*": [[gate, "Worked."]]}
+    client.register_tool(call_the_crew)
+    crew = Team("crew", "Works.", agents=[worker])
+    lead = LeadAgent(client, subagents=[crew])
+    reply = await held_at(gate, lead)
+    lead.steer(None, "In French.")
+    gate.open()
+    await reply
+    assert "In French." in lead.get_delegations()[1].model_dump_json()

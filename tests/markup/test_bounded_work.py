@@ -31,9 +31,9 @@ def parsed(monkeypatch):
     """The length of each text that was parsed."""
     lengths, parse = [], MarkdownIt.parse
 
-    def counting(self, text, env):
+    def counting(self, text):
         lengths.append(len(text))
-        return parse(self, text, env)
+        return parse(self, text)
 
     monkeypatch.setattr(MarkdownIt, "parse", counting)
     return lengths
@@ -66,7 +66,7 @@ def test_open_brackets_take_few_steps_and_keep_their_text(piece, monkeypatch):
     monkeypatch.setattr(ParserInline, "skipToken", lambda *given: steps.append(skip(*given)))
     text = piece * (30_000 // len(piece))
     assert text in safe_markdown(text)
-    assert len(steps) <= len(text)
+    assert len(steps) <= 5 * len(text)
 
 
 def test_links_that_share_a_long_address_do_not_swell():
@@ -74,3 +74,13 @@ def test_links_that_share_a_long_address_do_not_swell():
     assert safe_markdown(text) == f"{PRE}{text}</pre>"
     ordinary = "[a]: https://example.com/a/page\n\n" + "See [the **page**][a] or [1]. " * 2_500
     assert safe_markdown(ordinary).count("<a ") == 2_500
+
+
+def test_open_brackets_spoil_no_other_paragraph():
+    log = "\x1b[32mINFO\x1b[0m 12:00 ok\n" * 100
+    html = safe_markdown(f"# Log\n\n{log}\nSee [this](https://example.com).")
+    assert (html.startswith("<h1>"), html.count("[32mINFO"), ">this</a>" in html) == (
+        True,
+        100,
+        True,
+    )

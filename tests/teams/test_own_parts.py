@@ -65,6 +65,7 @@ async def test_a_managers_answer_is_taken_whole_though_it_holds_json(client):
     [
         ("continue", "**Exit.** A wins."),
         ("Decision: continue", "A wins."),
+        ("Exit polls differ.\n```\nexit\n```\nVerdict: continue", "A wins."),
         ("**Final verdict:** Continue. It is open.", "A wins.\n\nVerdict: EXIT"),
         ("It is open.\n\n**Continue**", "Verdict: exit. A wins."),
         ('{"decision": "Continue", "summary": "?"}', '{"decision": "exit", "summary": "A wins."}'),
@@ -127,7 +128,7 @@ async def test_files_name_them_and_a_critic_to_revise_for(model, client, tmp_pat
 
 def test_a_file_may_say_that_it_has_no_such_part(client, tmp_path):
     files = {
-        "team": "members: a\njudge: true\ncritic: none",
+        "team": "members: a\njudge: true\ncritic: none\nmanager: off",
         "a": "until: none\nsubtask_model: gpt-4.1-mini",
     }
     for name, keys in files.items():
