@@ -57,6 +57,18 @@ SLOW = (
     *("storage/test_contract.py", "tools/test_isolation.py", "tools/test_mcp.py"),
 )
 
+UNWANTED_IN_CHROMIUM = (
+    # A whole Chromium draws its toolbar as a page, which is most of the work of opening a window.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "WebUIReloadButton"),
+    "PreloadTopChromeWebUI",
+    # Playwright turns these off, with a switch that ours replaces.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades"),
+    *("HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter", "PaintHolding"),
+    *("SuppressFullscreenFromUnfocusedView", "ThirdPartyStoragePartitioning", "AimEnabled"),
+    *("AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints", "NetworkTimeServiceQuerying"),
+    "PreconnectToSearch",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
@@ -197,7 +209,10 @@ def visit(context):
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
     found = shutil.which("chromium") or shutil.which("chromium-browser")
-    return {**browser_type_launch_args, **({"executable_path": found} if found else {})}
+    if not found:
+        return browser_type_launch_args
+    switch = f"--disable-features={','.join(UNWANTED_IN_CHROMIUM)}"
+    return {**browser_type_launch_args, "executable_path": found, "args": [switch]}
 
 
 @pytest.fixture(scope="session")

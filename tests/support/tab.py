@@ -1,9 +1,10 @@
 """The page, as a user works it."""
 
 import json
+import re
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 expect.set_options(timeout=20_000)
 
@@ -31,7 +32,15 @@ class Tab:
     def go(self, url):
         self.page.bring_to_front()
         seen = len(self.frames)
-        self.page.goto(url)
+        try:
+            self.page.goto(url)
+        except Error as error:
+            # A page whose app has restarted reloads itself, once, and that cancels ours.
+            if not re.search("ERR_ABORTED|interrupted by another navigation", error.message):
+                raise
+            self.wait_for_frame('"history_update"', seen)
+            seen = len(self.frames)
+            self.page.goto(url)
         self.wait_for_frame('"history_update"', seen)
 
     def reload(self):
