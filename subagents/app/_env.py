@@ -7,16 +7,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dotenv import load_dotenv
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 
 from .._decoding import Unreadable, read_text_file
+from ..history import warn_once
 from ..models import MODEL_VARIABLE
 from ..storage import KEY_VARIABLE, OLD_KEY_VARIABLE
 from ..tools import WORKSPACE_VARIABLE
 from ._settings import Settings, StartupError, variable_of
 
-SWITCH = "PYTHON_DOTENV_DISABLED"  # python-dotenv's own
+SWITCH = "PYTHON_DOTENV_DISABLED"  # python-dotenv's own, as are its values
+_SWITCHED_OFF = ("1", "true", "t", "yes", "y")
+
+_NAME = re.compile(r"[\w.-]+")
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+_IN_CURLY_QUOTES = re.compile(r"\s*[\u2018-\u201e].*[\u2018-\u201e]\s*(#.*)?")
+_ANOTHER_VARIABLE = re.compile(r"\n(export )?[A-Z][A-Z0-9_]*=[^=\n]")  # Base64 only ends with =.
+# In quotes, the \n of C:\new is a line end, the \a of my\agents a bell, and \\server has one \.
+_ESCAPED_PATH = re.compile(r"(^|///)([A-Za-z]:|\.\.?)(?=[\\\t\n\r]).*[\t\n\r]|[\a\b\f\v]")
+_QUOTED_SHARE = re.compile(r"""\s*["']\\\\\w""")
 
 _read: dict[Path, list[str]] = {}
 
@@ -24,25 +33,64 @@ _read: dict[Path, list[str]] = {}
 def load_env(folder: Path) -> list[str]:
     """Returns the names in it. A variable that is already set wins, and a file is read once."""
     path = folder.resolve() / ".env"
-    if path not in _read and path.is_file() and not os.environ.get(SWITCH):
-        try:
-            text = read_text_file(path, max_mb=1)
-        except Unreadable as error:
-            raise StartupError(f"{path} {error}") from None
-        _read[path] = list(_names_in(text, path))
-        load_dotenv(stream=io.StringIO(text), interpolate=False)
+    if path not in _read and os.environ.get(SWITCH, "").lower() not in _SWITCHED_OFF:
+        if os.path.lexists(path) and not path.is_dir():  # Some name a virtual environment so.
+            _read[path] = _load(path)
+        elif os.path.exists(f"{path}.txt"):  # Notepad adds that, and Windows hides it.
+            warn_once(f"{path}.txt is not read. Rename it to .env.")
     return _read.get(path, [])
 
 
-def _names_in(text: str, path: Path) -> Iterator[str]:
+def _load(path: Path) -> list[str]:
+    variables = _variables_in(path)
+    for name, value in variables.items():
+        try:
+            os.environ.setdefault(name, value)
+        except UnicodeEncodeError:
+            cause = "has a character that this locale lacks. Set PYTHONUTF8=1."
+            raise StartupError(f"{name} in {path} {cause}") from None
+    return list(variables)
+
+
+def _variables_in(path: Path) -> dict[str, str]:
+    try:
+        text = read_text_file(path, max_mb=1)
+    except Unreadable as error:
+        raise StartupError(f"{path} {error}") from None
+    variables: dict[str, str] = {}
     for binding in parse_stream(io.StringIO(text)):
-        if binding.error or (binding.key and binding.value is None):
+        fault = _fault_of(binding, variables)
+        if fault:
             # Not quoted, since it may hold a key.
             written = binding.original.string
             line = binding.original.line + written[: -len(written.lstrip())].count("\n")
-            raise StartupError(f"Line {line} of {path} is not NAME=value. Is a quote left open?")
+            raise StartupError(f"Line {line} of {path} {fault}")
         if binding.key:
-            yield binding.key
+            variables[binding.key] = binding.value or ""
+    return variables
+
+
+def _fault_of(binding: Binding, earlier: dict[str, str]) -> str | None:
+    """Why the line would not set what its writer meant."""
+    name, value = binding.key or "", binding.value
+    written = binding.original.string.strip().partition("=")[2]
+    if binding.error and written.lstrip().startswith(("'", '"')):
+        return "is not NAME=value. Is a quote left open, or used inside the value?"
+    if not (name or binding.error):  # A comment
+        return None
+    if _INVISIBLE.search(f"{name}{value}"):
+        return "has an invisible character. Type it again."
+    if value is None or not _NAME.fullmatch(name):
+        return "is not NAME=value, or a comment that starts with #."
+    if _IN_CURLY_QUOTES.fullmatch(written):
+        return "has its value in curly quotes. Use straight ones."
+    if _ANOTHER_VARIABLE.search(written):
+        return "leaves a quote open, which takes in the next variable."
+    if _ESCAPED_PATH.search(value) or _QUOTED_SHARE.match(written):
+        return "has a Windows path in quotes, where \\ starts an escape. Leave out the quotes."
+    if earlier.get(name, value) != value:
+        return f"gives {name} a second value. Keep one."
+    return None
 
 
 def misspellings() -> Iterator[str]:

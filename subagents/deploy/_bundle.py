@@ -1,5 +1,6 @@
 """The files that an app is deployed with: its own, this library, and its requirements."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
@@ -15,7 +16,8 @@ from ._private import (
     looks_private,
     may_hold_a_password,
 )
-from ._requirements import REQUIREMENTS, read_requirements
+from ._requirement_files import REQUIREMENTS
+from ._requirements import read_requirements
 
 MAX_FILES = 10_000
 MAX_BYTES = 10**9
@@ -48,6 +50,7 @@ class Bundle:
         except OSError as error:
             raise Refusal(f"Cannot read {error.filename}: {error.strerror}.") from None
         self._check_size()
+        self._check_required_paths()
         self._library = _library_files()
         self._note_what_is_left_out()
 
@@ -168,6 +171,14 @@ class Bundle:
         size = sum(file.stat().st_size for file in self._own.values())
         if len(self._own) > MAX_FILES or size > MAX_BYTES:
             raise Refusal(f"A bundle may have {MAX_FILES:,} files and 1 GB. Use --exclude.")
+
+    def _check_required_paths(self) -> None:
+        for path in self.requirements.paths:
+            if not os.path.exists(self.folder / path):
+                raise Refusal(f"The requirements name {path}, which is not in {self.folder}.")
+            if not self.has_under(path):
+                advice = f"Add --include {path}."
+                raise Refusal(f"The requirements name {path}, which is left out. {advice}")
 
     def _name_of(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()

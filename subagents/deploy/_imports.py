@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from packaging.utils import canonicalize_name
 
 from .._errors import Refusal
-from ._requirements import REQUIREMENTS, Requirements
+from ._requirement_files import REQUIREMENTS
+from ._requirements import Requirements
 
 _OURS = ("subagents", "storage")
 _MISSING = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception)\b")

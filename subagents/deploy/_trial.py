@@ -23,7 +23,7 @@ from ..agents import closing_note
 from ..history import chat_action_in, first_inputs, message_input
 from ..records import mask_secrets
 from ._bundle import Bundle
-from ._requirements import REQUIREMENTS
+from ._requirement_files import REQUIREMENTS
 
 MESSAGE = "Say hello."
 INSTALL_SECONDS = 1_800

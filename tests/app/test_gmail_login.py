@@ -7,9 +7,14 @@ import webbrowser
 import pytest
 
 from subagents import Memory, run_agent
+from subagents.app._gmail_client import read_client
+from subagents.app._settings import StartupError
 from subagents.specialists import gmail
 
 from ..support.gmail import message
+
+CLIENT = {"client_id": "id", "client_secret": "GOCSPX-made-up", "auth_uri": "a", "token_uri": "t"}
+WEB = json.dumps({"web": CLIENT})
 
 
 @pytest.fixture
@@ -57,3 +62,27 @@ def test_a_sign_in_that_fails_says_why_and_saves_nothing(cli, client_file, servi
     client_file.write_text(json.dumps({"web": services.google.client}))
     assert "Desktop app" in refusal()
     cli("gmail-logout", "me", code=1)
+
+
+@pytest.mark.parametrize("given", [f"\n{WEB}\n", f"\ufeff{WEB}", WEB.replace("-up", "-up ")])
+def test_a_client_is_read_as_it_is_pasted(given):
+    assert read_client(given, "web") == CLIENT
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        (json.dumps({"installed": CLIENT}), 'Its type is "Desktop app"'),
+        (json.dumps({"type": "service_account"}), "service account"),
+        (json.dumps(CLIENT | {"refresh_token": "r"}), "saved sign-in"),
+        (json.dumps({"web": CLIENT | {"client_secret": ""}}), "has no client_secret"),
+        (WEB.replace("}}", "}\n"), "is not JSON at line 1, column"),
+        (WEB[1:], "neither the path of a file nor JSON"),
+        (CLIENT["client_secret"], "neither the path of a file nor JSON"),
+        ("~nobody-here/client.json", "client.json cannot be read"),
+    ],
+)
+def test_a_wrong_client_is_named_and_not_quoted(given, said):
+    with pytest.raises(StartupError, match=said) as refusal:
+        read_client(given, "web")
+    assert CLIENT["client_secret"] not in str(refusal.value)

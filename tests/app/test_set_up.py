@@ -1,13 +1,16 @@
 """`.env`, misspelt variables, a user's own app under doctor, and the health route."""
 
 import codecs
+import os
+import subprocess
+import sys
 
 import httpx
 import pytest
 
 from subagents import LeadAgent, Memory
 from subagents.app._agents import gather_agents
-from subagents.app._env import misspellings
+from subagents.app._env import load_env, misspellings
 from subagents.app._settings import Settings
 from subagents.specialists import research_team
 
@@ -43,12 +46,68 @@ def test_a_command_reads_env_as_people_save_it(cli, tmp_path, monkeypatch, writt
     assert f"There is no store at {tmp_path}/${{a}}.db" in cli("list", env=READ, code=1)
 
 
-@pytest.mark.parametrize("line", ["KEY='the-secret", "the-secret", "set KEY the-secret"])
-def test_a_bad_line_is_named_and_not_quoted(cli, tmp_path, monkeypatch, line):
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("KEY='the-secret", "Is a quote left open"),
+        ("the-secret", "is not NAME=value"),
+        ("set KEY the-secret", "is not NAME=value"),
+        ("KEY:the-secret=", "is not NAME=value"),
+        ('$env:KEY = "the-secret"', "is not NAME=value"),
+        ("//KEY=the-secret", "starts with #"),
+        ("KEY=“the-secret”  # pasted", "curly quotes"),
+        ("KEY=the-secret\u200b", "invisible character"),
+        ("\ufeffKEY=the-secret", "invisible character"),
+        ('KEY="the-secret\nOTHER=b"', "takes in the next variable"),
+        (r'KEY="sqlite:///C:\the-secret"', "Windows path"),
+        (r'KEY="the-secret\agents"', "Windows path"),
+        (r"KEY='\\server\the-secret'", "Windows path"),
+        ("A=the-secret", "gives A a second value"),
+    ],
+)
+def test_a_bad_line_is_named_and_not_quoted(cli, tmp_path, monkeypatch, line, said):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n")
+    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n", "utf-8")
     output = cli("list", env=READ, code=1)
-    assert ("Line 3 of" in output, "the-secret" in output) == (True, False)
+    assert ("Line 3 of" in output, said in output, "the-secret" in output) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        (r"A=C:\new\agents", r"C:\new\agents"),
+        (r'A="C:\\new\\agents"', r"C:\new\agents"),
+        (r'A="Plan B:\nwait"', "Plan B:\nwait"),
+        ('A="BEGIN\nQQ==\nEND"', "BEGIN\nQQ==\nEND"),
+        ("A='“Ask”'", "“Ask”"),
+        ("A=1\nA=1", "1"),
+        ("PYTHON_DOTENV_DISABLED=0\nA=1", "1"),
+    ],
+)
+@pytest.mark.parametrize("switch", ["0", "False"])
+def test_a_value_that_is_in_no_doubt_is_read(tmp_path, monkeypatch, written, value, switch):
+    monkeypatch.setattr(os, "environ", {"PYTHON_DOTENV_DISABLED": switch})
+    (tmp_path / ".env").write_text(written, "utf-8")
+    load_env(tmp_path)
+    assert os.environ["A"] == value
+
+
+def test_an_env_file_that_is_not_read_is_named(cli, tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env.txt").write_text("A=1")
+    cli("list", env=READ, code=1)
+    assert ".env.txt is not read" in caplog.text
+    (tmp_path / ".env").symlink_to("moved")
+    assert ".env cannot be read" in cli("list", env=READ, code=1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, variables are always Unicode.")
+def test_a_value_that_the_locale_cannot_hold_is_named(tmp_path):
+    (tmp_path / ".env").write_text("TITLE=Café", "utf-8")
+    env = os.environ | {"PYTHON_DOTENV_DISABLED": "", "LC_ALL": "C", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-m", "subagents", "list"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert ("Set PYTHONUTF8=1" in done.stderr, "Traceback" in done.stderr) == (True, False)
 
 
 def test_the_app_and_doctor_read_the_one_beside_it_and_a_variable_wins(cli, serve, tmp_path):

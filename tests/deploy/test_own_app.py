@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from subagents import SubagentsError
-from subagents.deploy import _trial
+from subagents.deploy import Bundle, _trial
 from subagents.storage import open_store
 
 from ..support.apps import BIN, ROOT
@@ -94,9 +94,82 @@ def test_a_mistake_is_named(mine, deploy, files, options, said):
     assert (said in output, KEY in output) == (True, False)
 
 
+BESIDE = {
+    **{"my list.txt": "pandas", "sub/a.txt": "-c pins.txt", "sub/pins.txt": "pandas<9"},
+    **{"wheels/a.whl": "", ".hidden/a.whl": ""},
+}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'a[b] >= 1 ; sys_platform == "win32"',
+        "a==${VERSION}",
+        "a @ https://example.com/a.zip#sha256=ab",
+        "git+https://example.com/shiny-subagents/plugin.git@v1",
+        "-i https://example.com/shiny-subagents/simple",
+        "--no-index --find-links=wheels",
+        "-e .[test] --config-settings a=b",
+    ],
+)
+def test_a_line_that_pip_takes_is_kept(mine, line):
+    write(mine, BESIDE | {"requirements.txt": line})
+    assert Bundle(mine, [], []).requirements.lines == [line]
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("# in C:\\apps\\\npandas", "pandas"),
+        ("pandas\\\n>=2\\ \n,<9 \\", "pandas>=2,<9"),
+        ('-r\t"my list.txt"', "pandas"),
+        (r"-r sub\a.txt", "-c sub/pins.txt"),
+        (r".\wheels\a.whl", "./wheels/a.whl"),
+    ],
+)
+def test_a_line_is_sent_as_it_was_meant(mine, written, sent):
+    write(mine, BESIDE | {"requirements.txt": written})
+    assert Bundle(mine, [], []).requirements.lines == [sent]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("shiny-subagents, pandas", "one package on a line"),
+        ("pandas=2.2.0=py311_0", "cannot read 'pandas=2.2.0=py311_0' in requirements.txt"),
+        ("pandas\u200b", r"'pandas\u200b'"),
+        (f"--indexurl https://{KEY}@example.com", "--indexurl not recognized"),
+        ("-r my list.txt", "in quotes"),
+        ("-r https://example.com/a.txt", "includes a URL"),
+        ("--require-hashes", "hashes"),
+        ("shiny-subagents==0.0.1 \\\n  --hash=sha256:ab", "hashes"),
+        (r"-e C:\code\lib", "will not have C:/code/lib"),
+        ("a[b, c] @ file:///work", "will not have file:///work"),
+        ("-f /home/me/wheels", "will not have /home/me/wheels"),
+        ("-c pins.txt", "pins.txt, which is not in"),
+        (".hidden/a.whl", "Add --include .hidden/a.whl"),
+    ],
+)
+def test_a_line_that_the_host_could_not_install_is_named(mine, deploy, line, said):
+    write(mine, BESIDE)
+    (mine / "requirements.txt").write_text(line, "utf-8")
+    output = deploy("--list", code=1)
+    assert (said in output, KEY in output) == (True, False)
+
+
+def test_pyproject_has_to_list_the_dependencies(mine, deploy):
+    (mine / "requirements.txt").unlink()
+    write(mine, {"pyproject.toml": '[tool.poetry.dependencies]\npandas = "^2"'})
+    assert "no list of dependencies" in deploy("--list", code=1)
+    write(mine, {"pyproject.toml": '[project]\ndependencies = ["pandas"]'})
+    assert Bundle(mine, [], []).requirements.lines == ["pandas"]
+
+
 @pytest.mark.parametrize(
     "library",
     [
+        "Shiny-Subagents [Postgres]",
+        "https://example.com/a/shiny-subagents/archive/main.zip[postgres]",
         "shiny_subagents[postgres] @ file:///somewhere/else.whl",
         "-e git+https://example.com/a/shiny-subagents.git#egg=shiny-subagents[postgres]",
         "./dist/shiny_subagents-0.2.0-py3-none-any.whl[postgres]  # as built",
