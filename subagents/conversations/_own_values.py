@@ -27,7 +27,7 @@ class OwnValues:
 
     def __init__(self, stored: ConversationRecord | None = None) -> None:
         self.title_usage = title_usage_in(stored) if stored else Usage()
-        self._times = times_in(stored) if stored else {}
+        self._times = _Times.dump_python(times_in(stored), mode="json") if stored else {}
         self._known = set(stored.nodes if stored else ())  # An older release's have no times.
 
     def put_in(self, record: ConversationRecord) -> None:
@@ -35,7 +35,7 @@ class OwnValues:
         self._times |= dict.fromkeys(new, _now())
         self._known.update(new)
         if self._times:
-            record.values[TIMES_KEY] = _Times.dump_python(self._times, mode="json")
+            record.values[TIMES_KEY] = dict(self._times)
         if self.title_usage.requests:
             record.values[TITLE_USAGE_KEY] = self.title_usage.model_dump()
 
@@ -43,12 +43,11 @@ class OwnValues:
         """Should it be the last save, its reply has ended now."""
         unfinished = checkpoint.nodes.keys() - self._known
         if unfinished:
-            times = self._times | dict.fromkeys(unfinished, _now())
-            checkpoint.values[TIMES_KEY] = _Times.dump_python(times, mode="json")
+            checkpoint.values[TIMES_KEY] = self._times | dict.fromkeys(unfinished, _now())
 
 
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def title_usage_in(record: ConversationRecord) -> Usage:

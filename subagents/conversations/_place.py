@@ -14,7 +14,6 @@ from shinychat.types import (
 
 from ._job_table import job_table_of
 from ._revisions import revisions_of
-from ._writer import snapshot
 
 BROWSER = "browser:"  # starts the name of an owner who is not signed in
 
@@ -62,4 +61,4 @@ def is_only_a_browser(owner: str) -> bool:
 
 def as_it_is(record: ConversationRecord, turns: Sequence[Turn]) -> ConversationRecord:
     """For a conversation in which no reply is made."""
-    return snapshot(record)
+    return record

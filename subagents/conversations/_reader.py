@@ -74,6 +74,9 @@ class Unread:
     def is_on(self, branch: Branch) -> bool:
         return self._record.anchor in branch
 
+    def is_of(self, record: DelegationRecord) -> bool:
+        return self._record is record or self._record == record
+
     def read(self) -> Reading:
         """Redacting can be slow, so it may be called in a thread."""
         record = self._record if self._with_transcript else outline_of(self._record)
@@ -125,12 +128,11 @@ class Reader:
 
     def pick(self, delegation_id: str, *, transcript: bool = True) -> Unread:
         """One of `ids`. Call it on the event loop, where live records change."""
-        found = self._allowed[delegation_id]
-        if isinstance(found, Delegation):
-            record = found.record(stub=not transcript)
-        else:
-            record = found.record if transcript else found.outline
-        return Unread(record, self.access, transcript)
+        return Unread(self._record_of(delegation_id, transcript), self.access, transcript)
+
+    def still_has(self, delegation_id: str, outline: Unread) -> bool:
+        """Whether it is as it was when it was picked with no transcript."""
+        return outline.is_of(self._record_of(delegation_id, transcript=False))
 
     async def read_one(self, delegation_id: str | None) -> DelegationRecord | None:
         if delegation_id is None or delegation_id not in self._allowed:
@@ -215,9 +217,11 @@ class Reader:
                 return file
         raise DisclosureError(REFUSED_FILE)
 
-    def _record_of(self, delegation_id: str) -> DelegationRecord:
+    def _record_of(self, delegation_id: str, transcript: bool = True) -> DelegationRecord:
         found = self._allowed[delegation_id]
-        return found.record() if isinstance(found, Delegation) else found.record
+        if isinstance(found, Delegation):
+            return found.record(stub=not transcript)
+        return found.record if transcript else found.outline
 
     async def _large_result(self, holder: DelegationRecord, reference: Reference) -> str | None:
         fetch = self._source.fetch_result

@@ -60,6 +60,10 @@ class Saver:
         return self._seen.revision if self._seen else None
 
     @property
+    def record_seen(self) -> ConversationRecord | None:
+        return self._seen.record if self._seen else None
+
+    @property
     def records_seen(self) -> object:
         return records_of(self._seen.record) if self._seen else None
 

@@ -23,7 +23,7 @@ from ._place import WAITING, Place, WithTurns
 from ._result_stores import copy_results
 from ._saved import SavedRecords
 from ._saver import Saver
-from ._writer import Writer, records_of, with_records
+from ._writer import Writer, records_of, snapshot, with_records
 
 COALESCE_SECONDS = 0.05
 DELETION_SECONDS = 2.0
@@ -206,7 +206,7 @@ class StoredConversation(Conversation):
                 self.unrecorded, self._shape, is_news = None, _shape_of(record), False
         if is_news:
             self.note_rewrite(by)
-        whole = self._with_turns(record, turns)
+        whole = self._with_turns(snapshot(record, self.saver.record_seen), turns)
         self._own_values.time_unfinished(whole)
         self.saver.save(whole, self._alive())
 
@@ -347,7 +347,7 @@ class StoredConversation(Conversation):
         if self.record and self.unrecorded and self.unrecorded.reply.ended and not self.tabs:
             reply, self.unrecorded = self.unrecorded.reply, None
             turns = [*reply.asked, *reply.turns_so_far("interrupted")]
-            self.record = self._with_turns(self.record, turns)
+            self.record = self._with_turns(snapshot(self.record), turns)
             self.record.response_count += 1
             self.saver.mark_unseen(True)
 

@@ -159,14 +159,21 @@ class Writer:
         return changed is stored or bool(await self._put(changed, revision))
 
 
-def snapshot(record: ConversationRecord) -> ConversationRecord:
-    """A copy that shinychat's later changes do not reach. It never changes a stored turn."""
-    nodes = {
-        key: node.model_copy(
-            update={"children": list(node.children), "ui": node.ui and list(node.ui)}
-        )
-        for key, node in record.nodes.items()
-    }
+def snapshot(
+    record: ConversationRecord, earlier: ConversationRecord | None = None
+) -> ConversationRecord:
+    """A copy that shinychat's later changes do not reach. It never changes a stored turn.
+
+    It shares with an `earlier` copy the nodes that are still the same, except for the leaf.
+    """
+    known = earlier.nodes if earlier else {}
+    nodes = {}
+    for key, node in record.nodes.items():
+        if key in known and key != record.current_leaf and vars(known[key]) == vars(node):
+            nodes[key] = known[key]
+        else:
+            lists = {"children": list(node.children), "ui": node.ui and list(node.ui)}
+            nodes[key] = node.model_copy(update=lists)
     return record.model_copy(update={"nodes": nodes, "values": deepcopy(record.values)})
 
 

@@ -10,7 +10,6 @@ from chatlas import Turn, UserTurn
 from shinychat.types import ConversationRecord
 
 from ..agents import question_text
-from ..conversations import snapshot
 from ..runtime import is_question
 from ._shinychat import first_title, stored_turn
 
@@ -23,8 +22,7 @@ def first_record(conversation_id: str, question: Turn) -> ConversationRecord:
 
 
 def with_unsaved_turns(record: ConversationRecord, turns: Sequence[Turn]) -> ConversationRecord:
-    """A copy that also holds the turns that shinychat has yet to add to it."""
-    record = snapshot(record)
+    """Add the turns that shinychat has yet to add. Give it a copy, and never shinychat's own."""
     for asked, run in groupby(turns[len(record.path_turns()) :], key=is_question):
         stored = [stored_turn(turn) for turn in run]
         # A node is one question, or one whole reply.
@@ -47,5 +45,6 @@ def _rename_leaf(record: ConversationRecord, leaf: str, suffix: str) -> None:
     name = f"{leaf}_{suffix}"
     node = record.nodes[name] = record.nodes.pop(leaf)
     if node.parent:
-        record.nodes[node.parent].children[-1] = name
-    record.set_current_leaf(name)
+        parent = record.nodes[node.parent]
+        parent.children[-1] = parent.selected_child = name
+    record.current_leaf = name

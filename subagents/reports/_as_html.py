@@ -15,7 +15,7 @@ from . import _words
 from ._facts import card_body, decision_note, fact_list, files, note, opener, status, verbatim
 from ._files import ASSETS, Exported, exported_file, policy_source, scripts_for
 from ._report import Format, Report, Section
-from ._tree import Node, walk
+from ._tree import Node, records_under, walk
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'"
 _STYLE = "".join(
@@ -77,7 +77,7 @@ def _section(section: Section, report: Report) -> Tag:
         [shown(step) for step in section.steps],
         note(_words.moment("Reply ended", section.ended_at)) if section.ended_at else None,
         _feedback(report, section.key),
-        note(_words.totals_line(section.roots, section.usage)),
+        note(_words.totals_line(records_under(section.roots), section.usage)),
     )
 
 

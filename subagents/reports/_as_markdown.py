@@ -10,7 +10,7 @@ from . import _words
 from ._graph import described
 from ._report import Format, Report, Section
 from ._texts import has_masks
-from ._tree import Node, walk
+from ._tree import Node, records_under, walk
 
 _MAX_NESTING = 20  # Deeper ones follow one another.
 
@@ -40,7 +40,7 @@ def _blocks(report: Report) -> Iterator[str]:
         if section.ended_at:
             yield _words.moment("Reply ended", section.ended_at)
         yield from _feedback(section, report)
-        yield _words.totals_line(section.roots, section.usage)
+        yield _words.totals_line(records_under(section.roots), section.usage)
         if section.roots:
             yield "\n".join(
                 f"{'  ' * node.depth}- {_headline(node)}: {_inline(clip(node.record.task, 80))}"

@@ -11,7 +11,6 @@ from ..agents import lead_usage_in
 from ..conversations import title_usage_in
 from ..records import DelegationRecord, Usage
 from ..runtime import Branch, total
-from ._tree import forest
 from ._words import spent, totals_line
 
 
@@ -33,7 +32,7 @@ class Spending:
 
     @property
     def line(self) -> str:
-        line = totals_line(forest(self.records), total([self.lead, self.lead_elsewhere]))
+        line = totals_line(self.records, total([self.lead, self.lead_elsewhere]))
         if self.on_branch.total_tokens == self.whole.total_tokens:
             return line
         return f"{line}. The open branch's share: {spent(self.on_branch)}"

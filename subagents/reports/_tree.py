@@ -40,3 +40,7 @@ def forest(records: Iterable[DelegationRecord]) -> list[Node]:
 
 def walk(roots: Iterable[Node]) -> list[Node]:
     return [node for root in roots for node in root.walk()]
+
+
+def records_under(roots: Iterable[Node]) -> list[DelegationRecord]:
+    return [node.record for node in walk(roots)]

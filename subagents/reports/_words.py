@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from ..conversations import Rating, Status
 from ..records import Approval, DelegationRecord, Message, Retention, Usage, counted
 from ..runtime import ASK_USER, total
-from ._tree import Node, walk
+from ._tree import Node, records_under
 
 _REASONS = {
     "size": "to keep within a size limit",
@@ -114,22 +114,21 @@ def subtree_line(node: Node) -> str | None:
 
 
 def failures_below(node: Node) -> str | None:
-    bad = _unsuccessful(walk(node.children))
+    bad = _unsuccessful(records_under(node.children))
     return f"{counted(bad, 'subagent')} below it did not succeed" if bad else None
 
 
-def _unsuccessful(nodes: Sequence[Node]) -> int:
-    return sum(n.record.outcome.status in ("failed", "timed_out", "limit_reached") for n in nodes)
+def _unsuccessful(records: Sequence[DelegationRecord]) -> int:
+    return sum(each.outcome.status in ("failed", "timed_out", "limit_reached") for each in records)
 
 
-def totals_line(roots: Sequence[Node], lead: Usage) -> str:
-    nodes = walk(roots)
-    if not nodes:
+def totals_line(records: Sequence[DelegationRecord], lead: Usage) -> str:
+    if not records:
         return spent(lead)
-    bad = _unsuccessful(nodes)
-    number = counted(len(nodes), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
+    bad = _unsuccessful(records)
+    number = counted(len(records), "subagent") + (f" ({bad:,} unsuccessful)" if bad else "")
     own = f" (the lead's {lead.total_tokens:,} included)" if lead.total_tokens else ""
-    return f"{number} · {spent(total([lead, *(root.total for root in roots)]), own)}"
+    return f"{number} · {spent(total([lead, *(each.usage for each in records)]), own)}"
 
 
 def decision(tool: str, approval: Approval) -> str:

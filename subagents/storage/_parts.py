@@ -15,6 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+import orjson
 from shinychat.types import ConversationRecord
 
 LONG_STRING = 4096
@@ -25,9 +26,15 @@ log = logging.getLogger("subagents")
 
 
 class Line(NamedTuple):
-    text: Callable[[], str]  # It is made when wanted, so that no copy is held.
+    start: int  # Its text is cut out when wanted, so that no copy is held.
+    end: int
     digest: str
     size: int
+
+
+class LongString(NamedTuple):
+    text: str
+    lines: Sequence[Line]
 
 
 class Node(NamedTuple):
@@ -41,8 +48,11 @@ class Parts(NamedTuple):
     sizes: dict[str, int]
     # At least of those that the earlier split lacks. They are dropped once they are written.
     sources: dict[str, Callable[[], bytes]]
-    lines: Mapping[str, Sequence[Line]]  # of each long string in `values`
+    long_strings: Mapping[str, LongString]  # of `values`
     nodes: Mapping[str, Node]
+
+
+_EMPTY = LongString("", ())
 
 
 def to_bytes(text: str) -> bytes:
@@ -58,14 +68,25 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     sizes: dict[str, int] = {}
     sources: dict[str, Callable[[], bytes]] = {}
 
-    def add_line(line: Line) -> str:
-        sizes[line.digest], sources[line.digest] = line.size, lambda: to_bytes(line.text())
-        return line.digest
+    written = earlier.sizes if earlier else {}
+
+    def add(data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        sizes[digest] = len(data)
+        if digest not in written:
+            sources[digest] = lambda: data
+        return digest
 
     def add_json(value: object) -> str:
         # Not orjson: this must take back every integer and string exactly as it was given.
-        text = json.dumps(value, separators=(",", ":"))
-        return add_line(_hashed(lambda: text))
+        return add(to_bytes(json.dumps(value, separators=(",", ":"))))
+
+    def add_lines(text: str, lines: Sequence[Line]) -> list[str]:
+        for line in lines:
+            sizes[line.digest] = line.size
+            if line.digest not in written:
+                sources[line.digest] = partial(_bytes_of, text, line.start, line.end)
+        return [line.digest for line in lines]
 
     def add_node(fields: dict[str, Any], known: Node | None) -> Node:
         # This is quick, since the two share their turns, which never change.
@@ -79,13 +100,14 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     def paged(items: list[Any]) -> object:
         if len(items) <= PAGE:
             return items
-        pages = [add_json(items[at : at + PAGE]) for at in range(0, len(items), PAGE)]
+        pages = [add(orjson.dumps(items[at : at + PAGE])) for at in range(0, len(items), PAGE)]
         return {"pages": paged(pages)}
 
     known = earlier.nodes if earlier else {}
     nodes = {key: add_node(vars(node), known.get(key)) for key, node in record.nodes.items()}
-    lines = {
-        key: list(_lines(value, earlier.lines.get(key, ()) if earlier else ()))
+    were = earlier.long_strings if earlier else {}
+    long_strings = {
+        key: _in_lines(value, were.get(key, _EMPTY))
         for key, value in record.values.items()
         if isinstance(value, str) and len(value) > LONG_STRING
     }
@@ -95,12 +117,12 @@ def split(record: ConversationRecord, earlier: Parts | None = None) -> Parts:
     root["nodes"] = paged([(key, node.outline) for key, node in nodes.items()])
 
     def add_value(key: str, value: object) -> dict[str, object]:
-        if key in lines:
-            return {"lines": paged(list(map(add_line, lines[key])))}
+        if key in long_strings:
+            return {"lines": paged(add_lines(*long_strings[key]))}
         return {"json": add_json(value)}
 
     root["values"] = {key: add_value(key, value) for key, value in record.values.items()}
-    return Parts(add_json(root), sizes, sources, lines, nodes)
+    return Parts(add_json(root), sizes, sources, long_strings, nodes)
 
 
 def join(root_digest: str, parts: Mapping[str, bytes]) -> ConversationRecord:
@@ -156,22 +178,26 @@ def _salvaged(turns: str) -> dict[str, Any]:
     return {"role": role, "contents": [{"content_type": "text", "text": "\n\n".join(texts)}]}
 
 
-def _lines(text: str, earlier: Sequence[Line]) -> Iterator[Line]:
-    start, olds = 0, iter(earlier)
+def _in_lines(text: str, earlier: LongString) -> LongString:
+    return earlier if text is earlier.text else LongString(text, list(_lines(text, earlier)))
+
+
+def _lines(text: str, earlier: LongString) -> Iterator[Line]:
+    start, olds = 0, iter(earlier.lines)
     while start <= len(text):
         old = next(olds, None)
-        old_text = old.text() if old else ""
+        old_text = earlier.text[old.start : old.end] if old else ""
         end = start + len(old_text)
         if old and text.startswith(old_text, start) and text[end : end + 1] in ("\n", ""):
-            yield Line(partial(text.__getitem__, slice(start, end)), old.digest, old.size)
+            yield old if old.start == start else Line(start, end, old.digest, old.size)
         else:
             end = text.find("\n", start)
             if end < 0:
                 end = len(text)
-            yield _hashed(partial(text.__getitem__, slice(start, end)))
+            data = _bytes_of(text, start, end)
+            yield Line(start, end, hashlib.sha256(data).hexdigest(), len(data))
         start = end + 1
 
 
-def _hashed(text: Callable[[], str]) -> Line:
-    data = to_bytes(text())
-    return Line(text, hashlib.sha256(data).hexdigest(), len(data))
+def _bytes_of(text: str, start: int, end: int) -> bytes:
+    return to_bytes(text[start:end])

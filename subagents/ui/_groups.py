@@ -79,11 +79,11 @@ def groups_of(
 
 
 def _group(key: str, members: list[Member], title: str, lead_usage: Usage) -> Group:
-    roots = forest(record for record, _ in members)
+    records = [record for record, _ in members]
     own_rows = {record.delegation_id: row for record, row in members}
     rows = {}
-    for node in walk(roots):
+    for node in walk(forest(records)):
         place = {"group": key, "depth": node.depth}
         below = {"subtree": subtree_line(node), "below": failures_below(node)}
         rows[node.record.delegation_id] = own_rows[node.record.delegation_id] | place | below
-    return Group(members, title, lead_usage, rows, totals_line(roots, lead_usage))
+    return Group(members, title, lead_usage, rows, totals_line(records, lead_usage))

@@ -107,14 +107,15 @@ class ListFeed(Feed):
 
     async def _read(self, reader: Reader, query: str) -> dict[str, _Item]:
         known = self._items
-        shown = {key: reader.pick(key, transcript=False) for key in reader.ids}
 
         def is_stale(key: str) -> bool:
+            if key not in known or not reader.still_has(key, known[key].outline):
+                return True
             # A running one's text grows while its outline stays the same.
-            may_match_now = bool(query) and reader.is_running(key)
-            return key not in known or known[key].outline != shown[key] or may_match_now
+            return bool(query) and reader.is_running(key)
 
-        stale = {key: reader.pick(key, transcript=bool(query)) for key in filter(is_stale, shown)}
+        shown = {key: reader.pick(key, transcript=False) for key in filter(is_stale, reader.ids)}
+        stale = {key: reader.pick(key, transcript=bool(query)) for key in shown}
         fresh = {}
         if stale:
             readings = await self.off_loop(reader, lambda: {k: stale[k].read() for k in stale})
@@ -125,7 +126,7 @@ class ListFeed(Feed):
                 reader,
                 lambda: {k: _item(shown[k], readings[k], whole.get(k), query) for k in stale},
             )
-        items = {key: fresh.get(key) or known[key] for key in shown}
+        items = {key: fresh.get(key) or known[key] for key in reader.ids}
         if self._items is known:  # Otherwise the query has changed meanwhile.
             self._items = items
         return items
