@@ -21,13 +21,15 @@ from subagents.storage import open_store
 
 from .support.apps import ROOT, records_in
 from .support.filed import auditor
-from .support.model_server import Call, echo
+from .support.model_server import Call, Prompt, delegate, echo
 from .support.records import record
 from .support.stores import query
 from .support.tab import downloaded, file_in
+from .support.visitors import signed_in
 from .support.workbooks import BY_REGION, QUERY, cells_in
 
 FOLDER = ROOT / "tests" / "fixtures" / "format-1"
+FROZEN_APP = ROOT / "tests" / "browser" / "apps" / "frozen.py"
 TEXT = (FOLDER / "records.json").read_bytes().decode()
 CONVERSATION = json.loads((FOLDER / "conversation.json").read_bytes())
 WHERE = ConversationPartition("chat", "user:me")
@@ -122,7 +124,7 @@ def test_schema_0006_keeps_its_files_and_its_waiting_job(serve, visit, model, ei
     query(url, f"UPDATE subagents_jobs SET changed_at = {time.time()}")  # or it would have expired
     model.script = {"Pay.": [None, echo], "Again.": [Call("run_sql", {"sql": QUERY}), echo]}
     env = {"SUBAGENTS_OWNER": "me", "SUBAGENTS_STORE": url, **model.env()}
-    app = serve(ROOT / "tests" / "browser" / "apps" / "frozen.py", env=env)
+    app = serve(FROZEN_APP, env=env)
     tab = visit(app.url)
     tab.click_history("Work")
     assert cells_in(downloaded(file_in(tab.chat, "totals.xlsx"))) == BY_REGION
@@ -131,3 +133,45 @@ def test_schema_0006_keeps_its_files_and_its_waiting_job(serve, visit, model, ei
     tab.ask("@analyst Again.", "150.5")
     (judged,) = (each for each in records_in(app.conversations()[0]) if each.agent == "judge")
     assert (judged.outcome.data, judged.direct) == ({"approve": True}, True)
+
+
+SETTINGS_0008 = {
+    "SUBAGENTS_TRUST_PROXY": "true",
+    "SUBAGENTS_MEMORY": "auto",
+    "SUBAGENTS_SECRET_KEY": "the-key-of-a-fixture-and-of-nothing-else",
+}
+
+
+async def test_schema_0008_keeps_its_index_usage_log_and_sign_in(either_url, monkeypatch):
+    monkeypatch.setenv("SUBAGENTS_SECRET_KEY", SETTINGS_0008["SUBAGENTS_SECRET_KEY"])
+    with closing(open_store(restored(FOLDER.with_name("schema-0008"), either_url))) as store:
+        audit = auditor(store)
+        looks = {(look.who, look.action) for look in await audit.access_log("user:ada")}
+        assert looks == {("user:ivy", "found")}
+        (hit,) = (await audit.search("東京", agent="shelf")).hits
+        assert hit.title == "I always want metric units. Shelve pears."
+        # The second is of a conversation that was deleted.
+        spent = {each.key: (each.total_tokens, each.thumbs_down) for each in await audit.usage()}
+        assert spent == {"user:ada": (60, 1), "user:bo": (40, 0)}
+        sign_in = await tables_of(store).get_credentials("user:ada", "calendar")
+        assert sign_in == {"token": "not-a-token"}
+
+
+def test_schema_0008_keeps_its_state_notes_feedback_and_link(
+    serve, visit, new_context, model, either_url
+):
+    folder = FOLDER.with_name("schema-0008")
+    model.first = {Prompt("You keep notes"): '{"facts": []}'}
+    model.script = {"Pears?": [delegate("shelf", "pears"), echo]}
+    env = {"SUBAGENTS_STORE": restored(folder, either_url), **SETTINGS_0008, **model.env()}
+    app = serve(FROZEN_APP, env=env)
+    tab = visit(app.url, new_context(extra_http_headers=signed_in("ada")))
+    tab.click_history("I always want metric units")
+    expect(tab.chat.locator("subagent-added")).to_have_text("Be brief.")
+    expect(tab.chat.get_by_label("Note on your feedback")).to_have_value("Too few.")
+    tab.ask("Pears?", "three, from 東京")  # with no question
+    assert "Wants metric units." in json.dumps(model.asked("Pears?")[0])
+
+    token = json.loads((folder / "links.json").read_bytes())[either_url.partition(":")[0]]
+    reader = visit(f"{app.url}#share={token}", new_context(extra_http_headers=signed_in("cy")))
+    expect(reader.page.get_by_role("dialog")).to_contain_text("three, from 東京")
