@@ -10,9 +10,18 @@ model can use it, not the keyword router:
 """
 
 from subagents.app import create_app
-from subagents.specialists import calculator, clock, gmail, quiz, research_team, search, weather
+from subagents.specialists import (
+    analyst,
+    calculator,
+    clock,
+    gmail,
+    quiz,
+    research_team,
+    search,
+    weather,
+)
 
 app = create_app(
     title="Shiny subagents",
-    subagents=[clock, calculator, weather, search, gmail, quiz, research_team],
+    subagents=[clock, calculator, weather, search, gmail, quiz, analyst, research_team],
 )

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from subagents.app._agents import BUILT_IN, gather_agents
+from subagents.app._cli import main
 from subagents.app._settings import Settings, variable_of
 from subagents.records._format import decode, json_schema
 
@@ -56,8 +57,9 @@ def test_the_examples_of_agent_files_load(tmp_path):
     assert found.problems == []
 
 
-def test_every_setting_is_documented():
+def test_every_setting_is_documented_and_has_its_flag():
     text = (ROOT / "docs" / "settings.md").read_text()
+    assert set(Settings.model_fields) <= {flag.name for flag in main.commands["run"].params}
     for name in Settings.model_fields:
         assert f"| `{variable_of(name)}` | `--{name.replace('_', '-')}` |" in text
 

@@ -36,8 +36,8 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def delete_owner(owner: str, dry_run: bool, yes: bool, **flags: Any) -> None:
     """Delete all of one owner's data.
 
-    That is their conversations, large results, notes, sign-ins and daily counts. OWNER is a
-    user's name, or an owner as `list` shows it.
+    That is their conversations, files, large results, notes, sign-ins and daily counts. OWNER
+    is a user's name, or an owner as `list` shows it.
     """
     with opened(read_settings(**flags)) as database:
         names = sorted(all_owners(database).intersection(owners_named(owner)))
@@ -74,7 +74,7 @@ def _age(_context: object, _option: object, text: str) -> datetime:
 def prune(before: datetime, dry_run: bool, yes: bool, **flags: Any) -> None:
     """Delete conversations that have long gone unchanged.
 
-    Their large results go with them. Agents' notes stay.
+    Their files and large results go with them. Agents' notes stay.
     """
     with opened(read_settings(**flags)) as database:
         found = list_all(database, before=before)

@@ -46,7 +46,7 @@ def new(folder: Path) -> None:
 @click.option("--include", multiple=True, metavar="PATH", help="Also what would be left out.")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these out too.")
 @click.option("--check/--no-check", default=True, help="First try it in a clean environment.")
-@click.argument("options", nargs=-1, type=click.UNPROCESSED)
+@click.argument("options", nargs=-1, type=click.UNPROCESSED, metavar="[RSCONNECT_OPTIONS]...")
 def deploy(
     folder: Path,
     only_list: bool,
@@ -59,7 +59,7 @@ def deploy(
 ) -> None:
     """Deploy the app in FOLDER to Posit Connect, with this library and without its secrets.
 
-    PATH and GLOB are relative to FOLDER. OPTIONS go to `rsconnect deploy shiny`, such as
+    PATH and GLOB are relative to FOLDER. RSCONNECT_OPTIONS go to `rsconnect deploy shiny`, such as
     `--name my-server -E SUBAGENTS_STORE`.
     """
     folder = folder.resolve()

@@ -9,11 +9,12 @@ import httpx
 import pytest
 
 from subagents import LeadAgent, Memory
-from subagents.app._agents import gather_agents
+from subagents.app._agents import BUILT_IN, gather_agents
 from subagents.app._env import load_env, misspellings
 from subagents.app._settings import Settings
 from subagents.specialists import research_team
 
+from ..support.apps import ROOT
 from ..support.stores import query
 from ..support.waiting import until
 
@@ -108,6 +109,11 @@ def test_a_value_that_the_locale_cannot_hold_is_named(tmp_path):
     command = [sys.executable, "-m", "subagents", "list"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert ("Set PYTHONUTF8=1" in done.stderr, "Traceback" in done.stderr) == (True, False)
+
+
+def test_the_checkouts_app_has_every_built_in_agent(cli):
+    output = cli("doctor", "--app", ROOT / "app.py")
+    assert ", ".join(agent.name for agent in BUILT_IN if agent is not research_team) in output
 
 
 def test_the_app_and_doctor_read_the_one_beside_it_and_a_variable_wins(cli, serve, tmp_path):
