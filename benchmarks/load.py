@@ -22,7 +22,7 @@ from tests.support.stores import query
 
 from .method import at_most, heading, judge, ms, show
 from .model import question, running_model, words
-from .serving import serving
+from .serving import serving, shipped_env
 from .users import PATIENCE, visiting
 
 # Two subagents, in four rounds of requests: about 1.3 s at the model.
@@ -46,7 +46,7 @@ async def crowd(url, *, users, processes, replies, pause, quiet=0):
     `quiet` seconds before it is weighed empty, since it gives memory back only when idle.
     """
     with tempfile.TemporaryDirectory() as folder, running_model() as model, ExitStack() as stack:
-        env = {**model.env(), "SUBAGENTS_STORE": url, "SUBAGENTS_TRUST_PROXY": "true"}
+        env = shipped_env(model, url)
         env["PYTHONMALLOC"] = os.environ.get("PYTHONMALLOC", "malloc")  # as scripts/run has it
         apps = [stack.enter_context(serving("shipped", folder, env)) for _ in range(processes)]
         watched = [psutil.Process(app.process.pid) for app in apps]

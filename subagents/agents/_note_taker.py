@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from chatlas import UserTurn
@@ -71,7 +72,9 @@ class NoteTaker(Agent):
     limits = Limits(timeout=10 * MAX_SECONDS)  # It may have to wait for others.
 
     async def _run(self, delegation: Delegation) -> str:
-        async with _turns.setdefault(self.memory, asyncio.Lock()), asyncio.timeout(MAX_SECONDS):
+        async with _turns.setdefault(self.memory, asyncio.Lock()):
+            late = partial(delegation.stop, "timed_out", f"It took over {MAX_SECONDS} seconds.")
+            delegation.stopwatch.ring_at(delegation.stopwatch.seconds + MAX_SECONDS, late)
             return await self._take_notes(delegation)
 
     async def _take_notes(self, delegation: Delegation) -> str:

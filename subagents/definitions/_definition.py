@@ -21,7 +21,7 @@ from ._problems import Fault, Problem
 from ._restrictions import Restrictions, check_switched_on
 from ._skills import skills_beside
 from ._tool_choice import ToolChoice, choose_tools
-from ._values import SWITCH_WORDS, as_limits, as_order, as_servers, as_switch, is_on
+from ._values import as_limits, as_order, as_servers, as_switch, is_off, is_on
 
 _EXTENSION = re.compile(r"(?i)(\.agent)?\.(md|markdown)(\.txt)?$")
 _ONLY_ALIASES = ("", "inherit", "haiku", "sonnet", "opus")
@@ -188,9 +188,9 @@ class Definition:
 
     def _agent_named(self, key: str) -> str:
         word = self._word(key)
-        is_off = word.lower() == "none" or SWITCH_WORDS.get(word.lower()) is False
+        is_none = word.lower() == "none" or is_off(self._fields.get(key))
         is_built_in = key in ("judge", "critic") and is_on(self._fields.get(key))
-        return "" if is_off or is_built_in else word
+        return "" if is_none or is_built_in else word
 
     def _rounds(self) -> int:
         rounds = self._word("maxrounds") or "3"

@@ -36,11 +36,8 @@ class OwnPart(Structured[Shape]):
             raise Refusal(f"Its answer cannot be used. {fault}") from None
         return answer
 
-    def _checked(self, text: str) -> Shape:
-        value = self._read(text)
-        if self.check:
-            self.check(value)
-        return value
+    def _value_in(self, text: str) -> Shape:
+        return self._read(text)
 
 
 def json_or(shape: type[Shape], from_words: Callable[[str], Shape]) -> Callable[[str], Shape]:

@@ -76,8 +76,11 @@ class Structured(Agent, Generic[Shape]):
             delegation.note_message(again)
             await asyncio.sleep(RETRY_SECONDS * 2 ** (attempt - 1))
 
+    def _value_in(self, text: str) -> Shape:
+        return extract(text, self.shape)
+
     def _checked(self, text: str) -> Shape:
-        value = extract(text, self.shape)
+        value = self._value_in(text)
         if self.check:
             self.check(value)
         return value

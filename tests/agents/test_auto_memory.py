@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 
@@ -148,3 +149,19 @@ async def test_a_quick_correction_has_the_last_word(model, client, memory):
     gate.open()
     await lead.finish()
     assert await texts(memory) == ["Lives in Rome."]
+
+
+async def test_a_note_taker_that_hangs_times_out_and_the_next_one_works(
+    model, client, memory, monkeypatch
+):
+    model.script = {"*": "Fine."}
+    model.first = {TAKER: [[gate := threading.Event(), "{}"]]}
+    lead = LeadAgent(client, remembers="auto", memory=memory)
+    with monkeypatch.context() as patch:
+        patch.setattr("subagents.agents._note_taker.MAX_SECONDS", 0.05)
+        await say(lead, "Hello.")
+    gate.set()
+    finding(model, {"quote": "I row", "note": "Rows."})
+    await say(lead, "I row.")
+    assert [each.outcome.status for each in lead.get_delegations()] == ["timed_out", "completed"]
+    assert await texts(memory) == ["Rows."]
