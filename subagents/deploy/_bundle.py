@@ -177,7 +177,7 @@ class Bundle:
             if not os.path.exists(self.folder / path):
                 raise Refusal(f"The requirements name {path}, which is not in {self.folder}.")
             if not self.has_under(path):
-                advice = f"Add --include {path}."
+                advice = f"Add --include {path}, or remove the line if that folder is empty."
                 raise Refusal(f"The requirements name {path}, which is left out. {advice}")
 
     def _name_of(self, path: Path) -> str:

@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from .._decoding import Unreadable, read_text_file
 from .._errors import Refusal
-from ..records import mask_certain
+from ..records import mask_secrets
 
 REQUIREMENTS = "requirements.txt"
 PROJECT = "shiny-subagents"
@@ -79,7 +79,7 @@ def _lines_of(folder: Path, file: str, depth: int) -> Iterator[Line]:
     uncommented = re.sub(r"(?m)(^|[^\S\n]+)#.*", "", _text_of(folder / file))
     joined = re.sub(r"\\[ \t]*(\n|\Z)", "", uncommented)
     for written in filter(str.strip, joined.splitlines()):
-        text = written.strip().replace("\\", "/")  # The host does not take a Windows path.
+        text = re.sub(r"\S+", _with_slashes, written.strip())
         match _options_in(text, file):
             case [("-r" | "--requirement", url)] if _URL.match(url):
                 raise Refusal(f"{file} includes a URL with -r. Save that file in {folder}.")
@@ -90,6 +90,11 @@ def _lines_of(folder: Path, file: str, depth: int) -> Iterator[Line]:
                 yield Line(f"-c {shlex.quote(path)}", places=(path,))
             case _:
                 yield _line(text, file)
+
+
+def _with_slashes(word: re.Match[str]) -> str:
+    """The host does not take a Windows path. In a URL, a backslash is part of a login."""
+    return word[0] if _URL.search(word[0]) else word[0].replace("\\", "/")
 
 
 def _beside(file: str, name: str) -> str:
@@ -140,8 +145,9 @@ def _split(text: str) -> tuple[str, str]:
 def _options_in(text: str, file: str) -> list[tuple[str, str]]:
     try:
         options, rest = getopt(shlex.split(_split(text)[1]), _SHORT_OPTIONS, _LONG_OPTIONS)
-    except (GetoptError, ValueError) as error:
-        raise _not_understood(text, file, f"{str(error).capitalize()}.") from None
+    except (GetoptError, ValueError):  # Their messages quote the line, password and all.
+        advice = "Check the option's name, the space after it, its value and its quotes."
+        raise _not_understood(text, file, advice) from None
     if rest:
         raise _not_understood(text, file, "An option takes one value, in quotes if it has spaces.")
     return options
@@ -149,7 +155,7 @@ def _options_in(text: str, file: str) -> list[tuple[str, str]]:
 
 def _not_understood(text: str, file: str, advice: str) -> Refusal:
     # repr shows a character that cannot be seen.
-    return Refusal(f"pip cannot read {mask_certain(text)!r} in {file}. {advice}")
+    return Refusal(f"pip cannot read {mask_secrets(text)!r} in {file}. {advice}")
 
 
 def _text_of(path: Path) -> str:

@@ -138,7 +138,14 @@ def test_a_line_is_sent_as_it_was_meant(mine, written, sent):
         ("shiny-subagents, pandas", "one package on a line"),
         ("pandas=2.2.0=py311_0", "cannot read 'pandas=2.2.0=py311_0' in requirements.txt"),
         ("pandas\u200b", r"'pandas\u200b'"),
-        (f"--indexurl https://{KEY}@example.com", "--indexurl not recognized"),
+        (f"--indexurl https://{KEY}@example.com", "Check the option's name"),
+        (
+            "--index-url\xa0https://bob:hunter2x9@example.com",
+            r"--index-url\xa0https://bob:[masked]@",
+        ),
+        ("--extra-index-url:https://bob:hunter2x9@example.com", "the space after it"),
+        (r"-i https://CORP\bob:hunter2x9@example.com", "holds a key or a password"),
+        ("PIP_TOKEN=hunter2x9", "one package on a line"),
         ("-r my list.txt", "in quotes"),
         ("-r https://example.com/a.txt", "includes a URL"),
         ("--require-hashes", "hashes"),
@@ -154,7 +161,7 @@ def test_a_line_that_the_host_could_not_install_is_named(mine, deploy, line, sai
     write(mine, BESIDE)
     (mine / "requirements.txt").write_text(line, "utf-8")
     output = deploy("--list", code=1)
-    assert (said in output, KEY in output) == (True, False)
+    assert (said in output, KEY in output, "hunter2x9" in output) == (True, False, False)
 
 
 def test_pyproject_has_to_list_the_dependencies(mine, deploy):
