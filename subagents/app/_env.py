@@ -22,10 +22,10 @@ _SWITCHED_OFF = ("1", "true", "t", "yes", "y")
 _NAME = re.compile(r"[\w.-]+")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _IN_CURLY_QUOTES = re.compile(r"\s*[\u2018-\u201e].*[\u2018-\u201e]\s*(#.*)?")
-_ANOTHER_VARIABLE = re.compile(r"\n(export )?[A-Z][A-Z0-9_]*=[^=\n]")  # Base64 only ends with =.
+_ANOTHER_VARIABLE = re.compile(r"""\n(export )?[A-Z][A-Z0-9_]*=[^=\n"']""")  # not the = of base64
 # In quotes, the \n of C:\new is a line end, the \a of my\agents a bell, and \\server has one \.
-_ESCAPED_PATH = re.compile(r"(^|///)([A-Za-z]:|\.\.?)(?=[\\\t\n\r]).*[\t\n\r]|[\a\b\f\v]")
-_QUOTED_SHARE = re.compile(r"""\s*["']\\\\\w""")
+_ESCAPED_PATH = re.compile(r'\s*"((.*///)?([A-Za-z]:|\.\.?|~)(?=\\).*\\[tnr]|.*\\[abfv])')
+_QUOTED_SHARE = re.compile(r"""\s*["']\\\\[\w.-]+\\\w""")
 
 _read: dict[Path, list[str]] = {}
 
@@ -59,18 +59,29 @@ def _variables_in(path: Path) -> dict[str, str]:
         raise StartupError(f"{path} {error}") from None
     variables: dict[str, str] = {}
     for binding in parse_stream(io.StringIO(text)):
-        fault = _fault_of(binding, variables)
+        fault = _fault_of(binding)
         if fault:
-            # Not quoted, since it may hold a key.
-            written = binding.original.string
-            line = binding.original.line + written[: -len(written.lstrip())].count("\n")
-            raise StartupError(f"Line {line} of {path} {fault}")
-        if binding.key:
-            variables[binding.key] = binding.value or ""
+            _report(binding, path, fault, outcome="It is not read.")
+        elif binding.key:
+            value = binding.value or ""
+            if variables.get(binding.key) not in (None, "", value):
+                fault = f"gives {binding.key} a second value. Keep one."
+                _report(binding, path, fault, outcome="The last is used.")
+            variables[binding.key] = value
     return variables
 
 
-def _fault_of(binding: Binding, earlier: dict[str, str]) -> str | None:
+def _report(binding: Binding, path: Path, fault: str, outcome: str) -> None:
+    """Other programs share the file, so only a doubt about one of our settings stops this one."""
+    written = binding.original.string
+    line = binding.original.line + written[: -len(written.lstrip())].count("\n")
+    message = f"Line {line} of {path} {fault}"  # Not quoted, since it may hold a key.
+    if "SUBAGENTS_" in written.upper():
+        raise StartupError(message)
+    warn_once(f"{message} {outcome}")
+
+
+def _fault_of(binding: Binding) -> str | None:
     """Why the line would not set what its writer meant."""
     name, value = binding.key or "", binding.value
     written = binding.original.string.strip().partition("=")[2]
@@ -86,10 +97,9 @@ def _fault_of(binding: Binding, earlier: dict[str, str]) -> str | None:
         return "has its value in curly quotes. Use straight ones."
     if _ANOTHER_VARIABLE.search(written):
         return "leaves a quote open, which takes in the next variable."
-    if _ESCAPED_PATH.search(value) or _QUOTED_SHARE.match(written):
+    doubles_undone = written.replace("\\\\", "\\ ")  # A doubled \ escapes nothing after it.
+    if _ESCAPED_PATH.match(doubles_undone) or _QUOTED_SHARE.match(written):
         return "has a Windows path in quotes, where \\ starts an escape. Leave out the quotes."
-    if earlier.get(name, value) != value:
-        return f"gives {name} a second value. Keep one."
     return None
 
 

@@ -63,14 +63,38 @@ def test_a_command_reads_env_as_people_save_it(cli, tmp_path, monkeypatch, writt
         (r'KEY="sqlite:///C:\the-secret"', "Windows path"),
         (r'KEY="the-secret\agents"', "Windows path"),
         (r"KEY='\\server\the-secret'", "Windows path"),
-        ("A=the-secret", "gives A a second value"),
+        (r'KEY="~\the-secret"', "Windows path"),
+        (r'KEY="C:\\apps\the-secret"', "Windows path"),
     ],
 )
-def test_a_bad_line_is_named_and_not_quoted(cli, tmp_path, monkeypatch, line, said):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n", "utf-8")
-    output = cli("list", env=READ, code=1)
+def test_a_bad_line_is_named_and_not_quoted(tmp_path, monkeypatch, caplog, line, said):
+    monkeypatch.setattr(os, "environ", {})
+    (tmp_path / ".env").write_text(f"A=1\n\n{line}\nB=2\n", "utf-8")
+    assert load_env(tmp_path) == ["A", "B"]
+    output = caplog.text
     assert ("Line 3 of" in output, said in output, "the-secret" in output) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        ("A=1\nSUBAGENTS_TITLE='the-secret", "Is a quote left open"),
+        ('A=1\nB="the-secret\nSUBAGENTS_TITLE=b"', "takes in the next variable"),
+        ("SUBAGENTS_TITLE=a\nSUBAGENTS_TITLE=the-secret", "a second value"),
+    ],
+)
+def test_a_doubt_about_a_setting_is_an_error(cli, tmp_path, monkeypatch, lines, said):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(lines)
+    output = cli("list", env=READ, code=1)
+    assert ("Line 2 of" in output, said in output, "the-secret" in output) == (True, True, False)
+
+
+def test_the_last_value_of_another_variable_is_used(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(os, "environ", {})
+    (tmp_path / ".env").write_text("DEBUG=0\nDEBUG=1")
+    load_env(tmp_path)
+    assert (os.environ["DEBUG"], "gives DEBUG a second value" in caplog.text) == ("1", True)
 
 
 @pytest.mark.parametrize(
@@ -81,16 +105,20 @@ def test_a_bad_line_is_named_and_not_quoted(cli, tmp_path, monkeypatch, line, sa
         (r'A="Plan B:\nwait"', "Plan B:\nwait"),
         ('A="BEGIN\nQQ==\nEND"', "BEGIN\nQQ==\nEND"),
         ("A='“Ask”'", "“Ask”"),
+        ('A="BEGIN\nQUI="', "BEGIN\nQUI="),
+        ('A="A:\nyes"', "A:\nyes"),
+        (r'A="\\d+\\b"', r"\d+\b"),
         ("A=1\nA=1", "1"),
+        ("A=\nA=1", "1"),
         ("PYTHON_DOTENV_DISABLED=0\nA=1", "1"),
     ],
 )
 @pytest.mark.parametrize("switch", ["0", "False"])
-def test_a_value_that_is_in_no_doubt_is_read(tmp_path, monkeypatch, written, value, switch):
+def test_a_value_that_is_in_no_doubt_is_read(tmp_path, monkeypatch, caplog, written, value, switch):
     monkeypatch.setattr(os, "environ", {"PYTHON_DOTENV_DISABLED": switch})
     (tmp_path / ".env").write_text(written, "utf-8")
     load_env(tmp_path)
-    assert os.environ["A"] == value
+    assert (os.environ["A"], caplog.text) == (value, "")
 
 
 def test_an_env_file_that_is_not_read_is_named(cli, tmp_path, monkeypatch, caplog):
