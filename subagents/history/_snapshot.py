@@ -10,6 +10,7 @@ from chatlas import Turn, UserTurn
 from shinychat.types import ConversationRecord
 
 from ..agents import question_text
+from ..conversations import snapshot
 from ..runtime import is_question
 from ._shinychat import first_title, stored_turn
 
@@ -33,6 +34,7 @@ def with_unsaved_turns(record: ConversationRecord, turns: Sequence[Turn]) -> Con
     later = record.children_of(record.current_leaf)
     if later:
         # An edit has cut the branch short, and its new message has not arrived.
+        record = snapshot(record)  # This changes nodes above the leaf, which copies share.
         record.set_current_leaf(record.subtree_leaf(later[-1]))
     return record
 

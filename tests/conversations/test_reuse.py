@@ -1,7 +1,7 @@
 """A save reuses what the last one worked out, and yet stores what a first one would."""
 
 from chatlas import AssistantTurn, UserTurn
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 
 from subagents.conversations import snapshot
 from subagents.history._shinychat import stored_turn
@@ -14,6 +14,8 @@ STEPS = st.tuples(
     st.integers(0, 2),  # unsaved turns
     st.lists(st.sampled_from(["a", "é", "ab", ""]), max_size=4),
 )
+
+BACK_TO_A_FORK = [("add", 4), ("move", 0), ("add", 8), ("move", 2), ("move", 1), ("move", 0)]
 
 
 def change(record, step, number):
@@ -29,6 +31,7 @@ def change(record, step, number):
         record.set_current_leaf(name)
 
 
+@example([(step, number, 0, []) for step, number in BACK_TO_A_FORK])
 @given(st.lists(STEPS, max_size=12))
 def test_each_save_is_whole_and_changes_no_earlier_one(steps):
     record = first_record("c1", UserTurn("Go"))
