@@ -87,11 +87,10 @@ class ShinyServer(App):
         self._write_python(self.env | env)
         libraries = {"NODE_PATH": str(UNPACKED / "usr/share/nodejs")}
         with self.log_file.open("a") as log:
-            logged = log.tell()
             self.process = subprocess.Popen(
                 self.command, stdout=log, stderr=log, env=os.environ | libraries
             )
-        until(lambda: self._has_started(logged), "Shiny Server to start")
+        until(self._listening, "Shiny Server to start")
         return self
 
     def stop(self):
@@ -109,9 +108,11 @@ class ShinyServer(App):
         )
         script.chmod(0o755)
 
-    def _has_started(self, logged):
+    def _listening(self):
+        """Not by its log, which names the listener before the port is bound."""
         assert self.process.poll() is None, self.log
-        return "Starting listener" in self.log_file.read_text()[logged:]
+        sockets = psutil.Process(self.process.pid).net_connections("tcp")
+        return any(s.status == psutil.CONN_LISTEN and s.laddr.port == self.port for s in sockets)
 
 
 def _runs(process):
