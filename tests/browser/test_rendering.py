@@ -1,6 +1,7 @@
 """Nothing that a user, model or tool writes can run, load or restyle a page."""
 
 import json
+from pydoc_data.topics import topics
 
 import pytest
 from markdown_it import MarkdownIt
@@ -104,3 +105,26 @@ def test_the_main_chat_streams_and_ends_as_it_reloads(team, visit, model):
         blocks = tab.chat.locator(".shiny-chat-message :is(p, .subagents-task, pre, h1)")
         expect(blocks).to_have_text(["Before.", "Work.", "Some bold words", "x = 1", "A"])
         tab.reload()
+
+
+@pytest.mark.parametrize("line_start", ["", "> "], ids=["many blocks", "one block"])
+def test_an_answer_past_the_markdown_limit_goes_on_showing(team, visit, model, line_start):
+    reference = "\n".join(topics.values())[:220_000]
+    text = "".join(line_start + line for line in reference.splitlines(keepends=True))
+    chunks = [text[at : at + 5_000] for at in range(0, len(text), 5_000)]
+    gate = model.gate()
+    # A block this long is drawn again only when it has grown by a tenth.
+    model.script["Go"] = [[*chunks, " Past the limit. ", *chunks[:8], gate, "\n\nThe very end."]]
+    tab = visit(team().url)
+    seen = len(tab.frames)
+    tab.send("Go")
+    expect(tab.chat).to_contain_text("Past the limit.")
+    gate.open()
+    tab.wait_until_saved(seen)
+    expect(tab.chat).to_contain_text("The very end.")
+    shown = tab.chat.locator(".shiny-chat-message").last
+    live = shown.inner_text()
+    assert len(live) > 220_000
+    tab.reload()
+    expect(tab.chat).to_contain_text("The very end.")
+    assert shown.inner_text() == live

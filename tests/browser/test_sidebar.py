@@ -53,6 +53,19 @@ def test_a_long_history_comes_in_pages_and_is_searched_whole(team, visit, sqlite
     expect(shown).to_have_text(titles[:50])
 
 
+def test_a_reply_sends_no_more_for_a_longer_history(team, visit, model, tmp_path):
+    model.script["Hello"] = "Heard."
+    largest = {}
+    for count in (60, 600):
+        url = f"sqlite:///{tmp_path}/{count}.db"
+        add_conversations(url, [f"Chat {number}" for number in range(count)])
+        tab = visit(team(SUBAGENTS_OWNER="me", SUBAGENTS_STORE=url).url)
+        seen = len(tab.frames)
+        tab.ask("Hello", "Heard.")
+        largest[count] = max(map(len, tab.frames[seen:]))
+    assert largest[600] < 1.1 * largest[60]
+
+
 def test_another_tabs_changes_show_in_this_one(team, visit, model):
     model.script["*"] = lambda question: f"{question} heard."
     app = team()
