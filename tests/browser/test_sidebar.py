@@ -53,7 +53,7 @@ def test_a_long_history_comes_in_pages_and_is_searched_whole(team, visit, sqlite
     expect(shown).to_have_text(titles[:50])
 
 
-def test_a_reply_sends_no_more_for_a_longer_history(team, visit, model, tmp_path):
+def test_a_replys_largest_frame_does_not_grow_with_the_history(team, visit, model, tmp_path):
     model.script["Hello"] = "Heard."
     largest = {}
     for count in (60, 600):
